@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
@@ -65,10 +66,19 @@ Dim truncated_quotient(const Dims& x) {
 Dim floored_remainder(const Dims& x) { return floor_mod(x[0], x[1]); }
 Dim truncated_remainder(const Dims& x) { return x[0] - truncated_quotient(x) * x[1]; }
 
+void infer_division(Inference& call, ElementRule rule) {
+  infer_broadcast(call, rule);
+  const auto has_zero = [](const std::optional<Dims>& dims) {
+    return dims && std::ranges::count(*dims, Dim(0)) > 0;
+  };
+  call.require(!has_zero(call.type(1).values) || has_zero(call.output().shape),
+               "integer division by zero");
+}
+
 void infer_mod(Inference& call) {
   const bool truncates = flag_attribute(call, "fmod");
   call.require(truncates || !is_float(call.dtype(0)), "'fmod' must be 1 for floats");
-  infer_broadcast(call, truncates ? truncated_remainder : floored_remainder);
+  infer_division(call, truncates ? truncated_remainder : floored_remainder);
 }
 
 void evaluate_mod(Evaluation& call) {
@@ -111,7 +121,8 @@ void define_arithmetic(Registry& ops) {
       binary_op(BinaryOp::add, Trait::commutative, [](const Dims& x) { return x[0] + x[1]; });
   ops["Sub"] = binary_op(BinaryOp::sub, Trait::none, [](const Dims& x) { return x[0] - x[1]; });
   ops["Mul"] = binary_op(BinaryOp::mul, Trait::commutative, product);
-  ops["Div"] = binary_op(BinaryOp::div, Trait::none, truncated_quotient);
+  ops["Div"] = {[](Inference& call) { infer_division(call, truncated_quotient); },
+                [](Evaluation& call) { run_binary(call, BinaryOp::div); }, Trait::elementwise};
   ops["Pow"] = binary_op(BinaryOp::pow, Trait::none);
   ops["Mod"] = {infer_mod, evaluate_mod, Trait::elementwise | Trait::jumps};
   ops["PRelu"] = {infer_prelu, [](Evaluation& call) { run_binary(call, BinaryOp::prelu); },

@@ -3,6 +3,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/merging.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/support/limits.h"
 
 namespace tenon {
 namespace {
@@ -34,6 +35,27 @@ std::vector<Datum> run_block(const Evaluation& call, BlockId body, std::vector<D
     fail<Unsupported>("{} cannot run outside its graph", call.node().op);
   return call.context().run_body(body, std::move(inputs));
 }
+
+/// What the trips of a body leave behind, for each output of the node.
+class Gathered {
+ public:
+  explicit Gathered(size_t outputs) : steps_(outputs) {}
+
+  /// With `sure_trips` of one shape, the first step already tells whether all will fit.
+  void add(size_t output, const Datum& step, int64_t sure_trips = 0) {
+    const auto bytes = static_cast<double>(tensor_in(step).bytes().size());
+    bytes_ += bytes;
+    if (std::max(bytes_, bytes * static_cast<double>(sure_trips)) > limits::kEvaluationBytes) {
+      fail<LimitExceeded>("its results need more than {} GiB", limits::kEvaluationBytes >> 30);
+    }
+    steps_[output].push_back(tensor_in(step));
+  }
+  std::vector<Tensor> take(size_t output) { return std::move(steps_[output]); }
+
+ private:
+  std::vector<std::vector<Tensor>> steps_;
+  double bytes_ = 0;
+};
 
 std::optional<BlockId> decided_branch(const Call& call) {
   const std::optional<Dims>& condition = call.type(0).values;
@@ -113,16 +135,14 @@ std::vector<ValueId> loop_carried_results(const Call& call) {
   return {results.begin() + 1, results.begin() + 1 + count};
 }
 
-/// Whether the condition is true at first and the body never makes it false.
-bool runs_every_trip(const Inference& call, BlockId body) {
-  const Graph& graph = call.graph();
+/// Whether the body never makes a true condition false.
+bool keeps_condition(const Graph& graph, BlockId body) {
   ValueId condition = graph.outputs(body)[0];
   while (graph[condition].producer != NodeId::none &&
          has_trait(graph[graph[condition].producer], Trait::copies)) {
     condition = graph[graph[condition].producer].input(0);
   }
-  const bool stays = condition == graph.inputs(body)[1] || graph[condition].type.values == Dims{1};
-  return stays && (!call.has_input(1) || call.type(1).values == Dims{1});
+  return condition == graph.inputs(body)[1] || graph[condition].type.values == Dims{1};
 }
 
 void infer_loop(Inference& call) {
@@ -132,7 +152,8 @@ void infer_loop(Inference& call) {
   require_body_signature(call, body, kLoopControls + carried, 1 + call.output_count());
   require_scalar(call, 1);
   const Dim limit = call.has_input(0) ? max(scalar_value(call, 0), 0) : Dim::unknown();
-  const Dim trips = runs_every_trip(call, body) ? limit : Dim::unknown();
+  const bool starts = !call.has_input(1) || call.type(1).values == Dims{1};
+  const Dim trips = starts && keeps_condition(call.graph(), body) ? limit : Dim::unknown();
   for (size_t i = 0; i < call.output_count(); ++i) {
     const Type& step = body_result(call, body, 1 + i);
     call.output(i) =
@@ -147,9 +168,13 @@ void evaluate_loop(Evaluation& call) {
   const int64_t limit = call.has_input(0) ? scalar_value(call, 0).number() : INT64_MAX;
   const Shape counter_shape = control_shape(call, 0), condition_shape = control_shape(call, 1);
   bool condition = !call.has_input(1) || condition_holds(call.input(1));
+  const int64_t sure_trips = condition && keeps_condition(call.graph(), body) ? limit : 0;
+  if (sure_trips > limits::kLoopTrips) {
+    fail<LimitExceeded>("it would run more than {} trips", limits::kLoopTrips);
+  }
   std::vector<Datum> state(kLoopControls + carried);
   for (size_t i = kLoopControls; i < state.size(); ++i) state[i] = call.datum(i);
-  std::vector<std::vector<Tensor>> steps(call.output_count());
+  Gathered steps(call.output_count());
   for (int64_t trip = 0; trip < limit; ++trip) {
     if (!condition && call.has_input(1)) break;
     if (!condition) fail<Unsupported>("runtimes disagree on stopping a Loop that has no condition");
@@ -158,12 +183,11 @@ void evaluate_loop(Evaluation& call) {
     std::vector<Datum> results = run_block(call, body, state);
     condition = condition_holds(tensor_in(results[0]));
     for (size_t i = 0; i < carried; ++i) state[kLoopControls + i] = std::move(results[1 + i]);
-    for (size_t i = carried; i < steps.size(); ++i) steps[i].push_back(tensor_in(results[1 + i]));
+    for (size_t i = carried; i < call.output_count(); ++i) steps.add(i, results[1 + i], sure_trips);
   }
-  for (size_t i = 0; i < steps.size(); ++i) {
-    call.set(i, i < carried
-                    ? state[kLoopControls + i]
-                    : stacked_steps(std::move(steps[i]), body_result(call, body, 1 + i), 0));
+  for (size_t i = 0; i < call.output_count(); ++i) {
+    call.set(i, i < carried ? state[kLoopControls + i]
+                            : stacked_steps(steps.take(i), body_result(call, body, 1 + i), 0));
   }
 }
 
@@ -232,7 +256,7 @@ void evaluate_scan(Evaluation& call) {
   call.require(trips >= 0, "it scans only tensors");
   std::vector<Datum> inputs(call.input_count());
   for (size_t i = 0; i < layout.states; ++i) inputs[i] = call.input(i);
-  std::vector<std::vector<Tensor>> steps(call.output_count());
+  Gathered steps(call.output_count());
   for (int64_t trip = 0; trip < trips; ++trip) {
     for (size_t i = layout.states; i < inputs.size(); ++i) {
       const Tensor at = Tensor::ints({layout.input_reversed[i] != 0 ? trips - 1 - trip : trip});
@@ -245,12 +269,13 @@ void evaluate_scan(Evaluation& call) {
                    "its body changes the shape of state {}", i);
       inputs[i] = results[i];
     }
-    for (size_t i = layout.states; i < steps.size(); ++i) steps[i].push_back(tensor_in(results[i]));
+    for (size_t i = layout.states; i < call.output_count(); ++i) steps.add(i, results[i], trips);
   }
-  for (size_t i = 0; i < steps.size(); ++i) {
-    if (layout.output_reversed[i] != 0) std::ranges::reverse(steps[i]);
+  for (size_t i = 0; i < call.output_count(); ++i) {
+    std::vector<Tensor> own = steps.take(i);
+    if (layout.output_reversed[i] != 0) std::ranges::reverse(own);
     call.set(i, i < layout.states ? inputs[i]
-                                  : stacked_steps(std::move(steps[i]), body_result(call, body, i),
+                                  : stacked_steps(std::move(own), body_result(call, body, i),
                                                   layout.output_axes[i]));
   }
 }
@@ -274,7 +299,7 @@ void infer_sequence_map(Inference& call) {
 
 void evaluate_sequence_map(Evaluation& call) {
   const size_t length = call.sequence(0).size();
-  std::vector<Sequence> mapped(call.output_count());
+  Gathered mapped(call.output_count());
   for (size_t item = 0; item < length; ++item) {
     std::vector<Datum> inputs;
     for (size_t i = 0; i < call.input_count(); ++i) {
@@ -283,9 +308,9 @@ void evaluate_sequence_map(Evaluation& call) {
       inputs.emplace_back(items ? (*items)[item] : call.input(i));
     }
     const std::vector<Datum> results = run_block(call, call.body("body"), std::move(inputs));
-    for (size_t i = 0; i < mapped.size(); ++i) mapped[i].push_back(tensor_in(results[i]));
+    for (size_t i = 0; i < call.output_count(); ++i) mapped.add(i, results[i]);
   }
-  for (size_t i = 0; i < mapped.size(); ++i) call.set(i, std::move(mapped[i]));
+  for (size_t i = 0; i < call.output_count(); ++i) call.set(i, mapped.take(i));
 }
 
 }  // namespace
