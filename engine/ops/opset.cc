@@ -3,17 +3,15 @@
 #include <algorithm>
 
 #include "engine/graph/order.h"
-#include "engine/ops/builder.h"
 #include "engine/ops/function.h"
+#include "engine/ops/history/changes.h"
+#include "engine/ops/history/expansions.h"
 #include "engine/ops/infer.h"
-#include "engine/ops/opset_changes.h"
 #include "engine/ops/schema.h"
 #include "engine/support/error.h"
 
 namespace tenon {
 namespace {
-
-const Type kUnknownType;
 
 void require_fit(Conversion& form, const Schema& schema) {
   std::deque<Type> literals;
@@ -35,7 +33,8 @@ void lift_node(Graph& graph, NodeId id) {
   if (!schema || has_references(node)) return;
   if (schema != find_schema(node.op)) {
     Conversion form(graph, id, node.version);
-    std::ranges::fill(form.results, &kUnknownType);
+    static const Type unknown;
+    std::ranges::fill(form.results, &unknown);
     require_fit(form, *schema);  // a misfit stays as it is, for inference to report
     for (const auto& [name, value] : node.attributes) {
       form.require(!std::holds_alternative<OpaqueAttribute>(value),
@@ -121,67 +120,27 @@ std::string refusal_message(std::string_view subject, const Conversion& form) {
   return fmt::format("{} cannot be written at opset {}: {}", subject, form.opset, *form.refusal);
 }
 
-/// Softmax and its kin once worked on the input flattened to a matrix at `axis`.
-void spell_out_flattening(Graph& graph, NodeId id, int opset) {
-  const Node& node = graph[id];
-  Builder builder(graph, node.block);
-  const ValueId matrix = builder.op("Flatten", node.inputs, node.attributes);
-  const ValueId rows = builder.node({.op = node.op, .name = node.name}, {matrix}, 1).front();
-  Attributes exact_zeros;
-  if (find_schema("Reshape", opset)->attributes.contains("allowzero")) {
-    exact_zeros["allowzero"] = int64_t{1};
+/// Leaves the node as it is unless `opset` can say all of its expansion.
+void replace_by_expansion(Graph& graph, NodeId id, int opset) {
+  Graph::Transaction attempt(graph);
+  const size_t first_new = graph.node_slots();
+  const std::vector<ValueId> results = expand(graph, id, opset);
+  if (results.empty()) return;
+  for (size_t i = first_new; i < graph.node_slots(); ++i) {
+    if (inexpressible(graph, static_cast<NodeId>(i), opset)) return;
   }
-  const ValueId shape = builder.op("Shape", node.inputs);
-  const ValueId result = builder.op("Reshape", {rows, shape}, std::move(exact_zeros));
-  graph.edit(result) = graph[node.outputs[0]];
-  graph.replace_uses(node.outputs[0], result);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const ValueId old = graph[id].outputs[i];
+    ValueInfo info = graph[old];
+    info.constant = graph[results[i]].constant;
+    graph.edit(results[i]) = std::move(info);
+    graph.replace_uses(old, results[i]);
+  }
   graph.remove_node(id);
+  attempt.commit();
 }
 
 }  // namespace
-
-Conversion::Conversion(const Graph& graph, NodeId id, int opset, const Attributes* as_read)
-    : Form{graph[id].op, graph[id].attributes},
-      graph(graph),
-      node(graph[id]),
-      opset(opset),
-      as_read(as_read) {
-  inputs.reserve(node.inputs.size());
-  for (const ValueId input : node.inputs) inputs.push_back({input});
-  for (const ValueId output : node.outputs) results.push_back(&graph[output].type);
-}
-
-bool Conversion::require(bool holds, std::string_view otherwise) {
-  if (!holds && !refusal) refusal = otherwise;
-  return holds;
-}
-
-bool Conversion::has_input(size_t i) const {
-  return i < inputs.size() && (inputs[i].literal || inputs[i].value != ValueId::none);
-}
-
-const Type& Conversion::type(size_t i) const {
-  return has_input(i) && !inputs[i].literal ? graph[inputs[i].value].type : kUnknownType;
-}
-
-Tensor Conversion::constant(size_t i) const {
-  if (!has_input(i)) return {};
-  return inputs[i].literal ? inputs[i].literal : graph[inputs[i].value].constant;
-}
-
-void Conversion::set_input(size_t i, Tensor literal) {
-  if (i >= inputs.size()) inputs.resize(i + 1);
-  inputs[i] = {.literal = std::move(literal)};
-}
-
-Tensor Conversion::take_input(size_t i, std::string_view name) {
-  if (!has_input(i)) return {};
-  Tensor tensor = constant(i);
-  if (!tensor) require(false, fmt::format("'{}' is not a constant", name));
-  inputs[i] = {};
-  while (!inputs.empty() && !has_input(inputs.size() - 1)) inputs.pop_back();
-  return tensor;
-}
 
 void lift(Graph& graph, bool keep_misfits) {
   for (const NodeId root : order(graph)) {
@@ -217,11 +176,8 @@ bool has_outdated_nodes(const Graph& graph, int opset) {
 void replace_outdated_nodes(Graph& graph, int opset) {
   lift(graph);
   for (size_t i = 0; i < graph.node_slots(); ++i) {
-    const Node& node = graph[static_cast<NodeId>(i)];
-    const bool flattens = node.op == "Softmax" || node.op == "LogSoftmax" || node.op == "Hardmax";
-    if (flattens && is_outdated(node, opset) && !has_references(node)) {
-      spell_out_flattening(graph, static_cast<NodeId>(i), opset);
-    }
+    const auto id = static_cast<NodeId>(i);
+    if (is_outdated(graph[id], opset)) replace_by_expansion(graph, id, opset);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "engine/ops/registry.h"
 
 #include "engine/graph/model.h"
+#include "engine/ops/history/expansions.h"
 
 namespace tenon {
 
@@ -21,7 +22,7 @@ const OpDefinition* find_definition(const NodeInfo& node) {
   if (!node.domain.empty() || node.version > kOpset) return nullptr;
   const OpDefinition* definition = find_definition(node.op);
   const bool covered = definition && (node.version == 0 || definition->has(Trait::older_versions));
-  return covered ? definition : nullptr;
+  return covered ? definition : definition_by_expansion(node);
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 
 #include "engine/formats/model_file.h"
 #include "engine/graph/order.h"
+#include "engine/interpreter/interpreter.h"
 #include "tests/catch.h"
 
 namespace tenon {
@@ -75,6 +76,9 @@ TEST_CASE("nodes are lifted to the current form, and written as they were read")
        R"(y = Resize <nearest_mode = "floor", coordinate_transformation_mode = "tf_half_pixel_for_nn"> (x, none, up))",
        "Resize(x,none,up) coordinate_transformation_mode=half_pixel "
        "nearest_mode=round_prefer_ceil"},
+      {11, R"(y = Resize <coordinate_transformation_mode = "tf_half_pixel_for_nn"> (x, none, up))",
+       "Resize(x,none,up) coordinate_transformation_mode=half_pixel nearest_mode=ceil"},
+      {23, "y = Attention (x, x, x, x)", "Attention(x,x,x,x)"},
       {9, "y = Scatter (w, at, m)", "ScatterElements(w,at,m)"},
       {11, "y = Softmax (m)", "Softmax(m) axis=1"},
       {11, "y = LogSoftmax <axis = 1> (column)", "LogSoftmax(column) axis=1"},
@@ -106,7 +110,10 @@ TEST_CASE("a node with no exact equivalent keeps its version") {
       {9, "y, a, b, c, d = BatchNormalization (x, v, v, v, v)"},
       {11, "z, y = Dropout (v)"},
       {10, "y = Resize (x, mixed)"},
-      {11, "y = Resize <coordinate_transformation_mode = \"tf_half_pixel_for_nn\"> (x, none, up)"},
+      {11,
+       R"(y = Resize <mode = "linear", coordinate_transformation_mode = "tf_half_pixel_for_nn"> (x, none, up))"},
+      {9, "y = Erf (whole)"},
+      {23, "y = Attention (x, x, x, column)"},
       {9, "y = OneHot (last, two, both)"},
       {18, "s = Slice(v, zero, two) y = GroupNormalization <num_groups = 2> (x, s, s)"},
       {13, "y = LayerNormalization (m, v)"},
@@ -173,6 +180,7 @@ TEST_CASE("what an opset cannot say is refused, with the reason") {
        "start in the padding"},
       {10, "y = DequantizeLinear (q, v)", "only one scale"},
       {11, "y = Dropout (v, six, yes)", "training mode"},
+      {23, "y = Attention (x, x, x, column)", "shorter than its keys"},
       {13, "y = RoiAlign (x, rois, some)", "half a pixel"},
       {18, "y = GroupNormalization <num_groups = 2> (x, v, v)", "per channel"},
   };
@@ -186,6 +194,48 @@ TEST_CASE("what an opset cannot say is refused, with the reason") {
   }
 }
 
+TEST_CASE("a node that keeps its version runs, and means the same at a raised opset") {
+  const std::vector<OpsetCase> cases = {
+      {11, "(float[1,2,2] x = {1, 4, 3, 2}) => (y) { y = Hardmax(x) }", "[1,2,2] {0, 1, 0, 0}"},
+      {7,
+       R"((float[1,2,2] x = {1, 2, 3, 4}) => (y) <float[2,2] s = {1, 2, 3, 4}, float[2,2] v = {1, 1, 1, 4}>
+          { y = BatchNormalization <spatial = 0, epsilon = 0.0> (x, s, s, v, v) })",
+       "[1,2,2] {1, 4, 9, 4}"},
+      {7, R"((float[1,2,2] x = {1, 2, 3, 4}) => (y) <float[2] s = {1, 2}, float[2] v = {1, 1}>
+          { y = BatchNormalization <spatial = 0, epsilon = 0.0> (x, s, s, v, v) })",
+       "[1,2,2] {1, 2, 6, 8}"},
+      {18, R"((float[1,4] x = {0, 2, 6, 2}) => (y) <float[2] s = {2, 3}, float[2] b = {10, 20}>
+          { y = GroupNormalization <num_groups = 2, epsilon = 0.0> (x, s, b) })",
+       "[1,4] {8, 12, 23, 17}"},
+      {10, "(float[1,4] x = {1, 2, 3, 4}) => (y) <float[2] s = {2, 0.75}> { y = Resize(x, s) }",
+       "[2,3] {1, 3, 4, 1, 3, 4}"},
+      {10, "(float[2] x = {1, 2}, float[1] s = {1.5}) => (y) { y = Resize(x, s) }",
+       "[3] {1, 1, 2}"},
+      {23, R"((float[1,1,1,1] q = {0}, float[1,1,2,1] v = {2, 4}) => (y) <bool[1,1] all = {1}>
+          { y = Attention(q, v, v, all) })",
+       "[1,1,1,1] {3}"},
+  };
+  for (const OpsetCase& item : cases) {
+    INFO(item.node);
+    Model model = parse_model(
+        {"case", fmt::format(R"(<opset_import: ["" : {}]> g {})", item.opset, item.node)});
+    for (const int version : {item.opset, 0}) {
+      CHECK(model.graph[last_node(model.graph)].version == version);
+      CHECK(model.graph[model.graph.outputs()[0]].type.shape);
+      CHECK(to_string(std::get<Tensor>(run(model.graph, {})[0])) == "float32" + item.expected);
+      model.opsets[""] = kOpset;
+      model = as_written(model);
+    }
+  }
+}
+
+TEST_CASE("a Clip or Pad whose dtype only the data tells still runs") {
+  const Model model = parse_model({"case", R"(<opset_import: ["" : 9]>
+      g (x) => (y) { c = Clip <max = 2.0> (x) y = Pad <pads = [1, 0], value = 7.0> (c) })"});
+  const Tensor x = Tensor::ints({1, 3}).cast(DType::float64);
+  CHECK(to_string(std::get<Tensor>(run(model.graph, {{"x", x}})[0])) == "float64[3] {7, 1, 2}");
+}
+
 TEST_CASE("raising the opset spells out an old Softmax, and refuses what it cannot") {
   Model model = model_at(11, "y = Softmax <axis = 2> (x)");
   model.opsets[""] = 12;
@@ -194,7 +244,7 @@ TEST_CASE("raising the opset spells out an old Softmax, and refuses what it cann
   CHECK_THAT(print_model(model),
              contains("Flatten <axis = 2> (x)") && contains("y = Reshape <allowzero = 1>"));
 
-  model = model_at(10, "y = Resize (x, mixed)");
+  model = model_at(10, "z, y = Dropout (v)");
   model.opsets[""] = 18;
   CHECK_THROWS_WITH(print_model(model), contains("it has the meaning of opset 10"));
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/ops/opset_changes.h"
+#include "engine/ops/history/changes.h"
 
 namespace tenon {
 namespace {
@@ -54,23 +54,31 @@ bool samples_as_tensorflow(const Attributes& attributes) {
   return mode && *mode == "tf_half_pixel_for_nn";
 }
 
-/// That transformation is half a pixel further on, so its floor is half_pixel's rounding.
+/// That transformation is half a pixel further on than half_pixel, so it differs only in rounding.
+std::string_view rounding_at_half_pixel(const Attributes& attributes) {
+  const auto* rounding = attribute_in<std::string>(attributes, "nearest_mode");
+  if (!rounding || *rounding == "round_prefer_floor") return "ceil";
+  return *rounding == "floor" ? "round_prefer_ceil" : "";
+}
+
 void lift_tensorflow_sampling(Conversion& c) {
   if (!samples_as_tensorflow(c.attributes)) return;
-  c.require(c.attribute<std::string>("mode", "nearest") == "nearest" &&
-                c.attribute<std::string>("nearest_mode", {}) == "floor",
+  const std::string rounding(rounding_at_half_pixel(c.attributes));
+  c.require(c.attribute<std::string>("mode", "nearest") == "nearest" && !rounding.empty(),
             "its coordinate transformation is gone");
   c.attributes[kCoordinateMode] = std::string("half_pixel");
-  c.attributes["nearest_mode"] = std::string("round_prefer_ceil");
+  c.attributes["nearest_mode"] = rounding;
 }
 
 void restore_tensorflow_sampling(Conversion& c) {
   if (c.as_read && samples_as_tensorflow(*c.as_read) &&
       c.attribute<std::string>("mode", "nearest") == "nearest" &&
       c.attribute<std::string>(kCoordinateMode, {}) == "half_pixel" &&
-      c.attribute<std::string>("nearest_mode", {}) == "round_prefer_ceil") {
+      c.attribute<std::string>("nearest_mode", {}) == rounding_at_half_pixel(*c.as_read)) {
     c.attributes[kCoordinateMode] = std::string("tf_half_pixel_for_nn");
-    c.attributes["nearest_mode"] = std::string("floor");
+    c.attributes.erase("nearest_mode");
+    const auto spelt = c.as_read->find("nearest_mode");
+    if (spelt != c.as_read->end()) c.attributes.insert(*spelt);
   }
 }
 

@@ -1,6 +1,4 @@
-#include "engine/ops/opset_changes.h"
-
-#include <fmt/core.h>
+#include "engine/ops/history/changes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -27,43 +25,7 @@ Dim extent_along_axis(const Conversion& c) {
   return axis >= -rank && axis < rank ? (*c.type(0).shape)[(axis + rank) % rank] : Dim::unknown();
 }
 
-// Changes of a common kind
-
-OpsetChange ints_became_input(int since, const char* name, size_t index) {
-  return {since,
-          [=](Conversion& c) {
-            if (auto ints = c.take_attribute<Integers>(name))
-              c.set_input(index, Tensor::ints(*ints));
-          },
-          [=](Conversion& c) {
-            if (const Tensor ints = c.take_input(index, name)) c.attributes[name] = ints.to_ints();
-          }};
-}
-
-/// The input is a scalar of `dtype`, or else of the first input's.
-OpsetChange float_became_input(int since, const char* name, size_t index,
-                               std::optional<DType> dtype = {}) {
-  return {since,
-          [=](Conversion& c) {
-            const auto number = c.take_attribute<float>(name);
-            const DType wanted = dtype.value_or(c.type(0).dtype);
-            if (number && c.require(is_float(wanted), "its dtype is unknown")) {
-              c.set_input(index, Tensor::scalar(wanted, *number));
-            }
-          },
-          [=](Conversion& c) {
-            const Tensor scalar = c.take_input(index, name);
-            if (!scalar) return;
-            const bool fits = scalar.size() == 1 && is_float(scalar.dtype()) &&
-                              (scalar.dtype() != DType::float64 ||
-                               scalar.cast(DType::float32).at(0) == scalar.at(0));
-            if (!c.require(fits, fmt::format("'{}' is not one float32", name))) return;
-            // For float16, the file may have more digits than the tensor.
-            const float* spelt = c.as_read ? attribute_in<float>(*c.as_read, name) : nullptr;
-            const bool is_same = spelt && Tensor::scalar(scalar.dtype(), *spelt) == scalar;
-            c.attributes[name] = is_same ? *spelt : static_cast<float>(scalar.at(0));
-          }};
-}
+// Changes that several ops share
 
 void count_from_front(Conversion& c, Integers& axes, std::optional<int64_t> rank) {
   if (!c.require(rank.has_value(), "an axis is negative and the rank is unknown")) return;
@@ -302,6 +264,28 @@ void refuse_negative_scan_axes(Conversion& c) {
   }
 }
 
+void require_floats(Conversion& c) { c.require(!is_integer(c.type(0).dtype), "it takes floats"); }
+
+/// The extent of an input along an axis that is counted from the back.
+Dim extent_from_back(const Conversion& c, size_t input, int64_t back) {
+  const std::optional<Dims>& shape = c.type(input).shape;
+  return shape && std::ssize(*shape) >= back ? shape->end()[-back] : Dim::unknown();
+}
+
+/// A mask of one column was broadcast to all keys. Now the keys past its end are masked out.
+bool mask_spans_keys(const Conversion& c) {
+  const Dim keys = extent_from_back(c, 1, 2) + (c.has_input(4) ? extent_from_back(c, 4, 2) : 0);
+  return !c.has_input(3) || equal(extent_from_back(c, 3, 1), keys) == true;
+}
+
+void lift_attention_mask(Conversion& c) {
+  c.require(mask_spans_keys(c) || differ(extent_from_back(c, 3, 1), 1), "its mask may broadcast");
+}
+
+void lower_attention_mask(Conversion& c) {
+  c.require_proof(mask_spans_keys(c), "its mask may be shorter than its keys");
+}
+
 using Histories = std::unordered_map<std::string_view, std::vector<OpsetChange>>;
 
 Histories all_opset_changes() {
@@ -322,6 +306,7 @@ Histories all_opset_changes() {
   const OpsetChange min_reduction = new_choice(18, "reduction", "min");
 
   add({"ArgMax", "ArgMin", "Compress", "Concat", "Flatten"}, {negative_axes("axis")});
+  add({"Attention"}, {{24, lift_attention_mask, lower_attention_mask}});
   add({"AveragePool"}, {widened(19, drop_unit_dilations), last_window});
   add({"BatchNormalization"},
       {either_way(9, require_spatial), either_way(14, require_inference_mode)});
@@ -333,6 +318,7 @@ Histories all_opset_changes() {
   add({"Dropout"},
       {widened(10, lower_mask_dtype), either_way(12, require_unused_mask),
        float_became_input(12, "ratio", 1, DType::float32), widened(12, lower_dropout_mode)});
+  add({"Erf"}, {either_way(13, require_floats)});
   add({"Gather"}, {negative_indices(1)});
   add({"Gemm"}, {widened(11, lower_gemm_addend)});
   add({"GridSample"}, {{20, lift_grid_sample, lower_grid_sample}});
@@ -370,22 +356,6 @@ Histories all_opset_changes() {
 }
 
 }  // namespace
-
-OpsetChange widened(int since, OpsetChange::Step lower) {
-  return {since, nullptr, std::move(lower)};
-}
-
-OpsetChange renamed(int since, const char* before, const char* after) {
-  return {since, [=](Conversion& c) { c.op = after; }, [=](Conversion& c) { c.op = before; }};
-}
-
-OpsetChange new_choice(int since, const char* attribute, const char* choice) {
-  return widened(since, [=](Conversion& c) {
-    if (c.attribute<std::string>(attribute, {}) == choice) {
-      c.require(false, fmt::format("'{}' cannot be \"{}\"", attribute, choice));
-    }
-  });
-}
 
 const std::vector<OpsetChange>& changes_of(std::string_view op) {
   static const Histories histories = all_opset_changes();
