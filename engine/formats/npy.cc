@@ -11,7 +11,6 @@
 
 #include "engine/formats/scanner.h"
 #include "engine/support/error.h"
-
 #include "kernels/copy.h"
 
 namespace tenon {

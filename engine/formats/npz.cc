@@ -8,6 +8,7 @@
 #include "engine/formats/npy.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
+#include "engine/support/impostors.h"
 #include "engine/support/limits.h"
 
 namespace tenon {
@@ -33,7 +34,25 @@ ZipArchive open_zip(const ZipSource& source, int flags) {
   return archive;
 }
 
-/// Grows with the data that is really there, whatever size the archive claims.
+size_t claimed_size(zip_t* archive, zip_uint64_t index) {
+  zip_stat_t status{};
+  zip_stat_index(archive, index, 0, &status);
+  return status.size;
+}
+
+/// A small archive can inflate a thousandfold, so this comes before any array is read.
+void require_bounded_contents(zip_t* archive, const std::filesystem::path& path) {
+  size_t room = limits::kEvaluationBytes;
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
+    if (claimed_size(archive, index) > room) {
+      fail<LimitExceeded>("{}: its arrays take more than {} GiB", path.string(),
+                          limits::kEvaluationBytes >> 30);
+    }
+    room -= claimed_size(archive, index);
+  }
+}
+
+/// Grows with the data that is really there, up to the size that the archive claims.
 std::string inflate_entry(zip_t* archive, zip_uint64_t index) {
   const ZipEntry entry(zip_fopen_index(archive, index, 0), zip_fclose);
   if (!entry) fail("{}", zip_strerror(archive));
@@ -42,9 +61,7 @@ std::string inflate_entry(zip_t* archive, zip_uint64_t index) {
   while (const zip_int64_t count = zip_fread(entry.get(), chunk.data(), chunk.size())) {
     if (count < 0) fail("{}", zip_file_strerror(entry.get()));
     bytes.append(chunk.data(), count);
-    if (std::ssize(bytes) > limits::kEvaluationBytes) {
-      fail("it is over {} GiB", limits::kEvaluationBytes >> 30);
-    }
+    if (bytes.size() > claimed_size(archive, index)) fail("it is longer than the archive says");
   }
   return bytes;
 }
@@ -68,8 +85,11 @@ NamedTensors read_npz(const std::filesystem::path& path) {
   const ZipSource source = zip_memory(bytes);
   const ZipArchive archive = open_zip(source, ZIP_RDONLY);
   if (!archive || bytes.empty()) {
+    const auto kind = bytes.starts_with("PK") ? std::nullopt : impostor(bytes);
+    if (kind) fail("{}: not an .npz archive: the file is {}", path.string(), *kind);
     fail("{}: not a whole .npz archive, such as numpy.savez writes", path.string());
   }
+  require_bounded_contents(archive.get(), path);
   NamedTensors tensors;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     const char* stored_name = zip_get_name(archive.get(), index, 0);

@@ -115,7 +115,12 @@ void Scanner::fail_at(size_t offset, std::string_view message) const {
 }
 
 void Scanner::expected(std::string_view what) const {
-  fail(fmt::format("expected {}{}", what, at_end() ? ", but the text ends" : ""));
+  if (at_end()) fail(fmt::format("expected {}, but the text ends", what));
+  // A no-break space or a curly quote looks just like what was expected.
+  const auto next = static_cast<unsigned char>(rest().front());
+  const bool is_plain = next >= ' ' && next <= '~';
+  fail(fmt::format("expected {}{}", what,
+                   is_plain ? "" : ", but this character is not plain ASCII"));
 }
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }

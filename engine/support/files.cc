@@ -11,6 +11,7 @@
 #include <random>
 
 #include "engine/support/error.h"
+#include "engine/support/impostors.h"
 #include "engine/support/interrupt.h"
 
 namespace tenon {
@@ -53,7 +54,11 @@ std::string read_file(const fs::path& path) {
   return bytes;
 }
 
-Source read_source(const fs::path& path) { return {path.string(), read_file(path)}; }
+Source read_source(const fs::path& path) {
+  const std::string bytes = read_file(path);
+  if (const auto kind = impostor(bytes)) fail("{}: the file is {}", path.string(), *kind);
+  return {path.string(), bytes};
+}
 
 MappedFile::MappedFile(const fs::path& path) {
   const InputDescriptor file(path, O_NONBLOCK);  // or opening a pipe would wait for a writer

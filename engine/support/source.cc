@@ -71,7 +71,8 @@ std::string Source::cite(size_t offset, std::string_view message) const {
   while (begin < offset && (text_[begin] & 0xC0) == 0x80) ++begin;
   while (end > offset && (text_[end] & 0xC0) == 0x80) --end;
   std::string line = text_.substr(begin, end - begin);
-  std::ranges::replace(line, '\t', ' ');
+  std::ranges::replace_if(
+      line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
   const size_t column = count_characters(std::string_view(line).substr(0, offset - begin));
   return fmt::format("{}: {}\n  {}\n  {}^", place(offset), message, line, std::string(column, ' '));
 }

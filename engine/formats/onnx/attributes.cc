@@ -22,10 +22,30 @@ bool hides_external_data(const AttributeProto& proto) {
          is_outside(proto.sparse_tensor().values()) || is_outside(proto.sparse_tensor().indices());
 }
 
+/// A field may be absent for its default, so only one of another type tells of a mistake.
+void require_value_of_its_type(const AttributeProto& proto) {
+  const std::pair<AttributeProto::AttributeType, bool> fields[] = {
+      {AttributeProto::INT, proto.i() != 0},
+      {AttributeProto::FLOAT, proto.f() != 0},
+      {AttributeProto::STRING, !proto.s().empty()},
+      {AttributeProto::INTS, !proto.ints().empty()},
+      {AttributeProto::FLOATS, !proto.floats().empty()},
+      {AttributeProto::STRINGS, !proto.strings().empty()},
+      {AttributeProto::TENSOR, proto.has_t()},
+      {AttributeProto::GRAPH, proto.has_g()},
+  };
+  for (const auto& [type, is_set] : fields) {
+    if (!is_set || type == proto.type()) continue;
+    fail("its type is {}, but its value is {}", AttributeProto::AttributeType_Name(proto.type()),
+         AttributeProto::AttributeType_Name(type));
+  }
+}
+
 }  // namespace
 
 Attribute read_attribute(const AttributeProto& proto, TensorReader& tensors) {
   if (!proto.ref_attr_name().empty()) return AttributeRef{proto.ref_attr_name()};
+  require_value_of_its_type(proto);
   switch (proto.type()) {
     case AttributeProto::INT: return int64_t{proto.i()};
     case AttributeProto::FLOAT: return proto.f();
@@ -35,9 +55,6 @@ Attribute read_attribute(const AttributeProto& proto, TensorReader& tensors) {
     case AttributeProto::STRINGS: return to_vector(proto.strings());
     case AttributeProto::TENSOR: return tensors.read(proto.t());
     default: break;
-  }
-  if (proto.has_t() || (proto.has_g() && proto.type() != AttributeProto::GRAPH)) {
-    fail("its type does not match its value");
   }
   if (hides_external_data(proto)) fail("it has external data, and is no plain tensor");
   return OpaqueAttribute{proto.SerializeAsString()};

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "engine/formats/onnx/impostors.h"
 #include "engine/support/error.h"
+#include "engine/support/impostors.h"
 
 namespace tenon::onnx_format {
 namespace {
@@ -118,6 +118,13 @@ bool is_present(const fs::path& path) {
   return entry_type(path) != fs::file_type::not_found && entry_type(path) != fs::file_type::none;
 }
 
+/// A data file that the model does not name may be that of an earlier one, since renamed.
+bool mentions(const fs::path& model, const std::string& name) {
+  std::error_code absent;
+  return fs::is_regular_file(model, absent) &&
+         MappedFile(model).bytes().find(name) != std::string_view::npos;
+}
+
 /// The first of MODEL.data, MODEL.1.data and so on that is `usable`.
 fs::path data_path_for(const fs::path& model, const std::function<bool(const fs::path&)>& usable) {
   const fs::path stem = folders_of(model)[1] / follow_links(model).filename();
@@ -178,13 +185,14 @@ void save_with_data_file(Document& document, const fs::path& path, const ModelOr
   const fs::path data = data_path_for(path, [&](const fs::path& candidate) {
     const fs::path as_found = path.parent_path() / candidate.filename();
     const bool is_ours = entry_type(candidate) == fs::file_type::regular &&
+                         mentions(path, candidate.filename().string()) &&
                          (!is_present(as_found) || fs::equivalent(candidate, as_found, ignored)) &&
                          !(source_stays && std::ranges::count(source->data_files, candidate));
     return is_ours || is_free(candidate);
   });
 
   StagedPair result(document, tensors, path, data);
-  if (!is_present(data) || !is_present(path)) return result.commit();
+  if (!is_present(data)) return result.commit();
   // Two files cannot be replaced at once, so a model with other data stands in meanwhile.
   const fs::path spare = data_path_for(path, is_free);
   StagedPair(document, tensors, path, spare).commit();

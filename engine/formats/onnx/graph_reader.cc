@@ -27,6 +27,16 @@ std::string describe_listed(const onnx::NodeProto& node, int position) {
   return fmt::format("node {} ({})", position, node.op_type());
 }
 
+bool is_body(const onnx::AttributeProto& attribute) {
+  return attribute.type() == onnx::AttributeProto::GRAPH && attribute.ref_attr_name().empty();
+}
+
+bool is_sparse_constant(const onnx::NodeProto& node) {
+  return node.op_type() == "Constant" && is_default_domain(node.domain()) &&
+         node.attribute_size() == 1 && node.attribute(0).name() == "sparse_value" &&
+         node.attribute(0).has_sparse_tensor();
+}
+
 /// Reads one block. All its values are defined before any is looked up, so nodes may come in any
 /// order.
 class BlockReader {
@@ -121,7 +131,6 @@ class BlockReader {
       defaults.push_back(of_input[input.name()]);
     for (int i = 0; i < proto_.input_size(); ++i) {
       onnx::ValueInfoProto& input = *proto_.mutable_input(i);
-
       Initializer none{input.name()};
       read_input(input, i, defaults[i] ? *defaults[i] : none);
     }
@@ -170,18 +179,27 @@ class BlockReader {
     }
     for (const onnx::AttributeProto& attribute : node.attribute()) {
       at_named("attribute", attribute.name(), [&] {
-        const bool is_body =
-            attribute.type() == onnx::AttributeProto::GRAPH && attribute.ref_attr_name().empty();
-        Attribute value =
-            is_body ? graph_.add_block(block_) : read_attribute(attribute, context_.tensors);
-        if (!info.attributes.emplace(attribute.name(), std::move(value)).second) {
+        if (!info.attributes.emplace(attribute.name(), value_of(attribute)).second) {
           fail("it is given twice");
         }
       });
     }
+    if (is_sparse_constant(node)) {
+      info.attributes = {{"value", context_.tensors.densify(node.attribute(0).sparse_tensor())}};
+    }
     const NodeId id = graph_.add_node(std::move(info), {}, node.output_size(), block_);
     for (int i = 0; i < node.output_size(); ++i) name_result(graph_[id].outputs[i], node.output(i));
     return id;
+  }
+
+  /// A body is left empty.
+  Attribute value_of(const onnx::AttributeProto& attribute) {
+    const std::string& reference = attribute.ref_attr_name();
+    if (!reference.empty() && !context_.is_function) {
+      fail("it refers to '{}', but is in no function", reference);
+    }
+    if (is_body(attribute)) return graph_.add_block(block_);
+    return read_attribute(attribute, context_.tensors);
   }
 
   /// Many ops of the oldest opsets never changed, and their nodes are as good as any.
@@ -213,8 +231,9 @@ class BlockReader {
     }
     graph_.set_inputs(id, inputs);
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (const auto* body = std::get_if<BlockId>(&graph_[id].attributes.at(attribute.name()))) {
-        BlockReader(*attribute.mutable_g(), context_, graph_, *body, this).read();
+      if (is_body(attribute)) {
+        const BlockId body = std::get<BlockId>(graph_[id].attributes.at(attribute.name()));
+        BlockReader(*attribute.mutable_g(), context_, graph_, body, this).read();
       }
       for (const onnx::GraphProto& unread : attribute.graphs()) require_no_captures(unread);
       if (attribute.has_t()) strip_tensor(*attribute.mutable_t());
@@ -237,6 +256,7 @@ class BlockReader {
   }
 
   OriginPtr origin_of(onnx::NodeProto& node, const Attributes& attributes) {
+    const bool is_sparse = is_sparse_constant(node);
     node.clear_input();
     node.clear_output();
     node.clear_op_type();
@@ -248,6 +268,7 @@ class BlockReader {
     const auto origin = std::make_shared<NodeOrigin>();
     origin->rest = std::move(rest);
     origin->opset = context_.opset;
+    if (is_sparse) origin->densified = std::get<Tensor>(attributes.at("value"));
     for (const auto& [name, value] : attributes) {
       if (!std::holds_alternative<Tensor>(value) && !std::holds_alternative<BlockId>(value)) {
         origin->attributes.emplace(name, value);

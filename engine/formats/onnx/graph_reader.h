@@ -10,6 +10,7 @@ struct GraphReadContext {
   /// Of the default domain; 0 if it is not imported.
   int opset;
   bool has_overloads;
+  bool is_function;
 };
 
 /// Fills an empty graph with nodes that are neither lifted nor inferred. `proto` is used up.

@@ -215,7 +215,7 @@ class BlockWriter {
   }
 
   void write_initializer(const std::string& name, const Tensor& tensor, const ValueOrigin& origin) {
-    if (origin.densified && origin.densified == tensor) {
+    if (context_.keeps_sparse(origin.densified, tensor)) {
       onnx::SparseTensorProto& sparse = *proto_.add_sparse_initializer();
       sparse.ParseFromString(origin.initializer->rest);
       sparse.mutable_values()->set_name(name);
@@ -283,7 +283,10 @@ class BlockWriter {
                                                : use(value));
       if (literal) write_constant(*proto.input().rbegin(), literal);
     }
-    write_attributes(form, origin, proto);
+    const bool stays_sparse =
+        origin && form.op == "Constant" &&
+        context_.keeps_sparse(origin->densified, graph_[node.outputs[0]].constant);
+    if (!stays_sparse) write_attributes(form, origin, proto);
   }
 
   void write_op(const Node& node, const std::string& op, onnx::NodeProto& proto) {

@@ -10,10 +10,15 @@ namespace tenon::onnx_format {
 struct GraphWriteContext {
   int64_t ir_version;
   int opset;
-  /// Null to keep all data in the messages.
+  /// Null for text.
   Payloads* payloads;
   /// The body of a function, which has no initializers.
   bool is_function = false;
+
+  /// Whether a tensor that was `densified` on reading is written as it was stored.
+  bool keeps_sparse(const Tensor& densified, const Tensor& now) const {
+    return payloads && densified && densified == now;
+  }
 };
 
 /// Fills an empty message, and returns the domains of the nodes that it wrote.

@@ -16,9 +16,10 @@ inline bool is_default_domain(std::string_view domain) {
 Model from_proto(Document& document, const std::filesystem::path& file = {},
                  bool keep_misfits = false);
 
-enum class LargeData : uint8_t { in_messages, in_payloads };
+/// For text, all data is in the messages, and dense.
+enum class Encoding : uint8_t { binary, text };
 
 /// Fills an empty document.
-void to_proto(const Model& model, Document& document, LargeData large = LargeData::in_payloads);
+void to_proto(const Model& model, Document& document, Encoding encoding = Encoding::binary);
 
 }  // namespace tenon::onnx_format

@@ -20,8 +20,8 @@ Opsets read_opsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdP
     if (import.version() < 0 || import.version() > INT_MAX) {
       fail("the opset of the domain '{}' cannot be {}", import.domain(), import.version());
     }
-    opsets[is_default_domain(import.domain()) ? "" : import.domain()] =
-        static_cast<int>(import.version());
+    int& version = opsets[is_default_domain(import.domain()) ? "" : import.domain()];
+    version = std::max(version, static_cast<int>(import.version()));  // the highest counts
   }
   return opsets;
 }
@@ -63,6 +63,7 @@ std::shared_ptr<Function> read_function(const onnx::FunctionProto& signature,
     function->defaults[preset.name()] = read_attribute(preset, context.tensors);
   }
   if (function->opsets.contains("")) context.opset = function->opsets.at("");
+  context.is_function = true;
   read_graph(body, context, function->body);
   order_with_bodies(function->body);  // refuses a cycle
   const auto origin = std::make_shared<FunctionOrigin>();

@@ -113,7 +113,7 @@ std::set<std::string> write_function(const Model& model, const Function& functio
 
 }  // namespace
 
-void to_proto(const Model& model, Document& document, LargeData large) {
+void to_proto(const Model& model, Document& document, Encoding encoding) {
   onnx::ModelProto& proto = document.proto;
   if (const auto* origin = origin_as<ModelOrigin>(model.origin)) {
     proto.ParseFromString(origin->rest);
@@ -122,7 +122,7 @@ void to_proto(const Model& model, Document& document, LargeData large) {
   }
   proto.set_ir_version(required_ir_version(model));
   const GraphWriteContext context{proto.ir_version(), version_of_domain(model, ""),
-                                  large == LargeData::in_payloads ? &document.payloads : nullptr};
+                                  encoding == Encoding::binary ? &document.payloads : nullptr};
   std::set<std::string> domains = write_graph(model.graph, context, *proto.mutable_graph());
   for (const auto& function : model.graph.functions()) {
     if (function->reference_only) continue;

@@ -2,18 +2,24 @@
 
 #include "engine/formats/onnx/context.h"
 #include "engine/formats/onnx/external_data.h"
-#include "engine/formats/onnx/impostors.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx_text/text.h"
+#include "engine/support/impostors.h"
 
 namespace tenon::onnx_format {
 namespace {
+
+void refuse_other_files(std::string_view bytes) {
+  if (bytes.empty()) fail("the file is empty");
+  if (const auto kind = impostor(bytes)) fail("not an ONNX model: the file is {}", *kind);
+  if (bytes.starts_with('<')) fail("the file is text, not binary; ONNX text goes in .onnxtxt");
+}
 
 Model decode_payload(const Payload& whole, const std::string& name,
                      const std::filesystem::path& file, const ReadOptions& options) {
   return at_place([&] { return name; },
                   [&] {
-                    if (const auto kind = impostor(whole.bytes)) fail("the file is {}", *kind);
+                    refuse_other_files(whole.bytes);
                     Document document;
                     parse(whole, document);
                     if (whole.file) whole.file->release(whole.bytes);
@@ -78,7 +84,7 @@ Model parse_model(const Source& text, const ReadOptions& options) {
 
 std::string print_model(const Model& model, size_t max_elements) {
   onnx_format::Document document;
-  to_proto(model, document, onnx_format::LargeData::in_messages);
+  to_proto(model, document, onnx_format::Encoding::text);
   return print_onnx_text(document.proto, max_elements);
 }
 

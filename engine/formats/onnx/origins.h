@@ -32,6 +32,8 @@ struct NodeOrigin : Origin {
   int opset = 0;
   /// Those that `rest` holds whole.
   Attributes attributes;
+  /// What a Constant's `sparse_value`, which `rest` holds, became.
+  Tensor densified;
 };
 
 struct PortOrigin : Origin {

@@ -43,7 +43,16 @@ size_t entry_bytes(DType dtype) {
 template <class T>
 std::string pack_entries(const google::protobuf::RepeatedField<T>& entries, size_t width) {
   std::string bytes(entries.size() * width, '\0');
-  for (int i = 0; i < entries.size(); ++i) std::memcpy(&bytes[i * width], &entries[i], width);
+  for (int i = 0; i < entries.size(); ++i) {
+    if constexpr (std::is_integral_v<T>) {
+      // Writers differ on extending the sign.
+      const T excess = width < sizeof(T) ? entries[i] >> (8 * width) : 0;
+      if (excess != 0 && excess != static_cast<T>(-1)) {
+        fail("its entry {} does not fit in {} bits", entries[i], 8 * width);
+      }
+    }
+    std::memcpy(&bytes[i * width], &entries[i], width);
+  }
   return bytes;
 }
 
@@ -141,6 +150,11 @@ std::vector<int64_t> flat_positions(const Tensor& indices, int64_t count, const 
       }
       position = position * extent + *index++;
     }
+  }
+  std::vector<int64_t> sorted = positions;
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    fail("its element {} is given twice", *twice);
   }
   return positions;
 }

@@ -76,6 +76,21 @@ TEST_CASE("the data of the input is not overwritten for another output") {
   CHECK(weight_of(read_model(folder / "out.onnx")) == weights_from(5));
 }
 
+TEST_CASE("an earlier output that was renamed keeps its data") {
+  const ScratchFolder folder;
+  write_weights(folder / "w.bin");
+  write_referring_model(folder / "in.onnx", "w.bin");
+  const Model model = read_model(folder / "in.onnx");
+  write_model(model, folder / "out.onnx");
+  fs::rename(folder / "out.onnx", folder / "old.onnx");
+  for (const double first : {5, 6}) {
+    write_model(with_weights(model, weights_from(first)), folder / "out.onnx");
+    CHECK(weight_of(read_model(folder / "out.onnx")) == weights_from(first));
+    CHECK(weight_of(read_model(folder / "old.onnx")) == weights_from(0));
+  }
+  CHECK(folder.names().size() == 6);
+}
+
 TEST_CASE("a model and its data may both be links into one folder") {
   const ScratchFolder store, view;
   write_weights(store / "1");

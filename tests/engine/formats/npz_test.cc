@@ -1,22 +1,15 @@
 #include "engine/formats/npz.h"
 
-#include <unistd.h>
-
 #include "engine/formats/npy.h"
 #include "engine/support/files.h"
 #include "tests/catch.h"
+#include "tests/scratch.h"
 
 namespace tenon {
 namespace {
 
 /// Written by numpy.lib.format, compressed and as zip64.
 constexpr const char* kNumpyArchive = "tests/engine/formats/data/numpy.npz";
-
-struct ScratchArchive {
-  ~ScratchArchive() { std::filesystem::remove(path); }
-  std::filesystem::path path =
-      std::filesystem::temp_directory_path() / ("tenon-" + std::to_string(getpid()) + ".npz");
-};
 
 TEST_CASE("arrays are read in each way that NumPy stores them") {
   const auto counting = [](DType dtype) {
@@ -37,29 +30,31 @@ TEST_CASE("arrays are read in each way that NumPy stores them") {
 }
 
 TEST_CASE("an archive survives writing, and carries no date") {
-  const ScratchArchive scratch;
+  const ScratchFolder folder;
+  const std::filesystem::path path = folder / "a.npz";
   const NamedTensors tensors = read_npz(kNumpyArchive);
-  write_npz(tensors, scratch.path);
-  CHECK(read_npz(scratch.path) == tensors);
-  CHECK(read_file(scratch.path).substr(10, 4) == std::string("\0\0\x21\0", 4));
-  write_npz({}, scratch.path);
-  CHECK(read_npz(scratch.path).empty());
+  write_npz(tensors, path);
+  CHECK(read_npz(path) == tensors);
+  CHECK(read_file(path).substr(10, 4) == std::string("\0\0\x21\0", 4));
+  write_npz({}, path);
+  CHECK(read_npz(path).empty());
 }
 
 TEST_CASE("bad archives are refused") {
   CHECK_THROWS_WITH(read_npz("tests/engine/formats/data/objects.npz"),
                     contains("objects.npz: array 'x': it holds Python objects"));
-  const ScratchArchive scratch;
-  write_npz({{"x", Tensor::ints({0x41414141})}}, scratch.path);
-  std::string bytes = read_file(scratch.path);
+  const ScratchFolder folder;
+  const std::filesystem::path path = folder / "a.npz";
+  write_npz({{"x", Tensor::ints({0x41414141})}}, path);
+  std::string bytes = read_file(path);
   for (const size_t length : {size_t{0}, bytes.size() / 2}) {
-    write_file(scratch.path, bytes.substr(0, length));
-    CHECK_THROWS_WITH(read_npz(scratch.path), contains("not a whole .npz archive"));
+    write_file(path, bytes.substr(0, length));
+    CHECK_THROWS_WITH(read_npz(path), contains("not a whole .npz archive"));
   }
   bytes[bytes.find("AAAA")] = 'B';
-  write_file(scratch.path, bytes);
-  CHECK_THROWS_WITH(read_npz(scratch.path), contains("CRC"));
-  CHECK_THROWS_WITH(write_npz({{"q", Tensor::zeros(DType::int4, {2})}}, scratch.path),
+  write_file(path, bytes);
+  CHECK_THROWS_WITH(read_npz(path), contains("CRC"));
+  CHECK_THROWS_WITH(write_npz({{"q", Tensor::zeros(DType::int4, {2})}}, path),
                     contains("array 'q': NumPy has no type for int4"));
 }
 

@@ -17,6 +17,8 @@ TEST_CASE("files that are no models are recognised") {
       {"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "git lfs pull"},
       {"PK\x03\x04 archive/data.pkl", "PyTorch checkpoint"},
       {"\x80\x02\x8a\x0a", "PyTorch checkpoint"},
+      {"<!DOCTYPE html>", "a web page"},
+      {std::string("\x40\0\0\0\0\0\0\0{\"w\":", 13), "safetensors"},
       {"<ir_version: 10>", ".onnxtxt"},
       {"\x08\x07", "it has no graph"},
       {"\x08\x07\x3a\xff\xff\xff\xff\xff\x7f", "the field at byte 2 of 9"},
@@ -58,6 +60,7 @@ TEST_CASE("graphs that make no sense are refused") {
       {"(float w) => (float w) <float w = {1}, float w = {2}> {}", "'w' is defined twice"},
       {"(float[3] w) => (float[3] w) <float[1] w = {1}> {}", "its initializer is float32[1]"},
       {"(float x) => (float y) { y = Elu <alpha = 1.0, alpha = 2.0> (x) }", "given twice"},
+      {"(float x) => (float y) { y = Elu <alpha: float = @a> (x) }", "is in no function"},
       {"(float[4294967296,4294967296] x) => (float x) {}", "input 'x': the size of the shape"},
       {"(float x) => (float y) { y = a.B <all = [h () => (float z) { z = Neg(x) }]> () }",
        "a list of graphs uses 'x'"},
@@ -68,7 +71,7 @@ TEST_CASE("graphs that make no sense are refused") {
   }
 }
 
-TEST_CASE("tensors that contradict themselves are refused") {
+TEST_CASE("tensors and attributes that contradict themselves are refused") {
   const std::string one = "values { name: 's' data_type: 1 dims: 1 float_data: 1 } ";
   const BadCases cases = {
       {"initializer { data_type: 1 dims: 2 float_data: 1 }",
@@ -82,6 +85,14 @@ TEST_CASE("tensors that contradict themselves are refused") {
        "initializer 'w': the shape [-1] has a negative"},
       {"initializer { data_type: 1 dims: [4294967296, 4294967296] }", "overflows"},
       {"initializer { data_type: 99 }", "number 99"},
+      {"initializer { data_type: 2 int32_data: 256 }", "256 does not fit in 8 bits"},
+      {"initializer { data_type: 12 uint64_data: 4294967296 }", "does not fit in 32 bits"},
+      {"node { op_type: 'Elu' attribute { name: 'alpha' type: FLOAT i: 2 } }",
+       "attribute 'alpha': its type is FLOAT, but its value is INT"},
+      {"node { op_type: 'Elu' attribute { name: 'alpha' f: 2 } }", "its type is UNDEFINED"},
+      {"sparse_initializer { dims: 3 values { name: 's' data_type: 1 dims: 2 float_data: [1, 2] } "
+       "indices { data_type: 7 dims: 2 int64_data: [1, 1] } }",
+       "element 1 is given twice"},
       {"sparse_initializer { dims: 1099511627776 " + one + "}", "the limit is"},
       {"sparse_initializer { dims: 2 " + one + "indices { data_type: 7 dims: 1 int64_data: 2 } }",
        "index 2 is outside"},

@@ -121,6 +121,26 @@ TEST_CASE("a sparse initializer is read as a dense one") {
   }
 }
 
+TEST_CASE("a sparse Constant is read as a dense one, and stays sparse") {
+  for (const std::string opset : {"11", "26"}) {
+    onnx::ModelProto proto = proto_of("<opset_import: [\"\" : " + opset +
+                                      "]> g () => (float[3] y) { w = Constant() y = Neg(w) }");
+    merge_fields(
+        "name: 'sparse_value' type: SPARSE_TENSOR sparse_tensor { dims: 3 "
+        "values { data_type: 1 dims: 1 float_data: 5 } indices { data_type: 7 dims: 1 int64_data: "
+        "2 } }",
+        *proto.mutable_graph()->mutable_node(0)->add_attribute());
+    CHECK(to_string(weight_of(model_of(proto))) == "float32[3] {0, 0, 5}");
+    CHECK_THAT(print_model(model_of(proto)), contains("value = float[3] {0, 0, 5}"));
+    check_round_trip(proto);
+  }
+}
+
+TEST_CASE("of two imports of a domain, the highest counts") {
+  CHECK(model_of(proto_of(R"(<opset_import: ["" : 13, "ai.onnx" : 11]> g () => () {})")).opset() ==
+        13);
+}
+
 TEST_CASE("large tensors are shared with the model as written") {
   const Model model =
       model_of(proto_of("g () => (float[999] y) <float[999] w = {...}> { y = Identity(w) }"));

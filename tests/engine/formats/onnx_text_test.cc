@@ -45,6 +45,8 @@ TEST_CASE("mistakes in ONNX text are cited") {
   const auto [text, message] = GENERATE(table<std::string, std::string>({
       {"", "1:1: expected the name of a graph, but the text ends"},
       {"g () => () {\n y = F(x", "2:9: expected ',' or ')'"},
+      {"g ()\u00A0=> () {}", "1:5: expected '=>', but this character is not plain ASCII"},
+      {"\x1b[1mg", "not plain ASCII\n   [1mg"},
       {"g (flaot[2] x) => () {}", "1:4: expected a type"},
       {"<version: 1> g () => () {}", "expected a field of the model"},
       {"g () => () <float[3] w = {1, 2}> {}", "needs 3 values, but there are 2"},
