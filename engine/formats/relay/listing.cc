@@ -15,7 +15,9 @@ Ref Listing::add(Entry entry) {
 
 Ref Listing::parameter(std::string name, const Type& type) {
   for (size_t valid = 0; (valid = name_length(name)) < name.size();) name[valid] = '_';
-  while (name.empty() || !names_.insert(name).second) name += '_';
+  // `%7` is a value on the way, and TVM takes no such parameter.
+  if (name.empty() || (name.front() >= '0' && name.front() <= '9')) name.insert(0, "v");
+  while (!names_.insert(name).second) name += '_';
   parameters_.push_back(fmt::format("%{}: {}", name, print_annotation(type)));
   return add({Entry::Kind::inlined, "%" + name});
 }
@@ -72,9 +74,6 @@ std::vector<bool> Listing::needed_for(Ref result) const {
 
 std::string Listing::print(Ref result, const std::string& result_type) const {
   const std::vector<bool> needed = needed_for(result);
-  std::set<std::string> taken;  // `%7.0` would be a parameter of that name, not a field of `%7`
-  for (const std::string& name : names_) taken.insert(name.substr(0, name.find('.')));
-
   std::vector<std::string> texts(needed.size());
   Constants constants;
   std::string body;
@@ -93,7 +92,6 @@ std::string Listing::print(Ref result, const std::string& result_type) const {
       constants[next_meta] = entry.data;
       texts[i].insert(0, meta_name(next_meta++));
     } else if (entry.kind == Entry::Kind::bound && i != index_of(result)) {
-      while (taken.contains(std::to_string(next_local))) ++next_local;
       body += fmt::format("  %{} = {};\n", next_local, texts[i]);
       texts[i] = fmt::format("%{}", next_local++);
     }
