@@ -4,6 +4,9 @@
 #include "engine/audit/interface.h"
 #include "engine/check/closeness.h"
 #include "engine/check/comparison.h"
+#include "engine/interpreter/inputs.h"
+#include "engine/support/error.h"
+#include "engine/support/words.h"
 
 namespace tenon {
 namespace {
@@ -62,8 +65,8 @@ class Auditor {
 
 std::string summarise(const Verdict& verdict) {
   if (verdict.passed()) {
-    return fmt::format("equivalent in {} trial{}, max error {:.2g}", verdict.trials,
-                       verdict.trials == 1 ? "" : "s", verdict.error);
+    return fmt::format("equivalent in {}, max error {:.2g}", counted(verdict.trials, "trial"),
+                       verdict.error);
   }
   if (verdict.failed()) return "different: " + verdict.reason;
   return "nothing could be compared: " + (verdict.reason.empty()
@@ -87,6 +90,8 @@ std::string mismatch_text(const Divergence& divergence) {
 }  // namespace
 
 Audit audit(Model first, Model second, const AuditOptions& options) {
+  if (!std::isfinite(options.tolerance) || options.tolerance < 0)
+    fail("a tolerance is a finite number from 0 up, not {}", options.tolerance);
   const Region aligned = align_interfaces(first, second, options);
   CheckOptions check{.scope = CheckOptions::Scope::model,
                      .seed = options.seed,

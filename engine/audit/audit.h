@@ -2,7 +2,7 @@
 
 #include "engine/check/verdict.h"
 #include "engine/graph/model.h"
-#include "engine/interpreter/inputs.h"
+#include "engine/support/notify.h"
 
 namespace tenon {
 
