@@ -157,7 +157,9 @@ class AttributeAudit {
   bool may_matter(const std::string& op, const std::string& name, const AttributeSchema& formal,
                   bool is_inspected) const {
     if (formal.kind == AttributeSchema::Kind::real) return true;
-    const bool moves_data = has_trait({op}, Trait::exact) || has_trait({op}, Trait::jumps);
+    // Types tell what a Cast did, but not which elements a TopK chose.
+    const bool moves_data = has_trait({op}, Trait::jumps) ? has_trait({op}, Trait::elementwise)
+                                                          : has_trait({op}, Trait::exact);
     if (defaulted_.contains(name)) return !(moves_data && is_inspected);
     if (moves_data)
       return !is_inspected && !formal.required && formal.kind == AttributeSchema::Kind::integers &&

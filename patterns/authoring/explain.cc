@@ -6,6 +6,7 @@
 
 #include "engine/graph/order.h"
 #include "engine/rewrite/move.h"
+#include "engine/support/words.h"
 #include "patterns/authoring/trial.h"
 #include "patterns/expression/compiler.h"
 #include "patterns/match/matcher.h"
@@ -202,10 +203,9 @@ std::vector<Explanation> explain(Model model, const Packs& packs, const std::str
 std::string to_string(const Explanation& explanation) {
   const auto& [outcome, progress, place, reason, values] = explanation;
   if (outcome == Outcome::fires) return fmt::format("at {}: fires\n", place);
-  const std::string state =
-      outcome == Outcome::stuck     ? fmt::format("undone after {} step(s)", progress)
-      : outcome == Outcome::differs ? fmt::format("{} node(s) match", progress)
-                                    : "the pattern matches";
+  const std::string state = outcome == Outcome::stuck ? "undone after " + counted(progress, "step")
+                            : outcome == Outcome::differs ? counted(progress, "node") + " matched"
+                                                          : "the pattern matches";
   std::string text = fmt::format("at {}: {}\n  {}\n", place, state, reason);
   for (const std::string& line : values) text += "    " + line + "\n";
   return text;

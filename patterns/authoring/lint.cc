@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "patterns/authoring/lint_checks.h"
-#include "patterns/authoring/trial.h"
 
 namespace tenon {
 namespace {

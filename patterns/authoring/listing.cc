@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "engine/graph/order.h"
-#include "patterns/authoring/trial.h"
 #include "patterns/match/matcher.h"
 #include "patterns/yaml/pattern_compiler.h"
 

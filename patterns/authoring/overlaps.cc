@@ -28,7 +28,7 @@ struct Contender {
     Model before, after;
   };
 
-  explicit Contender(const RuleDefinition& source)
+  Contender(const RuleDefinition& source, Findings& findings)
       : definition(source), rule(to_rule(source)), image(image_of(source)) {
     const auto note_op = [&](const Expr& expr) {
       if (expr.kind == Expr::Kind::name && find_schema(expr.text)) ops.insert(expr.text);
@@ -38,9 +38,14 @@ struct Contender {
       walk(declaration.body, *definition.scope, note_op);
     for (const Example& example : definition.examples) {
       if (!example.refused_by.empty()) continue;
-      const Model before = read_example(definition, example.graph);
-      Model after = before;
-      if (apply_anywhere(after, rule)) firings.push_back({before, std::move(after)});
+      try {
+        const Model before = read_example(definition, example.graph);
+        Model after = before;
+        if (apply_anywhere(after, rule)) firings.push_back({before, std::move(after)});
+      } catch (const Error& error) {
+        findings.push_back(
+            {example.at, fmt::format("{}: this example fails: {}", definition.name, error.what())});
+      }
     }
   }
 
@@ -127,7 +132,7 @@ void find_overlaps(const std::vector<const RuleDefinition*>& rules, Findings& fi
     const auto report = [&](const std::string& what) {
       findings.push_back({definition->at, definition->name + " " + what});
     };
-    const Contender& rule = earlier.emplace_back(*definition);
+    const Contender& rule = earlier.emplace_back(*definition, findings);
     if (never_settle(rule, rule)) report("fires on its own result, without end");
     for (const Contender& other : std::span(earlier).first(earlier.size() - 1)) {
       if (shadows(other, rule)) {

@@ -15,7 +15,8 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 
 std::string indented(std::string_view text, std::string_view prefix) {
   std::string result;
-  for (const std::string_view line : lines_of(text)) result.append(prefix).append(line);
+  for (const std::string_view line : lines_of(text))
+    result.append(line == "\n" ? "" : prefix).append(line);
   return result;
 }
 

@@ -8,6 +8,7 @@ namespace tenon {
 
 /// Each with its line ending.
 std::vector<std::string_view> lines_of(std::string_view text);
+/// Empty lines stay empty.
 std::string indented(std::string_view text, std::string_view prefix);
 
 /// A printed model from its graph on.

@@ -45,27 +45,4 @@ std::vector<Attempt> attempts_at(Graph& graph, const Rule& rule, NodeId id,
   return attempts;
 }
 
-std::vector<std::shared_ptr<const Function>> ops_in_sight(const RuleDefinition& rule) {
-  std::vector<std::shared_ptr<const Function>> ops;
-  for (const auto& scope : rule.scope->outer) {
-    for (const auto& [name, op] : scope->ops) ops.push_back(op);
-  }
-  return ops;
-}
-
-std::vector<const RuleDefinition*> rules_named(const Packs& packs, const std::string& name) {
-  std::vector<const RuleDefinition*> rules;
-  std::vector<std::string> known;
-  for (const auto& pack : with_includes(packs)) {
-    for (const RuleDefinition* rule : pack->all_rules()) {
-      if (name.empty() || rule->name == name || rule->move == name) rules.push_back(rule);
-      known.push_back(rule->name);
-      if (!rule->move.empty()) known.push_back(rule->move);
-    }
-  }
-  if (rules.empty() && !name.empty())
-    fail("no rule or move is named '{}'{}", name, suggestion(name, known));
-  return rules;
-}
-
 }  // namespace tenon

@@ -30,11 +30,4 @@ std::string fault_text(const Attempt& attempt);
 std::vector<Attempt> attempts_at(Graph& graph, const Rule& rule, NodeId id,
                                  const AttemptOptions& options);
 
-/// The ops that the rule's pack and its includes declare.
-std::vector<std::shared_ptr<const Function>> ops_in_sight(const RuleDefinition& rule);
-
-/// The rules of `packs` and their includes that are named `name`, or belong to the move `name`;
-/// all if it is empty. Throws Error, with a suggestion, if there is none.
-std::vector<const RuleDefinition*> rules_named(const Packs& packs, const std::string& name);
-
 }  // namespace tenon

@@ -8,6 +8,7 @@
 #include "engine/ops/schema.h"
 #include "engine/support/assume.h"
 #include "engine/support/limits.h"
+#include "engine/support/words.h"
 #include "patterns/expression/arguments.h"
 #include "patterns/expression/functions.h"
 #include "patterns/expression/operators.h"
@@ -190,11 +191,11 @@ class ExpressionCompiler {
   Code function_call(const Expr& expr, size_t least, size_t most, Function function) {
     Items arguments = items(std::span(expr.children).subspan(1));
     const auto refusal = [name = expr.children.front().text, least, most](size_t given) {
-      const std::string wanted = least == most      ? std::to_string(least)
-                                 : most == SIZE_MAX ? fmt::format("at least {}", least)
-                                                    : fmt::format("{} to {}", least, most);
-      return fmt::format("{} takes {} argument{}, not {}", name, wanted, most == 1 ? "" : "s",
-                         given);
+      const std::string wanted = least == most ? counted(least, "argument")
+                                 : most == SIZE_MAX
+                                     ? "at least " + counted(least, "argument")
+                                     : fmt::format("{} to {} arguments", least, most);
+      return fmt::format("{} takes {}, not {}", name, wanted, given);
     };
     const size_t count = arguments.fixed_count();
     if (count > most || (count < least && !arguments.is_open_ended())) expr.at.fail(refusal(count));
@@ -210,21 +211,16 @@ class ExpressionCompiler {
   Code op_call(const Expr& callee, std::span<const Expr> positional, std::span<const Expr> named) {
     const std::optional<std::string> op = op_name(callee);
     if (!op && callee.kind == Kind::name && !is_variable(callee.text)) {
-      std::vector<std::string> names = standard_ops();
+      std::vector<std::string> names;
       for (const auto& builtin : builtins()) names.push_back(builtin.first);
       scope_.list_names(&Scope::definitions, names);
-      scope_.list_names(&Scope::ops, names);
-      const bool is_capital = callee.text.front() >= 'A' && callee.text.front() <= 'Z';
-      callee.at.fail(fmt::format("unknown {} '{}'{}", is_capital ? "op" : "function", callee.text,
-                                 suggestion(callee.text, names)));
+      scope_.refuse_callee(callee, std::move(names));
     }
     if (callee.kind == Kind::name && scope_.bound.contains(callee.text)) {
       callee.at.fail(
           fmt::format("'{0}' is a value; to apply its op, write {0}.op(...)", callee.text));
     }
     Items arguments = items(positional);
-    if (op)
-      scope_.require_arity(*op, arguments.fixed_count(), arguments.is_open_ended(), callee.at);
     Keywords keywords;
     for (const Expr& argument : named) {
       if (!is_keyword(argument)) argument.at.fail("inputs come before attributes");
@@ -233,10 +229,27 @@ class ExpressionCompiler {
         scope_.require_attribute({*op}, argument.text, argument.at);
       keywords.emplace_back(is_named ? argument.text : "", compile(argument.children.front()));
     }
+    if (op) {
+      scope_.require_arity(*op, arguments.fixed_count(), arguments.is_open_ended(), callee.at);
+      require_mandatory_attributes(*op, keywords, callee.at);
+    }
     return [op = op ? constant(*op) : compile(callee), arguments = std::move(arguments),
             keywords = std::move(keywords)](Frame& frame) {
       return call_op(frame, op(frame), arguments, keywords);
     };
+  }
+
+  static void require_mandatory_attributes(const std::string& op, const Keywords& keywords,
+                                           const Location& at) {
+    const auto is_given = [&](const std::string& name) {
+      return std::ranges::count(keywords, name, &Keywords::value_type::first) > 0;
+    };
+    const Schema* schema = find_schema(op);
+    if (!schema || is_given("")) return;
+    for (const auto& [name, formal] : schema->attributes) {
+      if (formal.required && !is_given(name))
+        at.fail(fmt::format("{} needs the attribute '{}'", op, name));
+    }
   }
 
   Code attribute(const Expr& expr) {
@@ -254,9 +267,11 @@ class ExpressionCompiler {
 
   void require_field(const Expr& expr, const Pattern& part, const std::string& name,
                      bool is_in_attrs) const {
+    if (!is_in_attrs && builtins().contains(expr.text))
+      expr.at.fail(fmt::format("write {0}({1}) for {1}.{0}", expr.text, name));
     if (part->children.empty() && part->kind != PatternNode::Kind::op) {
-      expr.at.fail(
-          fmt::format("'{}' is not the pattern of an op, so it has no '{}'", name, expr.text));
+      expr.at.fail(fmt::format("'{}' is not the pattern of an op, so it has no '{}'", name,
+                               is_in_attrs ? "attrs" : expr.text));
     }
     const std::vector<std::string> fields = {"op", "attrs", "inputs", "outputs"};
     if (is_in_attrs) {
@@ -264,12 +279,10 @@ class ExpressionCompiler {
       scope_.require_attribute({ops.begin(), ops.end()}, expr.text, expr.at);
     } else if (std::ranges::count(fields, expr.text) == 0) {
       const std::string hint = suggestion(expr.text, fields);
-      expr.at.fail(
-          fmt::format("a node has no '{}'{}", expr.text,
-                      !hint.empty() ? hint
-                      : builtins().contains(expr.text)
-                          ? fmt::format("; write {}({})", expr.text, name)
-                          : fmt::format("; for an attribute, write {}.attrs.{}", name, expr.text)));
+      expr.at.fail(fmt::format(
+          "a node has no '{}'{}", expr.text,
+          !hint.empty() ? hint
+                        : fmt::format("; for an attribute, write {}.attrs.{}", name, expr.text)));
     }
   }
 
@@ -343,6 +356,8 @@ class ExpressionCompiler {
 };
 
 }  // namespace
+
+bool is_named_constant(std::string_view name) { return named_constants().contains(name); }
 
 Term number_of(const Expr& literal) {
   const std::string& text = literal.text;

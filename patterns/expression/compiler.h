@@ -11,6 +11,8 @@ Code compile_expression(const Expr& expr, const Scope& scope);
 /// The same for one of the scope's own definitions.
 std::shared_ptr<const Code> compile_definition(const Scope::Entry& entry, const Scope& scope);
 
+/// True, None, pi and the like.
+bool is_named_constant(std::string_view name);
 Term number_of(const Expr& literal);
 /// Throws Error, with a suggestion, if there is none.
 DType dtype_named_by(const Expr& string);

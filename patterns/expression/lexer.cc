@@ -53,17 +53,16 @@ ExprToken read_number(std::string_view rest, const Location& at) {
 }
 
 ExprToken read_symbol(std::string_view rest, const Location& at) {
-  for (const std::string_view symbol : {"&&", "||"}) {
-    if (rest.starts_with(symbol))
-      at.fail(fmt::format("write '{}' for '{}'", symbol == "&&" ? "and" : "or", symbol));
-  }
   for (const std::string_view symbol : {"**", "//", "==", "!=", "<=", ">="}) {
     if (rest.starts_with(symbol)) return {ExprToken::Kind::symbol, std::string(symbol), at};
   }
-  if (std::string_view("+-*/%<>=()[],.:?|&~").find(rest.front()) == std::string_view::npos) {
-    at.fail(rest.front() == '!' ? "write 'not' for '!'"
-                                : fmt::format("unexpected '{}'", rest.front()));
+  constexpr std::pair<std::string_view, std::string_view> kForeign[] = {
+      {"&&", "and"}, {"||", "or"}, {"!", "not"}, {"^", "**"}, {"@", "MatMul(a, b)"}};
+  for (const auto& [foreign, own] : kForeign) {
+    if (rest.starts_with(foreign)) at.fail(fmt::format("write '{}' for '{}'", own, foreign));
   }
+  if (std::string_view("+-*/%<>=()[],.:?|&~").find(rest.front()) == std::string_view::npos)
+    at.fail(fmt::format("unexpected '{}'", rest.front()));
   return {ExprToken::Kind::symbol, {rest.front()}, at};
 }
 

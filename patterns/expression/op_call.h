@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/ops/schema.h"
-#include "patterns/expression/term.h"
+#include "patterns/expression/literal.h"
 
 namespace tenon {
 
@@ -20,13 +19,6 @@ Term apply(Context& context, OpCall call);
 
 /// A tensor, value or literal as a value of the graph. Throws Declined if it is unknown.
 ValueId to_value(Context& context, const Term& term, DType literal_dtype);
-
-/// A number or nested lists, rounded to `dtype` or, if that is undefined, as int64, float32 or
-/// bool. Empty if some element is symbolic or unknown.
-Tensor literal_tensor(const Term& literal, DType dtype);
-
-/// Nothing if it is symbolic or unknown. `formal` is null for an op without a schema.
-std::optional<Attribute> to_attribute(const Term& plain, const AttributeSchema* formal);
 
 /// "com.example.Gelu" as a domain and an op.
 NodeInfo op_named(std::string_view qualified);

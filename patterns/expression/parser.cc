@@ -33,6 +33,8 @@ class ExpressionParser {
     if (!accept(text)) unexpected(fmt::format("'{}'", text));
   }
   [[noreturn]] void unexpected(std::string_view wanted) const {
+    if (sees("="))
+      peek().at.fail("write '==' to compare; names are defined under 'match' and 'let'");
     const bool ended = peek().kind == ExprToken::Kind::end;
     peek().at.fail(
         fmt::format("expected {}, found {}", wanted, ended ? "the end" : "'" + peek().text + "'"));

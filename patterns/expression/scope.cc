@@ -9,6 +9,10 @@
 namespace tenon {
 namespace {
 
+bool is_capitalised(std::string_view word) {
+  return !word.empty() && word.front() >= 'A' && word.front() <= 'Z';
+}
+
 /// "a.b.C", if that is all that the expression is.
 std::optional<std::string> dotted_name(const Expr& expr) {
   if (expr.kind == Expr::Kind::name) return expr.text;
@@ -37,8 +41,8 @@ std::optional<std::string> Scope::op_named_by(const Expr& expr) const {
   if (!name) return std::nullopt;
   if (const Function* declared = find_op(*name)) return declared->domain + "." + declared->name;
   const NodeInfo info = op_named(*name);
-  const bool looks_like_op = !info.op.empty() && info.op.front() >= 'A' && info.op.front() <= 'Z';
-  if (info.domain.empty() ? find_schema(info.op) != nullptr : is_explicit || looks_like_op)
+  if (info.domain.empty() ? find_schema(info.op) != nullptr
+                          : is_explicit || is_capitalised(info.op))
     return name;
   if (is_explicit)
     expr.children[1].at.fail(
@@ -65,8 +69,17 @@ void Scope::require_attribute(const std::vector<std::string>& qualified_ops,
     }
   }
   if (qualified_ops.empty() || std::ranges::find(known, name) != known.end()) return;
-  at.fail(fmt::format("{} has no attribute '{}'{}", qualified_ops.front(), name,
-                      suggestion(name, known)));
+  std::string hint = suggestion(name, known);
+  if (hint.empty() && !known.empty() && qualified_ops.size() == 1)
+    hint = fmt::format("; it has {}", fmt::join(known, ", "));
+  at.fail(fmt::format("{} has no attribute '{}'{}", qualified_ops.front(), name, hint));
+}
+
+void Scope::refuse_callee(const Expr& name, std::vector<std::string> functions) const {
+  functions.insert(functions.begin(), standard_ops().begin(), standard_ops().end());
+  list_names(&Scope::ops, functions);
+  name.at.fail(fmt::format("unknown {} '{}'{}", is_capitalised(name.text) ? "op" : "function",
+                           name.text, suggestion(name.text, functions)));
 }
 
 void Scope::require_arity(const std::string& qualified_op, size_t count, bool open_ended,

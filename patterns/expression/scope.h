@@ -67,6 +67,8 @@ struct Scope {
   /// signature.
   void require_attribute(const std::vector<std::string>& qualified_ops, const std::string& name,
                          const Location& at) const;
+  /// Refuses a name that is called, and suggests an op or one of `functions`.
+  [[noreturn]] void refuse_callee(const Expr& name, std::vector<std::string> functions) const;
   /// Refuses a number of inputs that the op cannot take. `count` may be only a lower bound.
   void require_arity(const std::string& qualified_op, size_t count, bool open_ended,
                      const Location& at) const;

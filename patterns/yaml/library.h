@@ -1,8 +1,11 @@
 #pragma once
 
-#include "patterns/yaml/pack.h"
+#include "engine/support/source.h"
+#include "patterns/yaml/rule_set.h"
 
 namespace tenon {
+
+struct Location;
 
 /// Loads packs, each once, however often it is named or included. Throws Error, with places.
 class Library {

@@ -69,34 +69,6 @@ class RuleBody {
   MultiCallback partition_;
 };
 
-class Selector {
- public:
-  explicit Selector(const Selection& selection) : selection_(selection) {}
-
-  /// `names` go from the widest, a pack's, to the narrowest, which has the last word.
-  bool is_enabled(bool by_default, std::initializer_list<std::string> names) {
-    for (const std::string& name : names) {
-      known_.push_back(name);
-      if (std::ranges::count(selection_.enable, name) > 0) by_default = true;
-      if (std::ranges::count(selection_.disable, name) > 0) by_default = false;
-    }
-    return by_default;
-  }
-
-  void require_known_names() const {
-    for (const auto* names : {&selection_.enable, &selection_.disable}) {
-      for (const std::string& name : *names) {
-        if (std::ranges::count(known_, name) == 0)
-          fail("no rule, move or pack is named '{}'{}", name, suggestion(name, known_));
-      }
-    }
-  }
-
- private:
-  const Selection& selection_;
-  std::vector<std::string> known_;
-};
-
 }  // namespace
 
 std::vector<Pattern> RuleDefinition::patterns() const {
@@ -121,6 +93,29 @@ Packs with_includes(const Packs& packs) {
   return all;
 }
 
+std::vector<std::shared_ptr<const Function>> ops_in_sight(const RuleDefinition& rule) {
+  std::vector<std::shared_ptr<const Function>> ops;
+  for (const auto& scope : rule.scope->outer) {
+    for (const auto& [name, op] : scope->ops) ops.push_back(op);
+  }
+  return ops;
+}
+
+std::vector<const RuleDefinition*> rules_named(const Packs& packs, const std::string& name) {
+  std::vector<const RuleDefinition*> rules;
+  std::vector<std::string> known;
+  for (const auto& pack : with_includes(packs)) {
+    for (const RuleDefinition* rule : pack->all_rules()) {
+      if (name.empty() || rule->name == name || rule->move == name) rules.push_back(rule);
+      known.push_back(rule->name);
+      if (!rule->move.empty()) known.push_back(rule->move);
+    }
+  }
+  if (rules.empty() && !name.empty())
+    fail("no rule or move is named '{}'{}", name, suggestion(name, known));
+  return rules;
+}
+
 bool holds(const CompiledExpr& clause, Context& context) {
   try {
     return context.truth(evaluate(clause.code, context)) == true;
@@ -142,37 +137,6 @@ Rule to_rule(const RuleDefinition& definition) {
   rule.priority = definition.priority;
   rule.tolerance = definition.tolerance;
   return rule;
-}
-
-RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
-  RuleSet set;
-  Selector selector(selection);
-  for (const auto& pack : with_includes(packs)) {
-    selector.is_enabled(true, {pack->name});
-    for (const auto& [name, op] : pack->scope->ops) set.ops.push_back(op);
-    for (const RuleDefinition& rule : pack->rules) {
-      if (selector.is_enabled(rule.enabled, {pack->name, rule.name}))
-        set.rules.push_back(to_rule(rule));
-    }
-    for (const MoveDefinition& definition : pack->moves) {
-      if (!definition.extends)
-        set.moves.push_back({.name = definition.name, .costs = definition.costs});
-      Move& move = *std::find_if(set.moves.rbegin(), set.moves.rend(),
-                                 [&](const Move& m) { return m.name == definition.name; });
-      const auto add = [&](const std::vector<RuleDefinition>& from, std::vector<Rule>& to) {
-        for (const RuleDefinition& rule : from) {
-          if (selector.is_enabled(definition.enabled && rule.enabled,
-                                  {pack->name, move.name, rule.name}))
-            to.push_back(to_rule(rule));
-        }
-        std::ranges::stable_sort(to, std::greater(), &Rule::priority);
-      };
-      add(definition.starts, move.starts);
-      add(definition.steps, move.steps);
-    }
-  }
-  selector.require_known_names();
-  return set;
 }
 
 }  // namespace tenon

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/rewrite/rule.h"
 #include "patterns/expression/scope.h"
 #include "patterns/match/partition.h"
+#include "patterns/yaml/rule_set.h"
 
 namespace tenon {
 
@@ -70,7 +70,6 @@ struct MoveDefinition {
   bool enabled = true;
 };
 
-/// One rule file.
 struct Pack {
   std::string name, doc;
   std::vector<std::shared_ptr<const Pack>> includes;
@@ -81,10 +80,16 @@ struct Pack {
   /// Its own rules, then the starts and steps of its own moves.
   std::vector<const RuleDefinition*> all_rules() const;
 };
-using Packs = std::vector<std::shared_ptr<const Pack>>;
 
 /// These and all that they include, each once, and each after its includes.
 Packs with_includes(const Packs& packs);
+
+/// The ops that the rule's pack and its includes declare.
+std::vector<std::shared_ptr<const Function>> ops_in_sight(const RuleDefinition& rule);
+
+/// The rules of `packs` and their includes that are named `name`, or belong to the move `name`;
+/// all if it is empty. Throws Error, with a suggestion, if there is none.
+std::vector<const RuleDefinition*> rules_named(const Packs& packs, const std::string& name);
 
 /// Whether a clause holds. One that cannot be evaluated, as on shapes that do not broadcast, does
 /// not.
@@ -92,14 +97,5 @@ bool holds(const CompiledExpr& clause, Context& context);
 
 /// The (pattern, callback) pair that a C++ user would have written. It copies the definition.
 Rule to_rule(const RuleDefinition& definition);
-
-/// Names of rules, moves or packs, which override `enabled`.
-struct Selection {
-  std::vector<std::string> enable, disable;
-};
-
-/// The enabled rules and moves of `packs` and of what they include. Throws Error on an unknown
-/// name.
-RuleSet to_rule_set(const Packs& packs, const Selection& selection = {});
 
 }  // namespace tenon

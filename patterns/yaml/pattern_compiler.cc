@@ -4,6 +4,7 @@
 
 #include "engine/support/assume.h"
 #include "engine/support/limits.h"
+#include "engine/support/words.h"
 #include "patterns/expression/compiler.h"
 #include "patterns/expression/op_call.h"
 #include "patterns/match/pattern_node.h"
@@ -32,8 +33,7 @@ bool is_arithmetic(const Expr& expr) {
 bool is_literal_expr(const Expr& expr) {
   using Kind = Expr::Kind;
   if (expr.kind == Kind::integer || expr.kind == Kind::real) return true;
-  if (expr.kind == Kind::name)
-    return expr.text == "inf" || expr.text == "pi" || expr.text == "True" || expr.text == "False";
+  if (expr.kind == Kind::name) return expr.text != "None" && is_named_constant(expr.text);
   const bool is_root = expr.kind == Kind::call && expr.children.front().is(Kind::name, "sqrt");
   return (expr.kind == Kind::list || is_arithmetic(expr) || is_root) &&
          std::all_of(expr.children.begin() + is_root, expr.children.end(), is_literal_expr);
@@ -130,6 +130,7 @@ class PatternCompiler {
   Part name(const Expr& expr) {
     const std::string& name = expr.text;
     if (name == "_") return wildcard();
+    if (name == "None") return (~wildcard()).optional();
     used_.insert(name);
     if (const auto declaration = declared_.find(name); declaration != declared_.end())
       return resolve(*declaration->second);
@@ -148,7 +149,7 @@ class PatternCompiler {
     const Definition& definition = holder.patterns.find(name.text)->second;
     const size_t wanted = definition.parameters ? definition.parameters->size() : 0;
     if (wanted != (arguments ? arguments->size() : 0))
-      name.at.fail(fmt::format("the pattern {} takes {} argument(s)", name.text, wanted));
+      name.at.fail(fmt::format("the pattern {} takes {}", name.text, counted(wanted, "argument")));
     if (depth_ > 2 * limits::kNesting)
       name.at.fail(fmt::format("the pattern {} is defined in terms of itself", name.text));
     PatternCompiler inner(holder, budget_, depth_);
@@ -220,13 +221,9 @@ class PatternCompiler {
     if (const auto* ops = std::get_if<OpSet>(&result)) return *ops;
     if (expr.kind != Kind::name || declared_.contains(expr.text))
       expr.at.fail("this is not an op, or a choice of ops");
-    std::vector<std::string> names = standard_ops();
-    names.insert(names.end(), function_names().begin(), function_names().end());
+    std::vector<std::string> names = function_names();
     scope_.list_names(&Scope::patterns, names);
-    scope_.list_names(&Scope::ops, names);
-    const bool is_capital = expr.text.front() >= 'A' && expr.text.front() <= 'Z';
-    expr.at.fail(fmt::format("unknown {} '{}'{}", is_capital ? "op" : "function", expr.text,
-                             suggestion(expr.text, names)));
+    scope_.refuse_callee(expr, std::move(names));
   }
 
   Pattern apply_ops(const OpSet& ops, const Expr& callee, Arguments given, Arguments keywords) {
@@ -241,34 +238,45 @@ class PatternCompiler {
       const Pattern element = value(input.children.front());
       inputs.push_back(repeated_.try_emplace(&*element, element.repeated()).first->second);
     }
+    for (const Expr& keyword : keywords)
+      scope_.require_attribute(ops.ops, keyword.text, keyword.at);
     // Of a choice of ops, those that take another number of inputs simply never match.
     if (ops.ops.size() == 1)
       scope_.require_arity(ops.ops.front(), given.size() - repeats, repeats > 0, callee.at);
     Pattern pattern = located(callee, [&] { return ops(inputs); });
-    for (const Expr& keyword : keywords) {
-      scope_.require_attribute(ops.ops, keyword.text, keyword.at);
-      if (keyword.children.front().is(Kind::name, "_")) continue;  // any value, on purpose
-      const AttributeSchema* formal = nullptr;
-      for (const std::string& op : ops.ops) {
-        const Schema* schema = find_schema(op);
-        if (schema && schema->attributes.contains(keyword.text))
-          formal = &schema->attributes.at(keyword.text);
-      }
-      const Term wanted = constant_term(keyword.children.front(), scope_);
-      pattern = located(keyword, [&] {
-        const std::optional<Attribute> attribute = to_attribute(wanted, formal);
-        if (!attribute) mistake("expected a constant");
-        return pattern.has_attr(keyword.text, *attribute);
-      });
-    }
+    for (const Expr& keyword : keywords) pattern = fix_attribute(pattern, ops, keyword);
     return pattern;
+  }
+
+  Pattern fix_attribute(const Pattern& pattern, const OpSet& ops, const Expr& keyword) const {
+    const Expr& written = keyword.children.front();
+    if (written.is(Kind::name, "_")) return pattern;  // any value, on purpose
+    if (written.kind == Kind::name && !is_literal_expr(written) && !dtype_named(written.text) &&
+        !scope_.holder(&Scope::definitions, written.text)) {
+      written.at.fail(fmt::format(
+          "expected a constant; to read the attribute, name this node and write NODE.attrs.{}",
+          keyword.text));
+    }
+    const AttributeSchema* formal = nullptr;
+    for (const std::string& op : ops.ops) {
+      const Schema* schema = find_schema(op);
+      if (schema && schema->attributes.contains(keyword.text))
+        formal = &schema->attributes.at(keyword.text);
+    }
+    const Term wanted = constant_term(written, scope_);
+    return located(keyword, [&] {
+      const std::optional<Attribute> attribute = to_attribute(wanted, formal);
+      if (!attribute) mistake("expected a constant");
+      return pattern.has_attr(keyword.text, *attribute);
+    });
   }
 
   Pattern function(const Expr& callee, Arguments given, Arguments keywords) {
     const std::string& name = callee.text;
     const auto require_count = [&](size_t least, size_t most) {
       if (given.size() < least || given.size() > most)
-        callee.at.fail(fmt::format("{} takes {} argument(s), not {}", name, most, given.size()));
+        callee.at.fail(
+            fmt::format("{} takes {}, not {}", name, counted(most, "argument"), given.size()));
     };
     if (name == "wildcard" || name == "is_input" || name == "is_constant") {
       require_count(0, name == "is_constant");

@@ -9,6 +9,12 @@
 namespace tenon {
 namespace {
 
+std::string with_underscores(std::string name) {
+  std::ranges::replace_if(
+      name, [](char c) { return c == '-' || c == '.' || c == ' '; }, '_');
+  return name;
+}
+
 Definition read_definition(const Yaml::Entry& entry) {
   const Expr head = entry.key.expression();
   const bool is_function = head.kind == Expr::Kind::call;
@@ -180,9 +186,7 @@ class RuleReader {
   void read_partition(const Yaml& yaml, const CompiledMatch& match) {
     if (yaml_.find("rewrite")) yaml.at.fail("a rule has 'rewrite' or 'partition', not both");
     Partition& naming = rule_.partition.emplace();
-    naming.name = rule_.name;
-    std::ranges::replace_if(
-        naming.name, [](char c) { return c == '-' || c == '.' || c == ' '; }, '_');
+    naming.name = with_underscores(rule_.name);
     if (yaml.kind == Yaml::Kind::mapping) {
       mistakes_.allow_keys(yaml, {"domain", "name"});
       if (const Yaml* name = yaml.find("name"); name && !is_word(naming.name = name->text()))
@@ -239,9 +243,7 @@ void read_let(const Yaml& owner, Scope& scope, Mistakes& mistakes) {
 
 std::string read_name(const Yaml& name) {
   constexpr size_t kMaxLength = 200;
-  std::string word = name.text();
-  std::ranges::replace_if(
-      word, [](char c) { return c == '-' || c == '.' || c == ' '; }, '_');
+  const std::string word = with_underscores(name.text());
   if (!is_word("_" + word) || word.empty() || word.size() > kMaxLength ||
       name.scalar.front() == '.') {
     name.at.fail(

@@ -10,6 +10,7 @@
 #include "engine/optimize/optimize.h"
 #include "kernels/threads.h"
 #include "patterns/yaml/library.h"
+#include "patterns/yaml/pack.h"
 
 namespace tenon {
 namespace {

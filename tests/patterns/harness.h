@@ -3,6 +3,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/support/error.h"
 #include "patterns/yaml/library.h"
+#include "patterns/yaml/pack.h"
 #include "tests/catch.h"
 
 namespace tenon {

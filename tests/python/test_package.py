@@ -96,6 +96,13 @@ def test_a_rejected_rewrite_warns_and_under_strict_raises():
     assert raised.value.report["rewrites"]["rejected"] == 1
 
 
+def test_constants_without_data_warn(tmp_path):
+    text = "fn (%x: float32) { add(%x, meta[relay.Constant][0] /* ty=float32 */) }"
+    (tmp_path / "m.relay").write_text(text)
+    with pytest.warns(UserWarning, match="no data is given for 1 constant"):
+        tenon.optimize(tmp_path / "m.relay")
+
+
 def test_a_failed_final_check_gives_no_model(tmp_path):
     # The rule is wrong only at a value that nothing but the given inputs leads to.
     rule = pack("Abs(x)", "Where(Equal(Mul(x, x), 152399025), 0, Max(x, Neg(x)))")
@@ -133,6 +140,8 @@ def test_errors_have_the_messages_of_the_command(shell, build, path, flags, keyw
         (lambda: tenon.run(chain()), tenon.Error, "'x'"),
         (lambda: tenon.run(chain(), {"x": [None]}), tenon.Error, "'x': it holds Python objects"),
         (lambda: tenon.match("Relu(", chain()), tenon.Error, "pattern:1:"),
+        (lambda: tenon.check(chain(), chain(), tolerance=-1), tenon.Error, "a tolerance is"),
+        (lambda: tenon.set_threads(10**6), tenon.Error, "number of threads"),
         (lambda: tenon.fuzz(cases=0), tenon.Error, "number of cases"),
     ],
 )

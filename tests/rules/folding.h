@@ -4,6 +4,7 @@
 #include "engine/graph/equality.h"
 #include "engine/rewrite/driver.h"
 #include "patterns/yaml/library.h"
+#include "patterns/yaml/pack.h"
 #include "tests/catch.h"
 
 namespace tenon {

@@ -92,10 +92,18 @@ def test_extract_cuts_at_named_values(tenon, example):
         ("opt in.onnx -o out.onnx --shape image=1,3", "cannot have the shape [1,3]"),
         ("opt in.onnx -o out.onnx --keep stme", "did you mean 'stem'"),
         ("opt in.onnx -o out.onnx --opset 11", "can be raised"),
+        ("opt in.onnx", "error: --output is required"),
+        ("opt in.onnx -o out.onnx --shape image=1,3,32,32 --shape image=2,3,32,32", "twice"),
+        ("opt in.onnx -o out.onnx --report no/such/r.json", "no/such"),
+        ("opt in.onnx -o out.onnx --report r.txt", ".json or .html"),
+        ("fuzz --report no/such/r.xml", "no/such"),
+        ("check in.onnx in.onnx --tolerance nan", "a tolerance is"),
+        ("check in.onnx in.onnx --tolerance -1", "a tolerance is"),
     ],
 )
-def test_bad_usage_is_exit_status_2(tenon, example, arguments, message):
+def test_bad_usage_is_exit_status_2(tenon, example, tmp_path, arguments, message):
     assert message in tenon(*arguments.split(), status=2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == [example]
 
 
 def test_a_tiny_model_that_asks_for_a_terabyte_is_not_evaluated(tenon, write):

@@ -18,7 +18,7 @@ def test_opt_folds_into_stand_ins_and_keeps_layouts(tenon, write, tmp_path):
 def test_opt_makes_up_no_data_unless_asked(tenon, write, tmp_path):
     done = tenon("opt", write("in.relay", SCALED), "-o", "out.relay", "--strict")
     text = (tmp_path / "out.relay").read_text()
-    assert "2 constant(s) have no data" in done.stderr
+    assert "no data is given for 2 constants" in done.stderr
     assert "multiply(meta[relay.Constant][0]" in text
     assert "#[metadata]" not in text
     assert "transpose" not in text
@@ -27,6 +27,6 @@ def test_opt_makes_up_no_data_unless_asked(tenon, write, tmp_path):
 def test_extract_cuts_at_the_numbers_of_the_text(tenon, write, tmp_path):
     tenon("extract", write("in.relay", SCALED), "-o", "part.relay", "--from", "0", "--to", "2")
     text = (tmp_path / "part.relay").read_text()
-    assert "Tensor[(1, 6, 6, 4), float32]) -> Tensor[(1, 4, 4, 4), float32]" in text
+    assert "%v0: Tensor[(1, 6, 6, 4), float32]) -> Tensor[(1, 4, 4, 4), float32]" in text
     assert 'layout="NHWC"' in text
     assert "conv2d" not in text

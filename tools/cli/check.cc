@@ -59,7 +59,6 @@ Action check_command(CLI::App& command) {
   command
       .add_option("--tolerance", arguments->options.tolerance,
                   "For approximations: outputs may be off by X * max(1, |original|)")
-      ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("X");
   add_repeated(command, "--rules", arguments->packs, "A pack that declares ops which a model uses")
       ->type_name("PACK_OR_FILE");

@@ -1,8 +1,19 @@
 #include "tools/cli/command.h"
 
+#include <fmt/format.h>
+
+#include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "kernels/threads.h"
+#include "patterns/yaml/library.h"
 
 namespace tenon::cli {
+
+void require_writable(const std::string& path, std::initializer_list<std::string_view> extensions) {
+  if (std::ranges::count(extensions, std::filesystem::path(path).extension().string()) == 0)
+    fail("{}: the name must end in {}", path, fmt::join(extensions, " or "));
+  const OutputFile trial(path);
+}
 
 void add_threads_flag(CLI::App& command) {
   command
@@ -15,6 +26,17 @@ void add_threads_flag(CLI::App& command) {
 void add_stand_ins_flag(CLI::App& command, bool& stand_ins) {
   command.add_flag("--stand-ins", stand_ins,
                    "Use seeded values for constants whose data a text leaves out");
+}
+
+void add_bind_initializers_flag(CLI::App& command, bool& bind) {
+  command.add_flag("--bind-initializers", bind,
+                   "Turn inputs that have initializers into constants");
+}
+
+void add_packs_operand(CLI::App& command, std::vector<std::string>& packs, std::string_view help) {
+  packs = shipped_packs();
+  command.add_option("packs", packs, fmt::format("{} (default: all shipped packs)", help))
+      ->type_name("PACK_OR_FILE");
 }
 
 }  // namespace tenon::cli

@@ -29,9 +29,15 @@ Action lint_command(CLI::App& command);
 Action match_command(CLI::App& command);
 Action explain_command(CLI::App& command);
 
+/// Refuses, before any work is done, a name with another extension or in no writable place.
+void require_writable(const std::string& path, std::initializer_list<std::string_view> extensions);
+
 /// Flags that several commands share.
 void add_threads_flag(CLI::App& command);
 void add_stand_ins_flag(CLI::App& command, bool& stand_ins);
+void add_bind_initializers_flag(CLI::App& command, bool& bind);
+/// The operands of a command that works on all shipped packs unless it is given some.
+void add_packs_operand(CLI::App& command, std::vector<std::string>& packs, std::string_view help);
 /// An option that may be repeated, and takes one value each time.
 template <class T>
 CLI::Option* add_repeated(CLI::App& command, std::string name, std::vector<T>& values,

@@ -5,6 +5,7 @@
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
+#include "tools/report/shell.h"
 
 namespace tenon::cli {
 namespace {
@@ -53,11 +54,6 @@ CommandOutline outline_of(const CLI::App& command) {
     if (option->get_items_expected_max() > 0) flag.argument.emplace().add(*option);
   }
   return outline;
-}
-
-/// In single quotes, as all three shells read them.
-std::string shell_word(const std::string& text) {
-  return "'" + boost::replace_all_copy(text, "'", R"('\'')") + "'";
 }
 
 std::string bash_offer(const Candidates& candidates) {

@@ -2,6 +2,7 @@
 
 #include "engine/formats/model_file.h"
 #include "engine/optimize/preparation.h"
+#include "engine/support/words.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
@@ -20,8 +21,8 @@ struct ExplainArguments {
 void print_explanations(const std::string& name, const std::vector<Explanation>& all, size_t top) {
   const auto fires = static_cast<size_t>(
       std::ranges::count(all, Explanation::Outcome::fires, &Explanation::outcome));
-  print(fmt::format("{}: fires at {} node(s), with {} near miss(es)\n", name, fires,
-                    all.size() - fires));
+  print(fmt::format("{}: fires at {}, with {}\n", name, counted(fires, "node"),
+                    counted(all.size() - fires, "near miss")));
   if (all.empty()) print("no node has an op that its pattern ends in\n");
   for (const auto part : {std::span(all).first(fires), std::span(all).subspan(fires)}) {
     for (const Explanation& explanation : part.first(std::min(top, part.size())))
@@ -72,8 +73,7 @@ Action explain_command(CLI::App& command) {
   command.add_option("--top", arguments->top, "How many places to show (default: 10)")
       ->check(CLI::Range(1, 1'000'000).description(""))
       ->type_name("N");
-  command.add_flag("--bind-initializers", arguments->bind_initializers,
-                   "Turn inputs that have initializers into constants");
+  add_bind_initializers_flag(command, arguments->bind_initializers);
   add_stand_ins_flag(command, arguments->reading.stand_ins);
   command.footer("Example:\n  tenon explain mine.yaml model.onnx");
   return [arguments] { return explain_rule(*arguments); };

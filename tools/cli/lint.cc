@@ -1,5 +1,6 @@
 #include "patterns/authoring/lint.h"
 
+#include "engine/support/words.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
@@ -27,7 +28,7 @@ Exit lint_packs(const std::vector<std::string>& names, bool strict) {
     }
   }
   if (packs.size() < names.size()) return Exit::bad_input;
-  print(fmt::format("{} finding{}\n", mistakes, mistakes == 1 ? "" : "s"));
+  print(counted(mistakes, "finding") + "\n");
   return mistakes > 0 ? Exit::finding : Exit::done;
 }
 
@@ -35,16 +36,11 @@ Exit lint_packs(const std::vector<std::string>& names, bool strict) {
 
 Action lint_command(CLI::App& command) {
   const auto names = std::make_shared<std::vector<std::string>>();
-  command
-      .add_option("packs", *names,
-                  "Each is checked with what it includes (default: all shipped packs)")
-      ->type_name("PACK_OR_FILE");
+  add_packs_operand(command, *names, "Each is checked with what it includes");
   const CLI::Option* strict =
       command.add_flag("--strict")->description("Also count rules that lack examples");
   command.footer("Example:\n  tenon lint mine.yaml");
-  return [names, strict] {
-    return lint_packs(names->empty() ? shipped_packs() : *names, strict->count() > 0);
-  };
+  return [names, strict] { return lint_packs(*names, strict->count() > 0); };
 }
 
 }  // namespace tenon::cli

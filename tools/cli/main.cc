@@ -53,8 +53,11 @@ Exit dispatch(int argc, char** argv) {
   }
   try {
     app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Exit::done;
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? Exit::done : Exit::bad_input;
+    fail("{}; --help lists the arguments", error.what());
   }
   if (app.get_subcommands().empty()) {
     std::fputs(app.help().c_str(), stderr);

@@ -1,5 +1,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/optimize/preparation.h"
+#include "engine/rewrite/driver.h"
+#include "engine/support/words.h"
 #include "patterns/authoring/listing.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
@@ -23,7 +25,7 @@ Exit list_matches(const MatchArguments& arguments) {
   declare_ops(model.graph, to_rule_set(packs).ops);
   const std::vector<Match> matches = find_matches(model.graph, query);
   for (const Match& match : matches) print(describe(match, query));
-  print(fmt::format("{} match{}\n", matches.size(), matches.size() == 1 ? "" : "es"));
+  print(counted(matches.size(), "match") + "\n");
   return Exit::done;
 }
 
@@ -42,8 +44,7 @@ Action match_command(CLI::App& command) {
   add_repeated(command, "--rules", arguments->packs,
                "A pack whose rules, sub-patterns and ops the pattern may name")
       ->type_name("PACK_OR_FILE");
-  command.add_flag("--bind-initializers", arguments->bind_initializers,
-                   "Take inputs that have initializers for constants");
+  add_bind_initializers_flag(command, arguments->bind_initializers);
   add_stand_ins_flag(command, arguments->reading.stand_ins);
   command.footer("Example:\n  tenon match 'Relu(Conv(x, w, b?))' model.onnx");
   return [arguments] { return list_matches(*arguments); };

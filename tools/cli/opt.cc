@@ -17,7 +17,7 @@ namespace {
 
 struct OptArguments {
   std::string input, output, inputs;
-  std::vector<std::string> packs, bind, shapes, reports;
+  std::vector<std::string> packs = {"default"}, bind, shapes, reports;
   Selection selection;
   ReadOptions reading;
   OptimizeOptions options;
@@ -47,7 +47,10 @@ OptimizeOptions complete_options(const OptArguments& arguments) {
       options.bind.insert_or_assign(name, std::move(tensor));
   }
   if (!arguments.inputs.empty()) options.inputs = read_npz(arguments.inputs);
-  for (const std::string& text : arguments.shapes) options.shapes.insert(parse_shape_flag(text));
+  for (const std::string& text : arguments.shapes) {
+    const auto [entry, is_new] = options.shapes.insert(parse_shape_flag(text));
+    if (!is_new) fail("--shape is given twice for '{}'", entry->first);
+  }
   options.format = arguments.output;
   options.notify = note;
   options.rewriting.on_event = [count = 0](const Event& event) mutable {
@@ -70,28 +73,13 @@ OptimizeOptions complete_options(const OptArguments& arguments) {
 
 bool is_page(const std::string& path) { return path.ends_with(".html"); }
 
-void note_missing_data(const Model& model, const ReadOptions& reading) {
-  if (reading.stand_ins) {
-    note("constants whose data was left out hold seeded stand-ins, in the output too");
-  } else if (!model.absent_constants.empty()) {
-    note(
-        fmt::format("{} constant(s) have no data and were treated as inputs, so nothing was folded "
-                    "into them; --bind gives them data, and --stand-ins seeded values",
-                    model.absent_constants.size()));
-  }
-}
-
 Exit opt(const OptArguments& arguments) {
   const Stopwatch clock;
   require_writable_model_path(arguments.output);
-  for (const std::string& path : arguments.reports) {
-    if (!path.ends_with(".json") && !is_page(path))
-      fail("{}: a report's name ends in .json or .html", path);
-  }
+  for (const std::string& path : arguments.reports) require_writable(path, {".json", ".html"});
   show_progress("reading " + arguments.input);
   auto reading = std::async(std::launch::async, read_model, arguments.input, arguments.reading);
-  const Packs packs = Library().load(arguments.packs.empty() ? std::vector<std::string>{"default"}
-                                                             : arguments.packs);
+  const Packs packs = Library().load(arguments.packs);
   const RuleSet rules = to_rule_set(packs, arguments.selection);
   OptimizeOptions options = complete_options(arguments);
   Gallery gallery;
@@ -101,13 +89,14 @@ Exit opt(const OptArguments& arguments) {
   const OptimizeReport report = optimize(model, rules, options);
   for (const std::string& warning : warnings_of(report)) warn(warning);
   if (report.is_sound()) write_model(model, arguments.output);
-  const OptimizeContext context{std::filesystem::path(arguments.input).filename(), model.graph,
-                                gallery, packs, clock.seconds()};
+  const OptimizeContext context{std::filesystem::path(arguments.input).filename(), model, gallery,
+                                packs, clock.seconds()};
   for (const std::string& path : arguments.reports)
     write_file(path, is_page(path) ? to_html(report, context) : to_json(report, context.seconds));
   print(summary_text(report, clock.seconds()));
-  if (const auto hint = hint_of(report)) note(*hint);
-  note_missing_data(model, arguments.reading);
+  for (const std::string& hint : hints_of(report, model)) note(hint);
+  if (arguments.reading.stand_ins)
+    note("constants whose data was left out hold seeded stand-ins, in the output too");
   const auto finding = finding_of(report, arguments.strict);
   if (finding) report_error(*finding);
   // Returning would take two graphs apart, node by node, and add a tenth to the run.
@@ -156,8 +145,7 @@ Action opt_command(CLI::App& command) {
   add_repeated(command, "--bind", arguments->bind,
                "Turn the inputs named in an .npz into constants")
       ->type_name("FILE");
-  command.add_flag("--bind-initializers", options.bind_initializers,
-                   "Turn inputs that have initializers into constants");
+  add_bind_initializers_flag(command, options.bind_initializers);
   add_repeated(command, "--shape", arguments->shapes,
                "Fix the shape of an input, as in x=1,3,224,224")
       ->type_name("NAME=EXTENTS");

@@ -2,6 +2,7 @@
 
 #include "patterns/authoring/catalogue.h"
 #include "patterns/yaml/library.h"
+#include "patterns/yaml/pack.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -10,8 +11,9 @@ namespace {
 
 void print_entry(int indent, const std::string& name, std::string_view doc, bool enabled = true) {
   constexpr int kNameColumn = 36;
-  print(fmt::format("{:{}}{:<{}} {}{}\n", "", indent, name, kNameColumn - indent,
-                    enabled ? "" : "(off) ", doc.substr(0, doc.find('\n'))));
+  const std::string line = fmt::format("{:{}}{:<{}} {}{}", "", indent, name, kNameColumn - indent,
+                                       enabled ? "" : "(off) ", doc.substr(0, doc.find('\n')));
+  print(line.substr(0, line.find_last_not_of(' ') + 1) + "\n");
 }
 
 void list_rules(const Pack& pack) {
@@ -37,14 +39,15 @@ Action rules_command(CLI::App& command) {
   const CLI::Option* markdown =
       command.add_flag("--markdown")->description("Print a catalogue of all their rules");
   return [names, markdown] {
+    const Packs packs =
+        names->empty() ? Library().load(shipped_packs()) : with_includes(Library().load(*names));
     if (markdown->count() > 0) {
-      print(catalogue(names->empty() ? Library().load(shipped_packs())
-                                     : with_includes(Library().load(*names))));
-      return Exit::done;
+      print(catalogue(packs));
+    } else if (names->empty()) {
+      for (const auto& pack : packs) print_entry(0, pack->name, pack->doc);
+    } else {
+      for (const auto& pack : packs) list_rules(*pack);
     }
-    for (const auto& pack : with_includes(Library().load(*names))) list_rules(*pack);
-    for (const auto& pack : names->empty() ? Library().load(shipped_packs()) : Packs())
-      print_entry(0, pack->name, pack->doc);
     return Exit::done;
   };
 }

@@ -1,8 +1,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
-#include "patterns/match/match.h"
-#include "patterns/yaml/pattern_compiler.h"
+#include "patterns/authoring/listing.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 #include "tools/report/dot.h"
@@ -19,10 +18,8 @@ struct ShowArguments {
 
 std::vector<std::vector<NodeId>> matched_nodes(const Graph& graph, const std::string& pattern) {
   if (pattern.empty()) return {};
-  const Scope scope;
-  const CompiledMatch compiled = compile_match(parse_expression(pattern, "pattern"), scope);
   std::vector<std::vector<NodeId>> groups;
-  for (const Match& found : match(graph, compiled.roots.at("root")))
+  for (const Match& found : find_matches(graph, compile_query(pattern, {})))
     groups.push_back(found.nodes());
   if (groups.empty()) note("the pattern matches nowhere");
   return groups;

@@ -1,6 +1,6 @@
 #include "engine/support/files.h"
+#include "engine/support/words.h"
 #include "patterns/authoring/examples.h"
-#include "patterns/authoring/trial.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
@@ -16,7 +16,7 @@ struct TestArguments {
 
 Exit test_examples(const TestArguments& arguments) {
   const std::vector<std::string> shipped = shipped_packs();
-  const std::vector<std::string>& names = arguments.packs.empty() ? shipped : arguments.packs;
+  const std::vector<std::string>& names = arguments.packs;
   if (arguments.update && std::ranges::find_first_of(names, shipped) != names.end())
     fail("--update takes the paths of rule files, since shipped packs are compiled in");
   const Packs packs = Library().load(names);
@@ -44,7 +44,7 @@ Exit test_examples(const TestArguments& arguments) {
     write_file(file, with_corrections(read_file(file), list));
   print(fmt::format("examples: {} passed, {} failed{}\n", passed, failed,
                     arguments.update ? fmt::format(", {} updated", updated) : ""));
-  if (bare > 0) note(fmt::format("{} rule(s) have no examples", bare));
+  if (bare > 0) note(counted(bare, "rule") + " without examples");
   return failed > 0 ? Exit::finding : Exit::done;
 }
 
@@ -52,10 +52,8 @@ Exit test_examples(const TestArguments& arguments) {
 
 Action test_command(CLI::App& command) {
   const auto arguments = std::make_shared<TestArguments>();
-  command
-      .add_option("packs", arguments->packs,
-                  "Run the examples of these and of what they include (default: all shipped packs)")
-      ->type_name("PACK_OR_FILE");
+  add_packs_operand(command, arguments->packs,
+                    "Run the examples of these and of what they include");
   command.add_option("--rule", arguments->rule, "Only this rule or move")->type_name("NAME");
   command.add_flag("--update", arguments->update,
                    "Rewrite each 'becomes' that is empty or wrong, in the files named");

@@ -4,8 +4,8 @@
 #include <pybind11/stl.h>
 
 #include "engine/formats/model_file.h"
-#include "engine/interpreter/inputs.h"
-#include "patterns/yaml/pack.h"
+#include "engine/support/notify.h"
+#include "patterns/yaml/rule_set.h"
 
 // What crosses between Python and C++. Arrays cross as the bytes of .npy files, so the extension
 // does not depend on a version of NumPy.

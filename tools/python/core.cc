@@ -5,6 +5,7 @@
 
 #include "engine/audit/audit.h"
 #include "engine/formats/model_file.h"
+#include "engine/interpreter/inputs.h"
 #include "engine/interpreter/interpreter.h"
 #include "engine/support/files.h"
 #include "kernels/threads.h"
@@ -60,13 +61,12 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output,
     Model model = model_from(input);
     const OptimizeReport report = optimize(model, rules, options);
     for (const std::string& warning : warnings_of(report)) notify(warning);
-    if (const auto hint = hint_of(report)) notify(*hint);
+    for (const std::string& hint : hints_of(report, model)) notify(hint);
     if (report.is_sound() && output) write_model(model, *output);
     if (report.is_sound() && !output) encoded = encode_model(model);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     const std::string title = std::filesystem::path(input.first).filename();
-    if (html)
-      write_file(*html, to_html(report, {title, model.graph, gallery, loaded, time.count()}));
+    if (html) write_file(*html, to_html(report, {title, model, gallery, loaded, time.count()}));
     json = to_json(report, time.count());
     summary = summary_text(report, time.count());
     finding = finding_of(report, strict).value_or("");

@@ -21,6 +21,15 @@ std::filesystem::path counterexample_folder(const FuzzReport& report, const Fuzz
   return folder / (namesakes == 0 ? name : fmt::format("{}.{}", name, namesakes + 1));
 }
 
+bool has_writable_result(const Counterexample& counterexample) {
+  try {
+    encode_model(counterexample.after);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void save_counterexamples(const FuzzReport& report, const std::filesystem::path& folder) {
   for (const FuzzResult& result : report.rules) {
     if (!result.counterexample) continue;
@@ -29,7 +38,11 @@ void save_counterexamples(const FuzzReport& report, const std::filesystem::path&
     std::filesystem::create_directories(own, error);
     if (error) fail("cannot make the folder {}: {}", own.string(), error.message());
     write_model(result.counterexample->before, own / "before.onnx");
-    write_model(result.counterexample->after, own / "after.onnx");
+    if (has_writable_result(*result.counterexample)) {
+      write_model(result.counterexample->after, own / "after.onnx");
+    } else {
+      std::filesystem::remove(own / "after.onnx", error);  // of an earlier run
+    }
     write_npz(result.counterexample->inputs, own / "inputs.npz");
   }
 }

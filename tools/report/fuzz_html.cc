@@ -20,37 +20,17 @@ PageData counterexample_data(const Counterexample& example) {
   return data;
 }
 
-PageData fuzz_result_data(const FuzzResult& result) {
-  PageData data = {{"name", result.name},           {"pack", result.pack},
-                   {"move", result.move},           {"verdict", to_string(result.verdict)},
-                   {"reason", result.reason},       {"cases", result.cases},
-                   {"tried", result.tried},         {"imprecise", result.imprecise},
-                   {"tolerance", result.tolerance}, {"coverage", result.coverage},
-                   {"refusals", result.refusals},   {"suggestions", PageData::array()},
-                   {"guards", PageData::array()}};
-  for (const Suggestion& suggestion : result.suggestions)
-    data["suggestions"].push_back({{"guard", suggestion.guard}, {"kept", suggestion.kept}});
-  for (const GuardResult& guard : result.guards) {
-    data["guards"].push_back(
-        {{"guard", guard.guard}, {"needed", guard.needed}, {"reason", guard.reason}});
-  }
-  if (result.counterexample) data["counterexample"] = counterexample_data(*result.counterexample);
-  return data;
-}
-
 }  // namespace
 
 std::string to_html(const FuzzReport& report, const std::filesystem::path& folder) {
-  PageData rules = PageData::array();
-  for (const FuzzResult& result : report.rules) {
-    rules.push_back(fuzz_result_data(result));
-    if (result.counterexample && !folder.empty())
-      rules.back()["folder"] = counterexample_folder(report, result, folder).string();
+  PageData data = PageData::parse(to_json(report, folder));
+  data["seed"] = std::to_string(report.seed);  // JavaScript's numbers would round it
+  data["wanted_cases"] = report.wanted_cases;
+  for (size_t i = 0; i < report.rules.size(); ++i) {
+    if (const auto& example = report.rules[i].counterexample)
+      data["rules"][i]["example"] = counterexample_data(*example);
   }
-  return assemble_page("fuzz.js", {{"seed", std::to_string(report.seed)},
-                                   {"wanted_cases", report.wanted_cases},
-                                   {"whole", report.whole},
-                                   {"rules", std::move(rules)}});
+  return assemble_page("fuzz.js", data);
 }
 
 }  // namespace tenon

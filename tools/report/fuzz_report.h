@@ -11,13 +11,13 @@ namespace tenon {
 /// The folder, within `folder`, of the counterexample of one of `report.rules`.
 std::filesystem::path counterexample_folder(const FuzzReport& report, const FuzzResult& result,
                                             const std::filesystem::path& folder);
-/// Writes before.onnx, after.onnx and inputs.npz for each.
+/// A result that is ill-formed may have no file, as when it lacks a required attribute.
+bool has_writable_result(const Counterexample& counterexample);
+/// Writes before.onnx, inputs.npz and, if it can be written, after.onnx for each.
 void save_counterexamples(const FuzzReport& report, const std::filesystem::path& folder);
 
 /// Both graphs, the inputs, and the expected and actual values.
 std::string to_text(const Counterexample& counterexample);
-/// An entry for a rule's `examples`.
-std::string to_example(const Counterexample& counterexample, std::string_view refused_by);
 
 /// With `verbose`, also the coverage of the rules that passed.
 std::string to_text(const FuzzReport& report, const std::filesystem::path& folder = {},

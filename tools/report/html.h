@@ -28,7 +28,7 @@ class Gallery {
 /// What a page shows beside an OptimizeReport.
 struct OptimizeContext {
   std::string title;
-  const Graph& result;
+  const Model& result;
   const Gallery& gallery;
   /// For the descriptions of the rules.
   const Packs& packs;

@@ -31,9 +31,9 @@ std::string to_html(const OptimizeReport& report, const OptimizeContext& context
   PageData data = PageData::parse(to_json(report, context.seconds));
   data["title"] = context.title;
   data["cost_before"] = cost_data(report.original);
-  data["cost_after"] = cost_data(context.result);
+  data["cost_after"] = cost_data(context.result.graph);
   data["finding"] = finding_of(report, false).value_or("");
-  data["hint"] = hint_of(report).value_or("");
+  data["hints"] = hints_of(report, context.result);
   data["docs"] = PageData::array();
   for (const auto& pack : with_includes(context.packs)) {
     for (const RuleDefinition* rule : pack->all_rules()) {

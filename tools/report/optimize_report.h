@@ -10,13 +10,10 @@ std::string_view end_to_end_word(const Verdict& verdict);
 /// "checked", "rejected" and so on.
 std::string_view status_word(Attempt::Status status);
 
-/// "MulConv2d at Conv 'stem' was rejected: ..."
-std::string problem_text(const Event& event);
-
 /// The first few problems of each rule, and a final check that could not run.
 std::vector<std::string> warnings_of(const OptimizeReport& report);
 /// What would have allowed more rewrites.
-std::optional<std::string> hint_of(const OptimizeReport& report);
+std::vector<std::string> hints_of(const OptimizeReport& report, const Model& result);
 /// Why the optimisation counts as failed.
 std::optional<std::string> finding_of(const OptimizeReport& report, bool strict);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/support/words.h"
 #include "tools/report/optimize_report.h"
 
 namespace tenon {
@@ -50,6 +51,15 @@ std::string counts_text(std::initializer_list<std::pair<int64_t, std::string_vie
   return text;
 }
 
+std::string problem_text(const Event& event) {
+  using Status = Attempt::Status;
+  const Attempt& attempt = event.attempt;
+  const char* fate = attempt.status == Status::rejected  ? "was rejected and undone"
+                     : attempt.status == Status::skipped ? "was skipped, since it cannot be checked"
+                                                         : "was applied unchecked";
+  return fmt::format("{} at {} {}: {}", event.rule, attempt.place, fate, attempt.reason);
+}
+
 }  // namespace
 
 std::string_view end_to_end_word(const Verdict& verdict) {
@@ -60,15 +70,6 @@ std::string_view status_word(Attempt::Status status) {
   constexpr std::array kWords = {"declined",  "tagged",  "checked",
                                  "unchecked", "skipped", "rejected"};
   return kWords.at(index_of(status));
-}
-
-std::string problem_text(const Event& event) {
-  using Status = Attempt::Status;
-  const Attempt& attempt = event.attempt;
-  const char* fate = attempt.status == Status::rejected  ? "was rejected and undone"
-                     : attempt.status == Status::skipped ? "was skipped, since it cannot be checked"
-                                                         : "was applied unchecked";
-  return fmt::format("{} at {} {}: {}", event.rule, attempt.place, fate, attempt.reason);
 }
 
 std::vector<std::string> warnings_of(const OptimizeReport& report) {
@@ -91,12 +92,21 @@ std::vector<std::string> warnings_of(const OptimizeReport& report) {
   return warnings;
 }
 
-std::optional<std::string> hint_of(const OptimizeReport& report) {
-  if (report.blocked_by_inputs == 0) return std::nullopt;
-  return fmt::format(
-      "weights that are also listed as inputs block {} or more rewrites; "
-      "--bind-initializers makes them constants",
-      report.blocked_by_inputs);
+std::vector<std::string> hints_of(const OptimizeReport& report, const Model& result) {
+  std::vector<std::string> hints;
+  if (report.blocked_by_inputs > 0) {
+    hints.push_back(
+        fmt::format("weights that are also listed as inputs block {} or more rewrites; "
+                    "--bind-initializers makes them constants",
+                    report.blocked_by_inputs));
+  }
+  if (!result.absent_constants.empty()) {
+    hints.push_back(
+        fmt::format("no data is given for {}, so nothing was folded there; --bind gives data, and "
+                    "--stand-ins seeded values",
+                    counted(result.absent_constants.size(), "constant")));
+  }
+  return hints;
 }
 
 std::optional<std::string> finding_of(const OptimizeReport& report, bool strict) {
@@ -138,11 +148,11 @@ std::string summary_text(const OptimizeReport& report, double seconds) {
     text += fmt::format("approximate  by design, with tolerances that add up to {:.2g}\n",
                         rewrites.tolerance);
   const Verdict& verdict = report.end_to_end;
-  text +=
-      fmt::format("whole model  {}{}\n", end_to_end_word(verdict),
-                  verdict.passed() ? fmt::format(" {} trial{}, max error {:.2g}", verdict.trials,
-                                                 verdict.trials == 1 ? "" : "s", verdict.error)
-                                   : ": " + verdict.reason);
+  text += fmt::format(
+      "whole model  {}{}\n", end_to_end_word(verdict),
+      verdict.passed()
+          ? fmt::format(" {}, max error {:.2g}", counted(verdict.trials, "trial"), verdict.error)
+          : ": " + verdict.reason);
   return text + fmt::format("time         {:.2f} s\n", seconds);
 }
 

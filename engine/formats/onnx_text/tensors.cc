@@ -168,7 +168,8 @@ void parse_tensor_data(Scanner& in, const onnx::TypeProto& type, ElidedData elid
   }
   if (!in.at("...")) in.expect("{");
   if (!in.at("...")) return parse_entries(in, tensor);
-  if (elided == ElidedData::refused) in.fail("the tensor's data was left out of this text");
+  if (elided == ElidedData::refused)
+    in.fail("the tensor's data was left out of this text; --stand-ins gives it seeded values");
   fill_seeded(in, seed, tensor);
   in.expect("...");
   in.expect("}");

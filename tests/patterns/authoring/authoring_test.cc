@@ -114,9 +114,9 @@ at Relu 'negative': the pattern matches
     s = float32[] {-2}
 at Relu 'outside': the pattern matches
   outside user: the Mul that gives 'shared' is also used by an output of the graph
-at Relu 'other_op': 1 node(s) match
+at Relu 'other_op': 1 node matched
   expected Mul, found the Add that gives 'p'
-at Tanh 'other_root': 1 node(s) match
+at Tanh 'other_root': 1 node matched
   root: expected Relu, found Tanh 'other_root'
 )");
 }
@@ -140,7 +140,7 @@ TEST_CASE("explain names the opset, a failed check, and where a tag stuck") {
   const std::string start = "g (float[2] x) => (y) { a = Neg(x)  b = Tanh(a)  [last] y = ";
   CHECK_THAT(explained(features, "SinkNeg", start + "Cos(b) }"), contains("fires"));
   CHECK_THAT(explained(features, "AbsorbNegInCos", start + "Exp(b) }"),
-             contains("undone after 1 step(s)") && contains("and Exp 'last'"));
+             contains("undone after 1 step") && contains("and Exp 'last'"));
 }
 
 TEST_CASE("a trace shows what each rewrite removed and added") {

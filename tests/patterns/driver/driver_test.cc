@@ -2,6 +2,7 @@
 #include "engine/optimize/optimize.h"
 #include "patterns/match/pattern_rule.h"
 #include "patterns/yaml/library.h"
+#include "patterns/yaml/pack.h"
 #include "tests/catch.h"
 #include "tests/engine/graphs.h"
 

@@ -76,5 +76,19 @@ TEST_CASE("priority, `enabled` and the selection decide which rule fires") {
              contains("did you mean 'ToSum'?"));
 }
 
+TEST_CASE("a pack is switched with what it includes") {
+  const auto rule_count = [](const std::vector<std::string>& names, const Selection& selection) {
+    const RuleSet set = to_rule_set(Library().load(names), selection);
+    size_t count = set.rules.size();
+    for (const Move& move : set.moves) count += move.starts.size() + move.steps.size();
+    return count;
+  };
+  const size_t dropout = rule_count({"dropout"}, {});
+  REQUIRE(dropout > 0);
+  CHECK(rule_count({"fold-scale"}, {.disable = {"fold-scale"}}) == 0);
+  CHECK(rule_count({"fold-scale", "dropout"}, {.disable = {"fold-scale"}}) == dropout);
+  CHECK(rule_count({"fold-scale"}, {.enable = {"dropout"}, .disable = {"fold-scale"}}) == dropout);
+}
+
 }  // namespace
 }  // namespace tenon

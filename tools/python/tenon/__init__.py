@@ -172,4 +172,6 @@ def match(pattern: str, model: Model, *, rules: Rules = ()) -> list[Match]:
 
 def set_threads(count: int) -> None:
     """Sets how many threads later calls use; 0 is one for each CPU. No result depends on it."""
+    if not 0 <= count <= 1024:
+        raise Error(f"the number of threads must be from 0 to 1024, not {count}")
     _core.set_threads(count)

@@ -2,13 +2,13 @@
 // The report of `tenon fuzz`.
 
 const withVerdict = (verdict) => data.rules.filter((rule) => rule.verdict === verdict);
-const ruleText = ({ name, pack, move, verdict }) => `${name} ${pack} ${move} ${verdict}`;
+const ruleText = ({ name, pack, move = "", verdict }) => `${name} ${pack} ${move} ${verdict}`;
 const byCount = (counts) => Object.entries(counts).sort((a, b) => b[1] - a[1]);
 const tally = (counts) => byCount(counts).map(([what, n]) => `${what} (${count(n)})`).join(", ");
 const code = (text) => text && html("code", text);
 
 function findingCard(rule) {
-  const example = rule.counterexample;
+  const { example, suggestions = [] } = rule;
   const repair = ({ guard, kept }) => ["Passes with", [code(guard), `, and keeps ${Math.round(100 * kept)}% of its cases`]];
   return html(
     "article.card",
@@ -20,8 +20,8 @@ function findingCard(rule) {
         ...example.inputs.map(([name, tensor]) => [name, code(tensor)]),
         ["Expected", code(example.expected)],
         ["Actual", code(example.actual)],
-        ...rule.suggestions.map(repair),
-        ["Saved in", code(rule.folder)],
+        ...suggestions.map(repair),
+        ["Saved in", code(rule.counterexample)],
       ]),
       html("details", html("summary", "As text"), html("pre", example.text)),
     ],
@@ -40,7 +40,7 @@ function coverage(rule) {
       ["Imprecise", rule.imprecise > 0 && counted(rule.imprecise, "case")],
       ...Object.entries(rule.coverage).map(([aspect, counts]) => [aspect, tally(counts)]),
       ["Turned down by", tally(rule.refusals)],
-      ...rule.guards.map(guard),
+      ...(rule.guards ?? []).map(guard),
     ]),
   );
 }

@@ -46,7 +46,7 @@ function summary() {
   return [
     html("p", badge(data.end_to_end), " ", html("span.muted", parts.filter(Boolean).join(" · "))),
     reason && html(`p.reason.${data.finding ? "failed" : "not-run"}`, reason),
-    data.hint && html("p.muted", data.hint),
+    data.hints.map((hint) => html("p.muted", hint)),
   ];
 }
 

@@ -12,6 +12,22 @@ patterns:
 let:
   is_positive(c): all(c > 0)
 rules:
+  - name: SpellCapAsMin
+    doc: In a pattern, None is an omitted input and no wildcard.
+    match: Clip(x, None, high)
+    rewrite: Min(x, high)
+    examples:
+      - g (float[2] x, float h) => (float[2] y) { y = Clip(x, "", h) }
+      - graph: g (float[2] x, float l, float h) => (float[2] y) { y = Clip(x, l, h) }
+        refused_by: pattern
+  - name: RemoveAndWithTrue
+    doc: In a pattern, `true` is a constant and no wildcard.
+    match: And(x, true)
+    rewrite: x
+    examples:
+      - g (bool[2] x) => (bool[2] y) <bool c = {1}> { y = And(x, c) }
+      - graph: g (bool[2] x) => (bool[2] y) <bool c = {0}> { y = And(x, c) }
+        refused_by: pattern
   - name: BacktrackAfterAFailedGuard
     match: a * b
     requires:

@@ -1,0 +1,87 @@
+#include "patterns/yaml/rule_set.h"
+
+#include <algorithm>
+
+#include "patterns/yaml/pack.h"
+
+namespace tenon {
+namespace {
+
+class Selector {
+ public:
+  Selector(const Packs& packs, const Selection& selection) : selection_(selection) {
+    for (const auto& pack : packs) switches_[pack.get()] = Switch::untouched;
+    const Packs all = with_includes(packs);
+    std::for_each(all.rbegin(), all.rend(), [&](const auto& pack) { pass_to_includes(*pack); });
+  }
+
+  /// `names` go from the widest to the narrowest.
+  bool is_enabled(bool by_default, const Pack& pack, std::initializer_list<std::string> names) {
+    Switch state = switches_.at(&pack);
+    for (const std::string& name : names) state = switch_of(name, state);
+    return state == Switch::untouched ? by_default : state == Switch::on;
+  }
+
+  void require_known_names() const {
+    for (const auto* names : {&selection_.enable, &selection_.disable}) {
+      for (const std::string& name : *names) {
+        if (std::ranges::count(known_, name) == 0)
+          fail("no rule, move or pack is named '{}'{}", name, suggestion(name, known_));
+      }
+    }
+  }
+
+ private:
+  /// Of the ways to one pack, the greatest counts.
+  enum class Switch : uint8_t { off, untouched, on };
+
+  Switch switch_of(const std::string& name, Switch inherited) {
+    known_.push_back(name);
+    if (std::ranges::count(selection_.disable, name) > 0) return Switch::off;
+    return std::ranges::count(selection_.enable, name) > 0 ? Switch::on : inherited;
+  }
+
+  void pass_to_includes(const Pack& pack) {
+    const Switch own = switches_[&pack] = switch_of(pack.name, switches_[&pack]);
+    for (const auto& included : pack.includes)
+      switches_[included.get()] = std::max(switches_[included.get()], own);
+  }
+
+  const Selection& selection_;
+  std::map<const Pack*, Switch> switches_;
+  std::vector<std::string> known_;
+};
+
+void add_move(const MoveDefinition& definition, const Pack& pack, Selector& selector,
+              std::vector<Move>& moves) {
+  if (!definition.extends) moves.push_back({.name = definition.name, .costs = definition.costs});
+  Move& move = *std::find_if(moves.rbegin(), moves.rend(),
+                             [&](const Move& other) { return other.name == definition.name; });
+  const auto add = [&](const std::vector<RuleDefinition>& from, std::vector<Rule>& to) {
+    for (const RuleDefinition& rule : from) {
+      if (selector.is_enabled(definition.enabled && rule.enabled, pack, {move.name, rule.name}))
+        to.push_back(to_rule(rule));
+    }
+    std::ranges::stable_sort(to, std::greater(), &Rule::priority);
+  };
+  add(definition.starts, move.starts);
+  add(definition.steps, move.steps);
+}
+
+}  // namespace
+
+RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
+  RuleSet set;
+  Selector selector(packs, selection);
+  for (const auto& pack : with_includes(packs)) {
+    for (const auto& [name, op] : pack->scope->ops) set.ops.push_back(op);
+    for (const RuleDefinition& rule : pack->rules) {
+      if (selector.is_enabled(rule.enabled, *pack, {rule.name})) set.rules.push_back(to_rule(rule));
+    }
+    for (const MoveDefinition& move : pack->moves) add_move(move, *pack, selector, set.moves);
+  }
+  selector.require_known_names();
+  return set;
+}
+
+}  // namespace tenon
