@@ -1,9 +1,7 @@
 """The JSON Schema takes the project's rule files, and knows the keys that the loader knows."""
 
 import json
-import os
 import re
-import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -43,13 +41,12 @@ def test_rule_files_are_valid(path):
         ),
     ],
 )
-def test_schema_and_loader_refuse_the_same_keys(definition, body, tmp_path):
+def test_schema_and_loader_refuse_the_same_keys(definition, body, shell, command, tmp_path):
     pack = {"format": 1, **body}
     assert not VALIDATOR.is_valid(pack)
     assert VALIDATOR.is_valid(json.loads(re.sub(r', "zzzzzzzz": 1', "", json.dumps(pack))))
     (tmp_path / "pack.yaml").write_text(json.dumps(pack))
-    command = [os.environ["TENON"], "rules", tmp_path / "pack.yaml"]
-    message = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    message = shell(command, "rules", tmp_path / "pack.yaml", status=2)
     keys = re.search("the keys are (.*)", message)[1].split(", ")
     assert set(keys) == set(definition["properties"]) - {"extend"}
 

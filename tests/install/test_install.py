@@ -29,6 +29,32 @@ def test_an_outside_project_registers_a_callback(shell, prefix, tmp_path):
     ]
 
 
+def test_the_pages_programs_run_and_their_names_exist(shell, prefix, blocks, desk):
+    install, language = dict(blocks("docs/install.md")), dict(blocks("docs/language.md"))
+    table = (HERE / "../../docs/install.md").read_text().split("| Topic | Names |")[1]
+    names = re.findall(r"`([\w:]+)`", table.split("\n\n")[0])
+    assert len(names) > 40
+    usings = "".join(f"using tenon::{name};\n" for name in names)
+    example = f"{{ Model model = read_model(path);\n{language['cpp']} }}"
+    (desk / "app.cc").write_text(
+        f"{install['cpp']}{usings}void fragment(const char* path) {example}"
+    )
+    (desk / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nadd_executable(app app.cc)\n"
+        + install["cmake"]
+    )
+    shell("cmake", desk, "-B", desk / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    shell("cmake", "--build", desk / "build")
+    shell(desk / "build/app", cwd=desk)
+    assert (desk / "smaller.onnx").stat().st_size < (desk / "model.onnx").stat().st_size
+
+
+def test_no_header_becomes_public_unnoticed(prefix):
+    folder = prefix / "include/tenon"
+    installed = {str(path.relative_to(folder)) for path in folder.rglob("*.h")}
+    assert installed <= set((HERE / "public_headers.txt").read_text().split())
+
+
 def test_headers_need_only_fmt_and_the_standard_library(prefix):
     text = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
     assert set(re.findall(r"#include <(.*[./].*)>", text)) == {"fmt/core.h"}

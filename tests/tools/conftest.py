@@ -1,4 +1,3 @@
-import os
 import resource
 import subprocess
 from pathlib import Path
@@ -6,11 +5,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-TENON = os.environ.get("TENON", str(ROOT / "build/tenon"))
 
 
 @pytest.fixture
-def tenon(tmp_path):
+def tenon(command, tmp_path):
     """Runs the command in an empty folder, with 2 GiB and a minute, and asserts its exit status."""
 
     def run(*arguments, status=0, limits=None):
@@ -19,7 +17,7 @@ def tenon(tmp_path):
                 resource.setrlimit(kind, (value, value))
 
         done = subprocess.run(
-            [TENON, *map(str, arguments)],
+            [command, *map(str, arguments)],
             cwd=tmp_path,
             capture_output=True,
             text=True,
