@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include "engine/formats/model_file.h"
+#include "engine/support/error.h"
 #include "engine/support/notify.h"
 #include "patterns/yaml/rule_set.h"
 
