@@ -191,15 +191,15 @@ def test_match():
     assert found.values["p"] == "c"
 
 
-ENDLESS = """g (int64 n, bool go, float x) => (float y) {
-    y = Loop(n, go, x) <body = b (int64 i, bool c, float v) => (bool d, float w) {
+ENDLESS = """g (int64 n, bool go, float[N] x) => (float[N] y) {
+    y = Loop(n, go, x) <body = b (int64 i, bool c, float[N] v) => (bool d, float[N] w) {
         d = Identity(c)  w = Sin(v) }> }"""
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: tenon.run(parse(ENDLESS), {"n": 10**12, "go": True, "x": np.float32(1)}),
+        lambda: tenon.run(parse(ENDLESS), {"n": 10**6, "go": True, "x": np.ones(10**6, "f4")}),
         lambda: tenon.fuzz(pack("Relu(Relu(x))", "Relu(x)"), cases=10**9),
     ],
 )
