@@ -6,10 +6,10 @@
 #include <deque>
 
 #include "engine/formats/npy.h"
-#include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/impostors.h"
 #include "engine/support/limits.h"
+#include "engine/support/place.h"
 
 namespace tenon {
 namespace {
@@ -69,8 +69,10 @@ std::string inflate_entry(zip_t* archive, zip_uint64_t index) {
 /// Stored and dated 1980, as NumPy does it. `bytes` must outlive the archive.
 void store_entry(zip_t* archive, const std::string& name, std::string_view bytes) {
   constexpr zip_uint16_t kFirstDosDate = 1 << 5 | 1;
+  if (name.find('\0') != std::string::npos) fail("a name in an archive cannot hold a zero byte");
   const ZipSource source = zip_memory(bytes);
   const zip_int64_t index = zip_file_add(archive, name.c_str(), source.get(), ZIP_FL_ENC_UTF_8);
+  if (index < 0 && zip_get_error(archive)->zip_err == ZIP_ER_INVAL) fail("its name is not UTF-8");
   if (index >= 0) zip_source_keep(source.get());
   if (index < 0 || zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0 ||
       zip_file_set_dostime(archive, index, 0, kFirstDosDate, 0) != 0) {
@@ -95,13 +97,12 @@ NamedTensors read_npz(const std::filesystem::path& path) {
     const char* stored_name = zip_get_name(archive.get(), index, 0);
     std::string_view name = stored_name != nullptr ? stored_name : "";
     if (name.ends_with(kNpySuffix)) name.remove_suffix(kNpySuffix.size());
-    try {
-      if (!tensors.emplace(name, decode_npy(inflate_entry(archive.get(), index))).second) {
-        fail("the archive has two of that name");
-      }
-    } catch (const Error& error) {
-      fail("{}: array '{}': {}", path.string(), name, error.what());
-    }
+    at_place([&] { return fmt::format("{}: array '{}'", path.string(), name); },
+             [&] {
+               if (!tensors.emplace(name, decode_npy(inflate_entry(archive.get(), index))).second) {
+                 fail("the archive has two of that name");
+               }
+             });
   }
   return tensors;
 }
@@ -114,13 +115,12 @@ void write_npz(const NamedTensors& tensors, const std::filesystem::path& path) {
   const ZipSource memory = zip_memory({});
   ZipArchive archive = open_zip(memory, ZIP_TRUNCATE);
   if (!archive) throw std::bad_alloc();
-  for (const auto& [name, tensor] : tensors) {
-    try {
-      store_entry(archive.get(), name + kNpySuffix.data(),
-                  entries.emplace_back(encode_npy(tensor)));
-    } catch (const Error& error) {
-      fail("{}: cannot write array '{}': {}", path.string(), name, error.what());
-    }
+  for (const auto& array : tensors) {
+    at_place([&] { return fmt::format("{}: cannot write array '{}'", path.string(), array.first); },
+             [&] {
+               store_entry(archive.get(), array.first + kNpySuffix.data(),
+                           entries.emplace_back(encode_npy(array.second)));
+             });
   }
   if (zip_close(archive.get()) != 0) {
     fail("{}: cannot write: {}", path.string(), zip_strerror(archive.get()));

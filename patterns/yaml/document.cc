@@ -180,6 +180,8 @@ Yaml parse_yaml(const std::shared_ptr<const Source>& source) {
     return document;
   } catch (const YAML::Exception& error) {
     const Location at = converter.locate(error.mark);
+    if (error.msg == YAML::ErrorMsg::BAD_FILE)  // how yaml-cpp refuses to go deeper
+      at.fail(fmt::format("this is nested more than {} deep", limits::kNesting));
     const std::string& text = source->text();
     if (const size_t space = text.find(":\u00A0"); space != std::string::npos)
       source->fail_at(space + 1, "not valid YAML: this is a no-break space; use a plain one");

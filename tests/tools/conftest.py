@@ -11,10 +11,10 @@ ROOT = Path(__file__).resolve().parents[2]
 def tenon(command, tmp_path):
     """Runs the command in an empty folder, with 2 GiB and a minute, and asserts its exit status."""
 
-    def run(*arguments, status=0, limits=None):
+    def run(*arguments, status=0, prepare=lambda: None):
         def cap():
-            for kind, value in {resource.RLIMIT_AS: 2 << 30, **(limits or {})}.items():
-                resource.setrlimit(kind, (value, value))
+            resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+            prepare()
 
         done = subprocess.run(
             [command, *map(str, arguments)],

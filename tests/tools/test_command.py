@@ -1,6 +1,4 @@
 import json
-import resource
-import signal
 
 import numpy as np
 import pytest
@@ -103,31 +101,4 @@ def test_extract_cuts_at_named_values(tenon, example):
 )
 def test_bad_usage_is_exit_status_2(tenon, example, tmp_path, arguments, message):
     assert message in tenon(*arguments.split(), status=2).stderr
-    assert [path.name for path in tmp_path.iterdir()] == [example]
-
-
-def test_a_tiny_model_that_asks_for_a_terabyte_is_not_evaluated(tenon, write):
-    model = write(
-        "huge.onnxtxt",
-        """g (float x) => (float y) <int64[2] n = {500000, 500000}> {
-          c = ConstantOfShape(n)  s = Add(c, x)  y = ReduceSum<keepdims = 0>(s) }""",
-    )
-    assert "an evaluation may use 8 GiB" in tenon("run", model, status=2).stderr
-    assert "not run" in tenon("opt", model, "-o", "out.onnx").stdout
-
-
-def test_an_endless_loop_is_refused(tenon, write):
-    model = write(
-        "loop.onnxtxt",
-        """g (float x) => (float y) <bool go = {1}> {
-          y = Loop("", go, x) <body = b (int64 i, bool c, float a) => (bool c, float a) {}> }""",
-    )
-    assert "1000000 trips" in tenon("run", model, status=2).stderr
-
-
-def test_a_kill_in_mid_write_leaves_the_input_whole(tenon, example, tmp_path):
-    before = (tmp_path / example).read_bytes()
-    small_disk = {resource.RLIMIT_FSIZE: 1000, resource.RLIMIT_CORE: 0}
-    tenon("opt", example, "-o", example, limits=small_disk, status=-signal.SIGXFSZ)
-    assert (tmp_path / example).read_bytes() == before
     assert [path.name for path in tmp_path.iterdir()] == [example]

@@ -2,6 +2,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/formats/npz.h"
 #include "patterns/yaml/library.h"
+#include "tools/cli/arrays.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -18,11 +19,11 @@ struct CheckArguments {
 Exit check_models(const CheckArguments& arguments) {
   AuditOptions options = arguments.options;
   options.notify = note;
-  if (!arguments.inputs.empty()) options.inputs = read_npz(arguments.inputs);
   options.ops = to_rule_set(Library().load(arguments.packs)).ops;
   Model first = read_model(arguments.first, arguments.reading);
   Model second =
       read_model(arguments.second, {.stand_ins = arguments.reading.stand_ins, .misfits = true});
+  if (!arguments.inputs.empty()) options.inputs = read_arrays_for(first.graph, arguments.inputs);
   show_progress("comparing");
   const Audit result = audit(std::move(first), std::move(second), options);
   if (result.outcome == Verdict::Outcome::unchecked) {

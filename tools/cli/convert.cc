@@ -1,6 +1,6 @@
 #include "engine/formats/model_file.h"
-#include "engine/formats/npz.h"
 #include "engine/optimize/preparation.h"
+#include "tools/cli/arrays.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -25,7 +25,8 @@ Action convert_command(CLI::App& command) {
   return [arguments] {
     require_writable_model_path(arguments->output);
     Model model = read_model(arguments->input, arguments->reading);
-    if (!arguments->bind.empty()) bind_inputs(model, read_npz(arguments->bind), note);
+    if (!arguments->bind.empty())
+      bind_inputs(model, read_arrays_for(model.graph, arguments->bind), note);
     write_model(model, arguments->output);
     return Exit::done;
   };

@@ -3,10 +3,10 @@
 #include <future>
 
 #include "engine/formats/model_file.h"
-#include "engine/formats/npz.h"
 #include "engine/support/files.h"
 #include "patterns/authoring/trace.h"
 #include "patterns/yaml/library.h"
+#include "tools/cli/arrays.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 #include "tools/report/html.h"
@@ -40,13 +40,13 @@ std::pair<std::string, Shape> parse_shape_flag(const std::string& text) {
   return {text.substr(0, equals), std::move(shape)};
 }
 
-OptimizeOptions complete_options(const OptArguments& arguments) {
+OptimizeOptions complete_options(const OptArguments& arguments, const Graph& graph) {
   OptimizeOptions options = arguments.options;
   for (const std::string& path : arguments.bind) {
-    for (auto& [name, tensor] : read_npz(path))
+    for (auto& [name, tensor] : read_arrays_for(graph, path))
       options.bind.insert_or_assign(name, std::move(tensor));
   }
-  if (!arguments.inputs.empty()) options.inputs = read_npz(arguments.inputs);
+  if (!arguments.inputs.empty()) options.inputs = read_arrays_for(graph, arguments.inputs);
   for (const std::string& text : arguments.shapes) {
     const auto [entry, is_new] = options.shapes.insert(parse_shape_flag(text));
     if (!is_new) fail("--shape is given twice for '{}'", entry->first);
@@ -81,10 +81,10 @@ Exit opt(const OptArguments& arguments) {
   auto reading = std::async(std::launch::async, read_model, arguments.input, arguments.reading);
   const Packs packs = Library().load(arguments.packs);
   const RuleSet rules = to_rule_set(packs, arguments.selection);
-  OptimizeOptions options = complete_options(arguments);
+  Model model = reading.get();
+  OptimizeOptions options = complete_options(arguments, model.graph);
   Gallery gallery;
   if (std::ranges::any_of(arguments.reports, is_page)) gallery.attach(options.rewriting);
-  Model model = reading.get();
 
   const OptimizeReport report = optimize(model, rules, options);
   for (const std::string& warning : warnings_of(report)) warn(warning);

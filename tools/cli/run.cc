@@ -4,6 +4,7 @@
 #include "engine/interpreter/inputs.h"
 #include "engine/interpreter/interpreter.h"
 #include "engine/interpreter/program.h"
+#include "engine/support/place.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -18,12 +19,15 @@ struct RunArguments {
 };
 
 std::vector<Datum> gather_inputs(const Graph& graph, const RunArguments& arguments) {
-  const bool draws = arguments.inputs.empty();
-  std::vector<Datum> given =
-      arrange_inputs(graph, draws ? NamedTensors() : read_npz(arguments.inputs), note);
-  if (!draws) return with_defaults(graph, std::move(given));
-  if (!given.empty()) note("no --inputs are given, so seeded values are drawn");
-  return complete_inputs(graph, std::move(given), arguments.seed);
+  if (!arguments.inputs.empty()) {
+    const NamedTensors arrays = read_npz(arguments.inputs);
+    return in_file(arguments.inputs,
+                   [&] { return with_defaults(graph, arrange_inputs(graph, arrays, note)); });
+  }
+  std::vector<Datum> unset(graph.inputs().size());
+  if (!unset.empty()) note("no --inputs are given, so seeded values are drawn");
+  return in_file(arguments.model,
+                 [&] { return complete_inputs(graph, std::move(unset), arguments.seed); });
 }
 
 double median_milliseconds(const Program& program, const std::vector<Datum>& inputs, int repeat) {
@@ -41,12 +45,8 @@ Exit interpret(const RunArguments& arguments) {
   const Model model = read_model(arguments.model, arguments.reading);
   const std::vector<Datum> inputs = gather_inputs(model.graph, arguments);
   const Program program(Region::whole(model.graph));
-  NamedResults results;
-  try {
-    results = name_results(model.graph, program.run(inputs));
-  } catch (const Error& error) {
-    fail("{}: {}", arguments.model, error.what());
-  }
+  const NamedResults results =
+      in_file(arguments.model, [&] { return name_results(model.graph, program.run(inputs)); });
   if (!arguments.output.empty()) write_npz({results.begin(), results.end()}, arguments.output);
   for (const auto& [name, tensor] : results)
     print(fmt::format("{}: {}\n", name, to_string(tensor)));

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/formats/onnx/attributes.h"
-#include "engine/formats/onnx/context.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx/name_table.h"
 #include "engine/formats/onnx/value_types.h"
@@ -12,6 +11,7 @@
 #include "engine/ops/schema.h"
 #include "engine/support/interrupt.h"
 #include "engine/support/limits.h"
+#include "engine/support/place.h"
 
 namespace tenon::onnx_format {
 namespace {

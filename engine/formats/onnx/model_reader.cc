@@ -2,12 +2,12 @@
 #include <climits>
 
 #include "engine/formats/onnx/attributes.h"
-#include "engine/formats/onnx/context.h"
 #include "engine/formats/onnx/graph_reader.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx_text/newer_fields.h"
 #include "engine/graph/order.h"
 #include "engine/ops/opset.h"
+#include "engine/support/place.h"
 
 namespace tenon::onnx_format {
 namespace {

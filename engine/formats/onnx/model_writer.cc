@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "engine/formats/onnx/attributes.h"
-#include "engine/formats/onnx/context.h"
 #include "engine/formats/onnx/graph_writer.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx_text/newer_fields.h"
 #include "engine/ops/opset.h"
+#include "engine/support/place.h"
 
 namespace tenon::onnx_format {
 namespace {

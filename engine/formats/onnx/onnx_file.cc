@@ -1,10 +1,10 @@
 #include "engine/formats/onnx/onnx_file.h"
 
-#include "engine/formats/onnx/context.h"
 #include "engine/formats/onnx/external_data.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx_text/text.h"
 #include "engine/support/impostors.h"
+#include "engine/support/place.h"
 
 namespace tenon::onnx_format {
 namespace {
@@ -17,14 +17,13 @@ void refuse_other_files(std::string_view bytes) {
 
 Model decode_payload(const Payload& whole, const std::string& name,
                      const std::filesystem::path& file, const ReadOptions& options) {
-  return at_place([&] { return name; },
-                  [&] {
-                    refuse_other_files(whole.bytes);
-                    Document document;
-                    parse(whole, document);
-                    if (whole.file) whole.file->release(whole.bytes);
-                    return from_proto(document, file, options.misfits);
-                  });
+  return in_file(name, [&] {
+    refuse_other_files(whole.bytes);
+    Document document;
+    parse(whole, document);
+    if (whole.file) whole.file->release(whole.bytes);
+    return from_proto(document, file, options.misfits);
+  });
 }
 
 Model parse_source(const Source& text, const ReadOptions& options,
@@ -32,8 +31,7 @@ Model parse_source(const Source& text, const ReadOptions& options,
   Document document;
   parse_onnx_text(text, document.proto,
                   options.stand_ins ? ElidedData::seeded : ElidedData::refused);
-  return at_place([&] { return text.name(); },
-                  [&] { return from_proto(document, file, options.misfits); });
+  return in_file(text.name(), [&] { return from_proto(document, file, options.misfits); });
 }
 
 }  // namespace
@@ -59,7 +57,7 @@ void write_binary(const Model& model, const std::filesystem::path& path) {
 Model through_binary(const Model& model) {
   Document document;
   to_proto(model, document);
-  return at_place([] { return "the model as written"; }, [&] { return from_proto(document); });
+  return in_file("the model as written", [&] { return from_proto(document); });
 }
 
 Model read_text(const std::filesystem::path& path, const ReadOptions& options) {

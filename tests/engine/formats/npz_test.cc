@@ -56,6 +56,8 @@ TEST_CASE("bad archives are refused") {
   CHECK_THROWS_WITH(read_npz(path), contains("CRC"));
   CHECK_THROWS_WITH(write_npz({{"q", Tensor::zeros(DType::int4, {2})}}, path),
                     contains("array 'q': NumPy has no type for int4"));
+  CHECK_THROWS_WITH(write_npz({{"\xFF", Tensor::ints({})}}, path), contains("is not UTF-8"));
+  CHECK_THROWS(write_npz({{std::string("a\0b", 3), Tensor::ints({})}}, path));
 }
 
 TEST_CASE("an array's header must agree with its data") {

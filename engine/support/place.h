@@ -2,9 +2,10 @@
 
 #include "engine/support/error.h"
 
-namespace tenon::onnx_format {
+namespace tenon {
 
 /// Runs `work`. If it throws an Error, what `place` returns is put before the message.
+/// The error keeps its kind.
 template <class Place, class Work>
 auto at_place(const Place& place, const Work& work) {
   try {
@@ -13,6 +14,8 @@ auto at_place(const Place& place, const Work& work) {
     fail<LimitExceeded>("{}: {}", place(), error.what());
   } catch (const InvalidOp& error) {
     fail<InvalidOp>("{}: {}", place(), error.what());
+  } catch (const Unsupported& error) {
+    fail<Unsupported>("{}: {}", place(), error.what());
   } catch (const Error& error) {
     fail("{}: {}", place(), error.what());
   }
@@ -23,4 +26,9 @@ auto at_named(std::string_view kind, std::string_view name, const Work& work) {
   return at_place([&] { return fmt::format("{} '{}'", kind, name); }, work);
 }
 
-}  // namespace tenon::onnx_format
+template <class Work>
+auto in_file(std::string_view name, const Work& work) {
+  return at_place([&] { return name; }, work);
+}
+
+}  // namespace tenon

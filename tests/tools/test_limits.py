@@ -1,0 +1,177 @@
+"""Each limit of docs/guarantees.md, under the cap on memory and time that `tenon` sets."""
+
+import struct
+import zipfile
+
+import pytest
+
+CHAIN = "g (float[2] x) => (float[2] y) { a = Tanh(x)  y = Neg(a) }"
+
+
+def rule(match, rewrite, more=""):
+    return f"format: 1\nrules:\n- name: R\n  match: {match}\n  rewrite: {rewrite}\n{more}"
+
+
+def loop(trips, start, body):
+    return f"""g (float[1000000] x, float t) => (y) <int64 n = {{{trips}}}, bool yes = {{1}}> {{
+      y = Loop(n, yes{start}) <body = b {body}> }}"""
+
+
+def doubling_functions(levels):
+    body = '<domain: "d"> F{0} (a) => (c) {{ b = d.F{1}(a)  c = d.F{1}(b) }}\n'
+    inner = "".join(body.format(i, i + 1) for i in range(levels))
+    last = f'<domain: "d"> F{levels} (a) => (b) {{ b = Neg(a) }}'
+    return "g (float x) => (y) { y = d.F0(x) }\n" + inner + last
+
+
+TOO_MUCH_TO_READ = {
+    "nested subgraphs": ("m.onnxtxt", "g () => () { y = If <b = " * 10**5, "more than 100 deep"),
+    "nested brackets": ("m.relay", "def @main() { " + "(" * 10**5, "more than 100 deep"),
+    "recursion": (
+        "m.onnxtxt",
+        'g (float x) => (y) { y = d.F(x) } <domain: "d"> F (a) => (b) { b = d.F(a) }',
+        "F recurses",
+    ),
+    "doubling functions": ("m.onnxtxt", doubling_functions(60), "100000 wide"),
+    "doubling Relay functions": (
+        "m.relay",
+        "def @f0(%x) { negative(%x) }\n"
+        + "".join(f"def @f{i + 1}(%x) {{ @f{i}(@f{i}(%x)) }}\n" for i in range(60))
+        + "def @main(%x: float32) { @f60(%x) }",
+        "more than 2000000 expressions",
+    ),
+    "rank": ("m.onnxtxt", f"g (float[{'1,' * 64}1] x) => (x) {{}}", "rank is 65; the limit is 64"),
+}
+
+
+@pytest.mark.parametrize("case", TOO_MUCH_TO_READ)
+def test_a_model_past_a_limit(tenon, write, case):
+    name, text, message = TOO_MUCH_TO_READ[case]
+    found = tenon("show", write(name, text), status=2).stderr
+    assert name in found
+    assert message in found
+
+
+TOO_MUCH_TO_RUN = {
+    "a constant": (
+        """g (float x) => (y) <int64[2] n = {500000, 500000}> {
+          c = ConstantOfShape(n)  s = Add(c, x)  y = ReduceSum <keepdims = 0> (s) }""",
+        "may use 8 GiB",
+    ),
+    "an input": ("g (float[500000,500000] x) => (y) { y = Tanh(x) }", "may use 8 GiB"),
+    "a product": ("g (float[500000,1] a, float[1,500000] b) => (y) { y = MatMul(a, b) }", "8 GiB"),
+    "scan outputs": (
+        loop(900_000, "", "(i, go) => (go, s) { s = Neg(x) }"),
+        "need more than 8 GiB",
+    ),
+    "a long loop": (loop(10**12, ", x", "(i, go, a) => (go, s) { s = Neg(a) }"), "1000000 trips"),
+    "a loop that never decides to stop": (
+        loop(10**12, ", t", "(i, go, a) => (more, a) { more = Equal(i, i) }"),
+        "1000000 trips",
+    ),
+    "a pooling window": (
+        """g (float[1,1,1] x) => (y) {
+          y = MaxPool <kernel_shape = [1000000001], pads = [500000000, 500000000]> (x) }""",
+        "window",
+    ),
+    "samples of a region": (
+        """g (float[1,1,2,2] x, float[1,4] r) => (y) <int64[1] b = {0}> {
+          y = RoiAlign <sampling_ratio = 1000000> (x, r, b) }""",
+        "samples",
+    ),
+    "a long sequence": (
+        "g (int8[1000001] x) => (y) { s = SplitToSequence(x)  y = SequenceLength(s) }",
+        "more than 1000000 tensors",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", TOO_MUCH_TO_RUN)
+def test_an_evaluation_past_a_limit(tenon, write, case):
+    text, message = TOO_MUCH_TO_RUN[case]
+    found = tenon("run", write("m.onnxtxt", text), status=2).stderr
+    assert "error: m.onnxtxt: " in found
+    assert message in found
+
+
+@pytest.mark.parametrize("case", ["a constant", "an input", "scan outputs", "a long loop"])
+def test_opt_says_why_it_did_not_evaluate(tenon, write, case):
+    text, message = TOO_MUCH_TO_RUN[case]
+    summary = tenon("opt", write("m.onnxtxt", text), "-o", "out.onnx").stdout
+    assert message in summary.split("not run")[1]
+
+
+TOO_MUCH_IN_RULES = {
+    "nested YAML": ("format: 1\ndoc: " + "[" * 10**5, "more than 100 deep"),
+    "a nested pattern": (rule("Neg(" * 10**5, "x"), "more than 100 deep"),
+    "aliases": (
+        "format: 1\ndoc:\n- &a0 [x, x]\n"
+        + "".join(f"- &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60)),
+        "with its aliases expanded",
+    ),
+    "a long guard": (
+        rule("Neg(x)", "x", "  requires: sum(range(rank(x) * 10 ** 12)) > 0"),
+        "more than 1000000 steps",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", TOO_MUCH_IN_RULES)
+def test_rules_past_a_limit(tenon, write, case):
+    text, message = TOO_MUCH_IN_RULES[case]
+    command = ("opt", write("m.onnxtxt", CHAIN), "-o", "out.onnx", "--rules", write("r.yaml", text))
+    assert message in tenon(*command, status=2).stderr
+
+
+def test_includes_past_the_limit(tenon, write):
+    for i in range(120):
+        write(f"{i}.yaml", f"format: 1\npack: p{i}\ninclude: {i + 1}.yaml")
+    assert "includes nest more than 100 deep" in tenon("lint", "0.yaml", status=2).stderr
+
+
+def test_backtracking_past_the_limit(tenon, write):
+    model = write("m.onnxtxt", f"g (float[1] a) => (y) {{ y = Concat <axis = 0> ({'a, ' * 60}a) }}")
+    rules = write(
+        "r.yaml", rule("Concat(*p, *q, *r, *s, *t, *u, *v)", "root", "  requires: len(v) > 99")
+    )
+    found = tenon("opt", model, "-o", "out.onnx", "--rules", rules, status=2).stderr
+    assert "rule R: matching at the Concat that gives 'y' takes more than 1000000 steps" in found
+
+
+def test_a_move_that_never_ends_is_undone(tenon, write):
+    rules = """format: 1
+moves:
+- name: M
+  start: Neg(x)
+  commit: no_tags_left
+  rules:
+  - name: Again
+    match: tagged(Neg(x))
+    rewrite: tagged(Neg(Neg(Neg(x))))
+"""
+    files = write("m.onnxtxt", CHAIN), "--rules", write("r.yaml", rules)
+    assert "more than 1000 steps" in tenon("explain", "M", *files).stdout
+    tenon("opt", *files, "-o", "out.onnx")
+    assert tenon("show", "out.onnx").stdout == tenon("show", "m.onnxtxt").stdout
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "message"), [("Tanh(x)", "cycle"), ("Neg(Tanh(Neg(x)))", "grow the graph")]
+)
+def test_rules_that_never_settle(tenon, write, rewrite, message):
+    rules = write("r.yaml", rule("Tanh(x)", rewrite))
+    done = tenon("opt", write("m.onnxtxt", CHAIN), "-o", "out.onnx", "--rules", rules, status=1)
+    assert f"{message} without end: R" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("claimed", "message"), [(4 * 10**9, "take more than 8 GiB"), (100, "longer than the archive")]
+)
+def test_an_archive_that_inflates(tenon, write, tmp_path, claimed, message):
+    with zipfile.ZipFile(tmp_path / "in.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in "abc":
+            archive.writestr(name + ".npy", bytes(123_456))
+    stored = (tmp_path / "in.npz").read_bytes()
+    write("in.npz", stored.replace(struct.pack("<I", 123_456), struct.pack("<I", claimed)))
+    done = tenon("run", write("m.onnxtxt", CHAIN), "--inputs", "in.npz", status=2)
+    assert message in done.stderr
