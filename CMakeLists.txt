@@ -31,9 +31,14 @@ if(TENON_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TENON_SANITIZE)
-  # Optimising instrumented code takes longer than it saves the tests, the kernels apart.
-  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
+  if(TENON_SANITIZE STREQUAL thread)
+    # Its runs are too short to repay optimisation.
+    set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
+  endif()
   add_compile_options(-fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all)
+  # These are slow to compile, and AddressSanitizer stops at nearly all that they would.
+  add_compile_options(-fno-sanitize=null,object-size,vptr)
   add_link_options(-fsanitize=${TENON_SANITIZE})
 endif()
 

@@ -11,7 +11,13 @@ target_compile_options(tenon_kernels PRIVATE -ffp-contract=off)
 file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cc)
 set_source_files_properties(${simd_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(TENON_SANITIZE)
-  # Highway inlines thousands of one-line wrappers, and checks on each take minutes to compile.
+  target_compile_options(tenon_kernels PRIVATE -O1)
+  # Highway inlines thousands of one-line wrappers, and checks on each take minutes to compile. So
+  # only this CPU's best target is built, and only its accesses to memory are checked.
   set_source_files_properties(${simd_sources} PROPERTIES
-    COMPILE_OPTIONS "-O1;-fno-sanitize=undefined$<$<CXX_COMPILER_ID:Clang>:,fuzzer-no-link>")
+    COMPILE_OPTIONS "-march=native;-DHWY_COMPILE_ONLY_STATIC;-fno-sanitize=undefined")
+endif()
+if(TENON_SANITIZE MATCHES fuzzer)
+  # Tracing each comparison in a kernel's loops is slow, and leads libFuzzer nowhere.
+  target_compile_options(tenon_kernels PRIVATE -fno-sanitize=fuzzer-no-link)
 endif()

@@ -1,15 +1,15 @@
-# Without libFuzzer's own main it is only compiled, so that it cannot rot.
 add_library(libfuzzer_targets OBJECT targets.cc)
 target_link_libraries(libfuzzer_targets PUBLIC tenon_patterns)
-if(NOT TENON_SANITIZE MATCHES fuzzer)
-  return()
+
+# Without libFuzzer it is only compiled, so that it cannot rot.
+add_library(libfuzzer_entry OBJECT entry.cc)
+target_link_libraries(libfuzzer_entry PUBLIC tenon_engine)
+
+if(TENON_SANITIZE MATCHES fuzzer)
+  add_executable(libfuzzer)
+  target_link_libraries(libfuzzer PRIVATE libfuzzer_entry libfuzzer_targets -fsanitize=fuzzer)
 endif()
 
-add_executable(libfuzzer)
-target_link_libraries(libfuzzer PRIVATE libfuzzer_targets -fsanitize=fuzzer)
-add_dependencies(unit_tests libfuzzer)
-file(GLOB targets RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/inputs inputs/*)
-foreach(target IN LISTS targets)
-  add_test(NAME libfuzzer/${target} COMMAND libfuzzer -runs=0 ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${target})
-  set_tests_properties(libfuzzer/${target} PROPERTIES LABELS unit ENVIRONMENT TENON_FUZZ_TARGET=${target})
-endforeach()
+add_executable(test_libfuzzer inputs_test.cc)
+target_link_libraries(test_libfuzzer PRIVATE tenon_test_main libfuzzer_targets)
+add_test(NAME libfuzzer COMMAND test_libfuzzer WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,88 +1,151 @@
-// libFuzzer targets. $TENON_FUZZ_TARGET chooses one; inputs/TARGET holds its seeds and regressions.
-// An Error is a proper refusal. Anything else that escapes, and any sanitizer report, is a finding.
+#include "tests/libfuzzer/targets.h"
 
-#include <cstdlib>
+#include <algorithm>
 
 #include "engine/formats/model_file.h"
 #include "engine/formats/npy.h"
 #include "engine/formats/relay/relay.h"
 #include "engine/ops/validity.h"
 #include "engine/optimize/optimize.h"
-#include "kernels/threads.h"
+#include "patterns/authoring/examples.h"
+#include "patterns/authoring/lint.h"
+#include "patterns/authoring/listing.h"
+#include "patterns/expression/compiler.h"
 #include "patterns/yaml/library.h"
-#include "patterns/yaml/pack.h"
+#include "patterns/yaml/pack_reader.h"
 
 namespace tenon {
 namespace {
 
-void require(bool holds, const std::string& what) {
-  if (!holds) throw std::logic_error(what);
+void require(bool holds, const std::string& otherwise) {
+  if (!holds) throw std::logic_error(otherwise);
 }
 
-/// Large tensors would only make a run slow.
-bool is_small(const Graph& graph) {
-  constexpr int64_t kMostElements = 1 << 12;
+/// For work on what Tenon itself made or accepted, where only a limit is a reason to refuse.
+void require_success(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const LimitExceeded&) {
+    throw;
+  } catch (const Error& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+std::shared_ptr<const Pack> shipped_pack(const std::string& name) {
+  static Library library;
+  if (std::ranges::count(shipped_packs(), name) == 0) fail("a target reads no files");
+  return library.load(name);
+}
+
+/// Large tensors are allowed, but would make a run slow.
+bool is_quick_to_run(const Graph& graph) {
+  constexpr double kMostElements = 4096;
   for (size_t i = 0; i < graph.value_slots(); ++i) {
-    const Value& value = graph[static_cast<ValueId>(i)];
-    if (value.type.shape && product(*value.type.shape).as_number().value_or(0) > kMostElements)
-      return false;
+    const Type& type = graph[static_cast<ValueId>(i)].type;
+    if (!type.shape) continue;
+    double elements = 1;
+    for (const Dim& extent : *type.shape)
+      elements *= static_cast<double>(extent.as_number().value_or(2));
+    // Past every limit, it must be refused at once.
+    if (elements > kMostElements && elements < 1e11) return false;
   }
   return true;
 }
 
 void optimise(Model model) {
-  static const RuleSet rules = to_rule_set({Library().load("default")});
-  if (!is_small(model.graph) || find_defect(model.graph)) return;
-  const OptimizeReport report = optimize(model, rules);
-  require(report.rewrites.unsettled.empty(), report.rewrites.unsettled);
+  static const RuleSet kRules = to_rule_set({shipped_pack("default")});
+  if (!is_quick_to_run(model.graph) || find_defect(model.graph)) return;
+  require_success([&] {
+    const OptimizeReport report = optimize(model, kRules);
+    require(report.is_sound(), report.rewrites.unsettled + report.end_to_end.reason);
+  });
   const std::optional<std::string> defect = find_defect(model.graph);
   require(!defect, defect.value_or(""));
 }
 
-void expression(std::string_view text) {
-  const std::string printed = to_string(parse_expression(text, "input"));
+void onnx_target(std::string_view bytes) {
+  const Model model = decode_model(bytes, "input");
+  if (is_quick_to_run(model.graph))
+    require_success([&] { decode_model(encode_model(model), "written"); });
+  optimise(model);
+}
+
+void onnx_text_target(std::string_view text) {
+  const Model model = parse_model({"input", text}, {.stand_ins = true});
+  if (is_quick_to_run(model.graph))
+    require_success([&] { parse_model({"written", print_model(model)}); });
+  optimise(model);
+}
+
+void relay_target(std::string_view text) {
+  const Model model = read_relay({"input", text}, {.stand_ins = true});
+  if (!is_quick_to_run(model.graph)) return;
+  const std::string written = write_relay(model);
+  require_success([&] { read_relay({"written", written}); });
+}
+
+void npy_target(std::string_view bytes) {
+  const Tensor tensor = decode_npy(bytes);
+  require_success([&] { require(decode_npy(encode_npy(tensor)) == tensor, "it was changed"); });
+}
+
+/// As a guard of a fixed rule, and as a pattern.
+void expression_target(std::string_view text) {
+  static const Model kModel = parse_model({"graph", R"(
+    g (float[N,3,H] input, float[] any) => (y)
+    <float[2,3,1] w = {1, 2, 3, 1, 2, 3}, float[2,1] s = {0.1, 2}> {
+      c = Conv <strides = [2]> (input, w)  t = Mul(c, s)  e = Elu <alpha = 0.2> (t)
+      dims = Shape(input)  y = custom.Op(e, dims, any)
+    })"});
+  static const Packs kPacks = {Library().parse({"pack", R"(
+    format: 1
+    rules:
+      - name: R
+        match:
+          conv: Conv(x, w, b?)
+          elu: Elu(conv * s)
+          root: custom.Op(elu, dims, u)
+        rewrite: x)"})};
+
+  const Expr expr = parse_expression(text, "input");
   try {
-    parse_expression(printed, "printed");
-  } catch (const Error& error) {
-    const std::string_view message = error.what();
-    require(message.find("deep") != std::string_view::npos, error.what());
+    find_matches(kModel.graph, compile_query(to_string(expr), kPacks));
+  } catch (const Error&) {
+    Graph graph = kModel.graph;
+    const CompiledExpr guard{expr, compile_expression(expr, *kPacks[0]->rules[0].scope)};
+    const Match match = find_matches(graph, compile_query("R", kPacks)).at(0);
+    Draft draft(graph, BlockId::main);
+    Context context(match, draft);
+    holds(guard, context);
   }
 }
 
-using Target = void (*)(std::string_view);
-
-Target chosen_target() {
-  const std::map<std::string, Target> targets = {
-      {"expression", expression},
-      {"npy", [](std::string_view bytes) { decode_npy(bytes); }},
-      {"onnx", [](std::string_view bytes) { optimise(decode_model(bytes, "input")); }},
-      {"onnx_text",
-       [](std::string_view text) {
-         optimise(parse_model({"input", text}));
-       }},
-      {"relay",
-       [](std::string_view text) {
-         write_relay(read_relay({"input", text}, {}));
-       }},
-      {"rules",
-       [](std::string_view text) {
-         to_rule_set({Library().parse({"input", text})});
-       }},
-  };
-  kernels::set_thread_count(1);
-  const char* name = std::getenv("TENON_FUZZ_TARGET");
-  return targets.at(name ? name : "onnx");
+void rules_target(std::string_view text) {
+  const auto pack = std::make_shared<const Pack>(
+      read_pack({"input", text},
+                [](const std::string& name, const Location&) { return shipped_pack(name); }));
+  for (const RuleDefinition* rule : pack->all_rules()) {
+    for (const Example& example : rule->examples) {
+      if (is_quick_to_run(read_example(*rule, example.graph).graph)) run_example(*rule, example);
+    }
+  }
+  to_rule_set({pack});
+  if (pack->includes.size() < 2) lint({pack});
 }
 
 }  // namespace
-}  // namespace tenon
 
-extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  static const tenon::Target target = tenon::chosen_target();
+void run_fuzz_target(std::string_view name, std::string_view bytes) {
+  static const std::map<std::string_view, void (*)(std::string_view)> kTargets = {
+      {"expression", expression_target}, {"npy", npy_target},     {"onnx", onnx_target},
+      {"onnx_text", onnx_text_target},   {"relay", relay_target}, {"rules", rules_target},
+  };
   try {
-    target({data, size});
-  } catch (const tenon::Error&) {
-    return 0;
+    kTargets.at(name)(bytes);
+  } catch (const Error&) {
+    return;
   }
-  return 0;
 }
+
+}  // namespace tenon

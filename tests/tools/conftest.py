@@ -1,3 +1,4 @@
+import os
 import resource
 import subprocess
 from pathlib import Path
@@ -13,7 +14,9 @@ def tenon(command, tmp_path):
 
     def run(*arguments, status=0, prepare=lambda: None):
         def cap():
-            resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+            # AddressSanitizer reserves terabytes of addresses, and is given a cap of its own.
+            if "ASAN_OPTIONS" not in os.environ:
+                resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
             prepare()
 
         done = subprocess.run(
