@@ -5,6 +5,7 @@
 
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
+#include "engine/support/limits.h"
 
 namespace tenon {
 namespace {
@@ -109,6 +110,9 @@ int64_t normalize_axis(int64_t axis, int64_t rank) {
 }
 
 std::vector<int64_t> normalize_axes(std::vector<int64_t> axes, int64_t rank) {
+  if (rank > limits::kRank) {
+    fail<LimitExceeded>("a tensor has rank {}; the limit is {}", rank, limits::kRank);
+  }
   for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
     *axis = normalize_axis(*axis, rank);
     if (std::find(axes.begin(), axis, *axis) != axis) {

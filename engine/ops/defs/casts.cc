@@ -3,6 +3,7 @@
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/saturation.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -14,7 +15,8 @@ void infer_conversion(Inference& call, DType to) {
   call.output() = {to, call.shape(0)};
   // Exporters write the 0 and 1 of a Range as floats, and cast them to the dtype of its limit.
   const Tensor* literal = call.constant(0);
-  if (literal && literal->size() == 1 && is_float(literal->dtype()) && is_integer(to)) {
+  if (literal && literal->size() == 1 && is_float(literal->dtype()) && is_integer(to) &&
+      truncates_into(*literal, to)) {
     call.output() = Type::of(literal->cast(to));
   }
   const ElementRule same = [](const Dims& x) { return x[0]; };

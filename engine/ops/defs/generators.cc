@@ -62,9 +62,10 @@ void evaluate_constant_of_shape(Evaluation& call) {
 
 Dim float_range_length(const Inference& call) {
   if (!call.constant(0) || !call.constant(1) || !call.constant(2)) return Dim::unknown();
-  const double length =
-      std::ceil((call.constant(1)->at(0) - call.constant(0)->at(0)) / call.constant(2)->at(0));
-  call.require(length < 0x1p62 && call.constant(2)->at(0) != 0, "it never reaches its limit");
+  // The distance is rounded to the operands' dtype, where 1.1 - 0.1 is 1.
+  const double distance = apply_op("Sub", {*call.constant(1), *call.constant(0)}).at(0);
+  const double delta = call.constant(2)->at(0), length = std::ceil(distance / delta);
+  call.require(length < 0x1p62 && delta != 0, "it never reaches its limit");
   return static_cast<int64_t>(std::max(length, 0.0));
 }
 

@@ -138,11 +138,8 @@ void refuse_int8_overflow(const Evaluation& call, const Tensor& steps) {
 }
 
 void evaluate_qlinear_matmul(Evaluation& call) {
-  const Tensor &a = call.input(0), &b = call.input(3);
-  Tensor sums = integer_matmul(call, {0, 2}, {3, 5});
-  Shape shape = sums.shape();  // with the axis that a vector operand lacks
-  if (b.rank() == 1) shape.push_back(1);
-  if (a.rank() == 1) shape.insert(shape.end() - 1, 1);
+  const Tensor sums = integer_matmul(call, {0, 2}, {3, 5});
+  const Shape shape = shape_as_matrices(sums, call.input(0), call.input(3));
   const Tensor steps = rescaled(call, sums.reshaped(shape), -2, -1);
   refuse_int8_overflow(call, steps);
   set_requantized(call, steps);

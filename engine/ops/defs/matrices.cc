@@ -12,15 +12,9 @@ namespace {
 void evaluate_matmul(Evaluation& call) {
   Tensor a = call.input(0), b = call.input(1);
   const Tensor y = call.allocate();
-  Shape shape = y.shape();
-  if (b.rank() == 1) {
-    b = b.reshaped({b.size(), 1});
-    shape.push_back(1);
-  }
-  if (a.rank() == 1) {
-    a = a.reshaped({1, a.size()});
-    shape.insert(shape.end() - 1, 1);
-  }
+  const Shape shape = shape_as_matrices(y, a, b);
+  if (a.rank() == 1) a = a.reshaped({1, a.size()});
+  if (b.rank() == 1) b = b.reshaped({b.size(), 1});
   kernels::matmul(a.in(), b.in(), {y.dtype(), shape, y.out().data}, {}, call.path());
 }
 

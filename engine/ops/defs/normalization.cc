@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "engine/ops/defs/common/arithmetic.h"
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/elementwise.h"
@@ -14,12 +15,13 @@ struct Moments {
 
 /// In float64, and with the rank of `x`.
 Moments moments_over(const Evaluation& call, const Tensor& x, const Shape& axes) {
+  const Arithmetic math(call);
   const auto average = [&](const Tensor& t) {
     return call.apply("ReduceMean", {t, Tensor::ints(axes)});
   };
   const Tensor wide = x.cast(DType::float64), mean = average(wide);
-  const Tensor centered = call.apply("Sub", {wide, mean});
-  return {mean, centered, average(call.apply("Mul", {centered, centered}))};
+  const Tensor centered = math.sub(wide, mean);
+  return {mean, centered, average(math.mul(centered, centered))};
 }
 
 void infer_batch_norm(Inference& call) {
@@ -134,9 +136,9 @@ void infer_mean_variance_norm(Inference& call) {
 
 void evaluate_mean_variance_norm(Evaluation& call) {
   const Moments moments = moments_over(call, call.input(0), call.integers("axes"));
-  const Tensor deviation = call.apply(
-      "Add", {call.apply("Sqrt", {moments.variance}), Tensor::scalar(DType::float64, 1e-9)});
-  set_converted(call, call.apply("Div", {moments.centered, deviation}));
+  const Arithmetic math(call);
+  const Tensor deviation = math.add(call.apply("Sqrt", {moments.variance}), 1e-9);
+  set_converted(call, math.div(moments.centered, deviation));
 }
 
 void infer_lp_norm(Inference& call) {
@@ -149,9 +151,8 @@ void evaluate_lp_norm(Evaluation& call) {
   const Tensor x = at_least_float32(call.input(0));
   const Tensor norm = call.apply(call.integer("p") == 1 ? "ReduceL1" : "ReduceL2",
                                  {x, Tensor::ints({call.integer("axis")})});
-  const Tensor divisor =
-      call.apply("Where", {norm.cast(DType::boolean), norm, Tensor::scalar(x.dtype(), 1)});
-  set_converted(call, call.apply("Div", {x, divisor}));
+  const Arithmetic math(call);
+  set_converted(call, math.div(x, math.where(norm.cast(DType::boolean), norm, 1)));
 }
 
 void infer_lrn(Inference& call) {
@@ -160,24 +161,22 @@ void infer_lrn(Inference& call) {
 }
 
 void evaluate_lrn(Evaluation& call) {
+  const Arithmetic math(call);
   const Tensor x = at_least_float32(call.input(0));
   const AxisView view(x.shape(), 1);
   const int64_t size = call.integer("size");
   const int64_t before = std::min((size - 1) / 2, view.extent),
                 after = std::min(size / 2, view.extent);
   const int64_t taps = before + 1 + after;
-  const Tensor squares =
-      call.apply("Mul", {x, x}).reshaped({view.outer, 1, view.extent, view.inner});
+  const Tensor squares = math.mul(x, x).reshaped({view.outer, 1, view.extent, view.inner});
   const Tensor average = call.apply("AveragePool", {squares},
                                     {{"kernel_shape", Shape{taps, 1}},
                                      {"pads", Shape{before, 0, after, 0}},
                                      {"count_include_pad", int64_t{1}}});
-  const auto number = [&](double value) { return Tensor::scalar(x.dtype(), value); };
   const double weight = call.real("alpha") * static_cast<double>(taps) / static_cast<double>(size);
-  const Tensor base =
-      call.apply("Add", {call.apply("Mul", {average, number(weight)}), number(call.real("bias"))});
-  const Tensor divisor = call.apply("Pow", {base, number(call.real("beta"))});
-  set_converted(call, call.apply("Div", {x, divisor.reshaped(x.shape())}));
+  const Tensor base = math.add(math.mul(average, weight), call.real("bias"));
+  const Tensor divisor = call.apply("Pow", {base, Tensor::scalar(x.dtype(), call.real("beta"))});
+  set_converted(call, math.div(x, divisor.reshaped(x.shape())));
 }
 
 }  // namespace

@@ -40,8 +40,8 @@ void infer_pad(Inference& call) {
     const Dim &before = pads[i], &after = pads[i + shape.size()];
     const Dim kept = shape[i] + min(before, 0) + min(after, 0);
     shape[i] = shape[i] + before + after;
-    call.require(less(kept, 0) != true, "it removes more of axis {} than there is", i);
-    call.require(mode == PadMode::constant || kept != 0 || !differ(shape[i], 0),
+    call.require(less(shape[i], 0) != true, "it removes more of axis {} than there is", i);
+    call.require(mode == PadMode::constant || less(0, kept) != false || !differ(shape[i], 0),
                  "axis {} has no element to repeat", i);
   }
 }
@@ -60,10 +60,11 @@ void evaluate_pad(Evaluation& call) {
   const int64_t rank = x.rank();
   Shape pads = *to_numbers(pads_of_all_axes(call, rank));
   for (int64_t axis = 0; axis < rank; ++axis) {
-    const int64_t front = std::min<int64_t>(pads[axis], 0);
-    const Dim kept = Dim(x.shape()[axis]) + front + std::min<int64_t>(pads[axis + rank], 0);
-    x = narrow(x, axis, -front, kept.number());
-    pads[axis] -= front;
+    const int64_t extent = x.shape()[axis];
+    const auto removed = [&](int64_t pad) { return -std::clamp<int64_t>(pad, -extent, 0); };
+    const int64_t front = removed(pads[axis]), back = removed(pads[axis + rank]);
+    x = narrow(x, axis, front, std::max<int64_t>(extent - front - back, 0));
+    pads[axis] += front;
   }
   const PadMode mode = pad_mode(call);
   if (mode == PadMode::constant) {

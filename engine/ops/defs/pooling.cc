@@ -15,7 +15,6 @@ Dims pooled_shape(const Inference& call) {
 }
 
 std::optional<WindowGeometry> pool_geometry(const Inference& call) {
-  if (!call.has_attribute("kernel_shape")) fail<InvalidOp>("'kernel_shape' is required");
   const Dims input = subrange(pooled_shape(call), 2);
   WindowGeometry window = sliding_geometry(call, input, Dims(input.size()));
   for (size_t i = 0; i < window.pads.size(); ++i) {
@@ -99,7 +98,6 @@ void evaluate_global_lp_pool(Evaluation& call) {
 }
 
 std::optional<WindowGeometry> unpool_geometry(const Inference& call) {
-  if (!call.has_attribute("kernel_shape")) fail<InvalidOp>("'kernel_shape' is required");
   const Dims input = subrange(pooled_shape(call), 2);
   return spreading_geometry(call, input, Dims(input.size()));
 }

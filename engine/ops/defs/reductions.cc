@@ -41,8 +41,7 @@ void infer_reduction(Inference& call) {
   } else if (keep_axes) {
     for (Dim& extent : result.emplace(x)) extent = extent == 1 ? extent : Dim::unknown();
   } else if (const std::optional<Dims> listed = call.values(1)) {
-    call.require(listed->size() <= x.size(), "it lists more axes than its input has");
-    result.emplace(x.size() - listed->size());
+    result = without_some_axes(x, listed->size());
   }
 }
 
@@ -83,7 +82,9 @@ void evaluate_arg_extreme(Evaluation& call) {
   const Tensor& x = call.input(0);
   const AxisView view(x.shape(), normalize_axis(call.integer("axis"), x.rank()));
   const bool last = flag_attribute(call, "select_last_index");
-  const std::vector<int64_t> keys = ordering_keys(x);
+  std::vector<int64_t> keys = ordering_keys(x);
+  // NaN is the least too, as it is to ReduceMin.
+  if (!kLargest && is_float(x.dtype())) std::ranges::replace(keys, INT64_MAX, INT64_MIN);
   const std::span<int64_t> y = call.allocate().writable<int64_t>();
   for (int64_t lane = 0; lane < view.lanes(); ++lane) {
     const int64_t* first = &keys[view.start(lane)];

@@ -12,8 +12,8 @@ namespace {
 /// happening, and so does this: their shapes could not be followed at all otherwise.
 Dim symbolic_target(const Dim& entry, bool zero_copies, bool may_be_inferred, const Dim& size) {
   if (may_be_inferred && entry.lowest() < 0) return Dim::unknown();
-  const bool copies = zero_copies && !differ(entry, 0) && floor_mod(size, entry) != 0;
-  return copies ? Dim::unknown() : entry;
+  const bool divides = size != 0 && floor_mod(size, entry) == 0;
+  return zero_copies && !differ(entry, 0) && !divides ? Dim::unknown() : entry;
 }
 
 /// The extents that `shape` asks for, with unknown ones for -1.
@@ -85,9 +85,7 @@ void infer_squeeze(Inference& call) {
   }
   const auto axes = call.has_input(1) ? axes_values(call, 1, std::ssize(x)) : unit_axes(x);
   if (!axes) {
-    if (!listed) return;
-    call.require(listed->size() <= x.size(), "it lists more axes than its input has");
-    call.output().shape.emplace(x.size() - listed->size());
+    if (listed) call.output().shape = without_some_axes(x, listed->size());
     return;
   }
   Dims& shape = call.output().shape.emplace();

@@ -9,6 +9,13 @@
 namespace tenon {
 namespace {
 
+/// With one tap for each element, those of all axes together never outnumber the image.
+void add_tap(Taps& taps, Tap tap) {
+  const auto same = std::ranges::find(taps, tap.index, &Tap::index);
+  if (same == taps.end()) return taps.push_back(tap);
+  same->weight += tap.weight;
+}
+
 class GridSampler {
  public:
   explicit GridSampler(const Inference& call)
@@ -29,7 +36,7 @@ class GridSampler {
       const double at = std::floor(position) + offset, index = padded(at, size);
       const double weight =
           mode_ == Mode::cubic ? cubic_weight(at - position, -0.75) : linear_weight(at - position);
-      if (index >= 0 && index < size) taps.push_back({static_cast<int64_t>(index), weight});
+      if (index >= 0 && index < size) add_tap(taps, {static_cast<int64_t>(index), weight});
     }
     return taps;
   }

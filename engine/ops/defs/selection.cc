@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
@@ -147,59 +146,6 @@ void evaluate_unique(Evaluation& call) {
   call.set(3, Tensor::ints(counts));
 }
 
-void infer_non_max_suppression(Inference& call) {
-  flag_attribute(call, "center_point_box");
-  const Dims boxes = match_shape(call, 0, {Dim(), Dim(), 4});
-  match_shape(call, 1, {boxes[0], Dim(), boxes[1]});
-  for (size_t i = 2; i <= 4; ++i) require_scalar(call, i);
-  call.output().shape = {Dim::unknown(), 3};
-}
-
-/// In float32, as the operands are: an overlap that equals the threshold must come out equal.
-float intersection_over_union(const float* a, const float* b, bool centered) {
-  const auto side = [&](const float* box, int axis) -> std::pair<float, float> {
-    const float p = box[axis], q = box[axis + 2];
-    return centered ? std::pair(p - q / 2, p + q / 2) : std::pair(std::min(p, q), std::max(p, q));
-  };
-  float shared = 1, area_a = 1, area_b = 1;
-  for (const int axis : {0, 1}) {
-    const auto [a_low, a_high] = side(a, axis);
-    const auto [b_low, b_high] = side(b, axis);
-    shared *= std::max(std::min(a_high, b_high) - std::max(a_low, b_low), 0.0f);
-    area_a *= a_high - a_low;
-    area_b *= b_high - b_low;
-  }
-  return shared > 0 ? shared / (area_a + area_b - shared) : 0;
-}
-
-void evaluate_non_max_suppression(Evaluation& call) {
-  const Tensor boxes = call.input(0).cast(DType::float32);
-  const std::vector<double> scores = call.input(1).to_doubles();
-  const int64_t classes = call.input(1).shape()[1], count = boxes.shape()[1];
-  const int64_t most = call.has_input(2) ? scalar_value(call, 2).number() : 0;
-  const double max_overlap = call.has_input(3) ? call.input(3).at(0) : 0;
-  const double min_score = call.has_input(4) ? call.input(4).at(0) : -INFINITY;
-  call.require(max_overlap >= 0 && max_overlap <= 1, "'iou_threshold' must be from 0 to 1");
-  const bool centered = flag_attribute(call, "center_point_box");
-  Shape selected;
-  for (int64_t row = 0; row * count < std::ssize(scores); ++row) {
-    const double* score = &scores[row * count];
-    const float* box = &boxes.data<float>()[row / classes * count * 4];
-    Shape candidates = first_integers(count), kept;
-    std::erase_if(candidates, [&](int64_t i) { return !(score[i] > min_score); });
-    std::ranges::stable_sort(candidates, [&](int64_t i, int64_t j) { return score[i] > score[j]; });
-    for (const int64_t i : candidates) {
-      const auto hides = [&](int64_t j) {
-        return intersection_over_union(box + 4 * i, box + 4 * j, centered) > max_overlap;
-      };
-      if (std::ssize(kept) >= most || std::ranges::any_of(kept, hides)) continue;
-      kept.push_back(i);
-      selected.insert(selected.end(), {row / classes, row % classes, i});
-    }
-  }
-  call.set(0, Tensor::from_ints(DType::int64, {std::ssize(selected) / 3, 3}, selected));
-}
-
 }  // namespace
 
 void define_selection(Registry& ops) {
@@ -208,7 +154,6 @@ void define_selection(Registry& ops) {
   ops["NonZero"] = {infer_non_zero, evaluate_non_zero, kTraits};
   ops["Compress"] = moving_op(infer_compress, evaluate_compress);
   ops["Unique"] = {infer_unique, evaluate_unique, kTraits};
-  ops["NonMaxSuppression"] = {infer_non_max_suppression, evaluate_non_max_suppression, kTraits};
 }
 
 }  // namespace tenon

@@ -97,6 +97,10 @@ std::optional<std::vector<SlicedAxis>> sliced_axes(const Inference& call, int64_
   std::vector<SlicedAxis> slices;
   for (int64_t i = 0; i < *count; ++i) {
     call.require(steps[i] != 0, "a step cannot be 0");
+    // The specification clamps such an end to the last element, and onnxruntime runs to the first.
+    if (steps[i].highest() < 0 && (ends[i] == INT64_MAX || ends[i] == INT32_MAX)) {
+      fail<Unsupported>("runtimes disagree on a Slice that runs backwards to INT_MAX");
+    }
     slices.push_back({(*axes)[i], starts[i], ends[i], steps[i]});
   }
   return slices;

@@ -19,7 +19,8 @@ constexpr std::string_view kInputs = R"(
     float[] anything, int64 k, int64[2] pair, bool flag, uint8[3,600] bytes, int8[600,2] signs,
     float[1,8,6] gates, float[1,8,2] feedback)";
 constexpr std::string_view kConstants = R"(
-    float zero = {0}, float one = {1}, float half = {0.5}, bool yes = {1}, bool no = {0},
+    float zero = {0}, float one = {1}, float half = {0.5}, float tenth = {0.1},
+    bool yes = {1}, bool no = {0},
     float[4] scales = {1, 1, 2, 0.5}, uint8 middle = {128})";
 
 class TypeChecker : public Evaluator {
@@ -84,7 +85,9 @@ void check_claim(const Type& claim, const Datum& result) {
   if (!tensor) return;
   const Type actual = Type::of(*tensor);
   const auto agree = [](const std::optional<Dims>& a, const std::optional<Dims>& b) {
-    return !a || (b && std::ranges::equal(*a, *b, std::not_fn(differ)));
+    if (!a) return true;
+    return b ? std::ranges::equal(*a, *b, std::not_fn(differ))
+             : std::ranges::none_of(*a, &Dim::is_known);
   };
   if ((claim.dtype != DType::undefined && claim.dtype != actual.dtype) ||
       !agree(claim.shape, actual.shape) || !agree(claim.values, actual.values)) {

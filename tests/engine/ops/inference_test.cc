@@ -5,6 +5,7 @@
 #include "engine/graph/order.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
+#include "engine/support/random.h"
 #include "tests/catch.h"
 #include "tests/engine/ops/harness.h"
 
@@ -71,6 +72,7 @@ const std::pair<const char*, const char*> kInferred[] = {
     {"y = Reshape(t, #[0,-1,3])", "float32[N,2*M,3]"},
     {"s = Shape<end = 2>(t) c = Concat<axis = 0>(s, #[2,3]) y = Reshape(t, c)", "float32[N,M,2,3]"},
     {"s = Shape(m) y = Reshape(matrix, s)", "float32[?,?]"},
+    {"e = Expand(one, #[2,0]) s = Shape(m) y = Reshape(e, s)", "float32[?,?]"},
     {"s = Shape(m) y = Reshape<allowzero = 1>(matrix, s)", "float32[N,M]"},
     {"s = Shape(v) d = Sub(s, #[1]) y = Reshape<allowzero = 1>(four, d)", "float32[4]"},
 
@@ -90,6 +92,7 @@ const std::pair<const char*, const char*> kInferred[] = {
     {"s = Shape(m) u = Unsqueeze(s, #[0]) p = Pad(u, #[1,0,0,0]) y = Transpose(p)", "int64[2,2] = [0,N,0,M]"},
     {"s = Size(v) y = Range(#0, s, #2)", "int64[div(N+1,2)]"},
     {"s = Size(v) a = CastLike(zero, s) b = CastLike(one, s) y = Range(a, s, b)", "int64[N]"},
+    {"f = Constant<value = float {3e9}>() y = Cast<to = 6>(f)", "int32[]"},
     {"s = Size(v) e = Add(s, #2) y = Range(s, e, #1)", "int64[2] = [N,N+1]"},
     {"s = Shape(m) y = ConstantOfShape(s)", "float32[N,M]"},
     {"s = Shape(m) y = Expand(one, s)", "float32[N,M]"},
@@ -138,6 +141,7 @@ const std::pair<const char*, const char*> kRefused[] = {
     {"y, z = Split(six, #[2,3])", "must be equal"},
     {"y = Slice(v, #[0], #[1], #[0], #[0])", "step cannot be 0"},
     {"y = Pad(four, #[-3,-2])", "removes more"},
+    {"y = Pad<mode = \"edge\">(four, #[-5,3])", "no element to repeat"},
     {"y = Gather(four, #4)", "index 4 is out of range"},
     {"y = Range(#0, #4, #0)", "never reaches"},
     {"y = Resize(x)", "either 'scales' or 'sizes'"},
@@ -163,6 +167,55 @@ TEST_CASE("Inference refuses what the specification forbids, and says what") {
   }
 }
 
+/// A chain of integer ops on the extents N and M, whose results all hold two int64.
+std::string random_extent_arithmetic(Random& random) {
+  constexpr const char* kSteps[] = {
+      "{y} = Add({a}, {b})",
+      "{y} = Sub({a}, {b})",
+      "{y} = Mul({a}, {b})",
+      "{y} = Div({a}, {b})",
+      "{y} = Mod({a}, {b})",
+      "{y} = Mod<fmod = 1>({a}, {b})",
+      "{y} = Min({a}, {b})",
+      "{y} = Max({a}, {b})",
+      "{y} = Abs({a})",
+      "{y} = Sign({a})",
+      "{y} = Gather({a}, #[1,0])",
+      "{y}c = Less({a}, {b}) {y} = Where({y}c, {b}, {a})",
+      "{y}c = Equal({a}, {b}) {y} = Cast<to = 7>({y}c)",
+      "{y}c = Cast<to = 12>({a}) {y} = Cast<to = 7>({y}c)",
+      "{y}c = Slice(m, {a}, {b}) {y} = Shape({y}c)",
+      "{y}c = Slice(m, {b}, {a}, , #[-1,2]) {y} = Shape({y}c)",
+      "{y}c = Slice(m, {a}, {b}, , #[3,-2]) {y} = Shape({y}c)",
+      "{y}c = Expand(m, {a}) {y} = Shape({y}c)",
+  };
+  std::string nodes = "s0 = Shape(m)";
+  for (int i = 1; i <= 4; ++i) {
+    const std::string other =
+        random.chance(0.4) ? fmt::format("s{}", random.integer(0, i - 1))
+                           : fmt::format("#[{},{}]", random.integer(-4, 4), random.integer(1, 4));
+    nodes +=
+        " " + fmt::format(fmt::runtime(random.pick(kSteps)), fmt::arg("y", fmt::format("s{}", i)),
+                          fmt::arg("a", fmt::format("s{}", i - 1)), fmt::arg("b", other));
+  }
+  return nodes + " y = Identity(s4)";
+}
+
+TEST_CASE("Symbolic values hold at every size through any integer arithmetic") {
+  Random random(1);
+  int valid = 0;
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::string nodes = random_extent_arithmetic(random);
+    INFO(nodes);
+    try {
+      valid += valid_small_sizes(model_of(nodes).graph);
+    } catch (const Error& error) {
+      CHECK_THAT(error.what(), contains("Expand"));
+    }
+  }
+  CHECK(valid > 1500);
+}
+
 /// The indices that Slice takes, read straight off the specification.
 Shape sliced_indices(int64_t start, int64_t end, int64_t step, int64_t extent) {
   const int64_t last = step > 0 ? extent : extent - 1;
@@ -178,6 +231,7 @@ TEST_CASE("Slice clamps as the specification says, on symbolic and actual extent
   for (size_t i = 0; i < 9 * 9 * 4; ++i) {
     const int64_t start = kBounds[i % 9], end = kBounds[i / 9 % 9],
                   step = Shape{-2, -1, 1, 3}[i / 81];
+    if (step < 0 && end >= INT32_MAX) continue;  // runtimes disagree
     const std::string node =
         fmt::format("y = Slice(v, #[{}], #[{}], #[0], #[{}])", start, end, step);
     const Dim length = result_type(model_of(node).graph).shape->front();

@@ -12,6 +12,7 @@ class Arithmetic {
   Tensor add(const Tensor& a, const Tensor& b) const { return call_.apply("Add", {a, b}); }
   Tensor sub(const Tensor& a, const Tensor& b) const { return call_.apply("Sub", {a, b}); }
   Tensor mul(const Tensor& a, const Tensor& b) const { return call_.apply("Mul", {a, b}); }
+  Tensor div(const Tensor& a, const Tensor& b) const { return call_.apply("Div", {a, b}); }
   Tensor add(const Tensor& a, double b) const { return add(a, Tensor::scalar(a.dtype(), b)); }
   Tensor sub(double a, const Tensor& b) const { return sub(Tensor::scalar(b.dtype(), a), b); }
   Tensor mul(const Tensor& a, double b) const { return mul(a, Tensor::scalar(a.dtype(), b)); }

@@ -139,6 +139,11 @@ Dims joined(Dims front, const Dims& back) {
   return front;
 }
 
+Dims without_some_axes(const Dims& shape, size_t count) {
+  if (count > shape.size()) fail<InvalidOp>("it lists more axes than its input has");
+  return Dims(shape.size() - count);
+}
+
 void keep_shape(Inference& call) { call.output().shape = call.shape(0); }
 
 void infer_like(Inference& call) {

@@ -53,6 +53,8 @@ Shape first_integers(int64_t count);
 /// `dims[begin:end]`
 Dims subrange(const Dims& dims, int64_t begin, int64_t end = INT64_MAX);
 Dims joined(Dims front, const Dims& back);
+/// What is known of a shape that loses `count` axes, when it is unknown which.
+Dims without_some_axes(const Dims& shape, size_t count);
 
 /// The inference of an op whose result has the shape of its first input.
 void keep_shape(Inference& call);

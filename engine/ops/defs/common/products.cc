@@ -20,4 +20,11 @@ std::optional<Dims> matmul_shape(const Inference& call, size_t left, size_t righ
   return shape;
 }
 
+Shape shape_as_matrices(const Tensor& product, const Tensor& a, const Tensor& b) {
+  Shape shape = product.shape();
+  if (b.rank() == 1) shape.push_back(1);
+  if (a.rank() == 1) shape.insert(shape.end() - 1, 1);
+  return shape;
+}
+
 }  // namespace tenon

@@ -6,5 +6,7 @@ namespace tenon {
 
 /// The shape of NumPy's matmul of two inputs, if their ranks are known.
 std::optional<Dims> matmul_shape(const Inference& call, size_t left, size_t right);
+/// The shape of `product` with the unit axes that it lacks where `a` or `b` is a vector.
+Shape shape_as_matrices(const Tensor& product, const Tensor& a, const Tensor& b);
 
 }  // namespace tenon

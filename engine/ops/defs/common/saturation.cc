@@ -1,20 +1,39 @@
 #include "engine/ops/defs/common/saturation.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tenon {
+namespace {
+
+/// The values of an integer dtype run from `lowest` to just below `end`.
+struct IntegerRange {
+  explicit IntegerRange(DType dtype)
+      : end(std::ldexp(1, bit_width(dtype) - (is_signed_integer(dtype) ? 1 : 0))),
+        lowest(is_signed_integer(dtype) ? -end : 0) {}
+
+  double end, lowest;
+};
+
+}  // namespace
+
+bool truncates_into(const Tensor& floats, DType dtype) {
+  const IntegerRange range(dtype);
+  return std::ranges::all_of(floats.to_doubles(), [&](double value) {
+    return std::trunc(value) >= range.lowest && value < range.end;
+  });
+}
 
 Tensor saturated(Evaluation& call, const Tensor& steps, const Tensor& zero_point) {
   const DType dtype = call.output().dtype;
   if (!is_integer(dtype)) {
     fail<Unsupported>("the interpreter lacks {} to {}", call.node().op, name_of(dtype));
   }
-  const double levels = std::ldexp(1, bit_width(dtype));
-  const double lowest = is_signed_integer(dtype) ? -levels / 2 : 0;
+  const IntegerRange range(dtype);
   Tensor y = call.apply("Round", {steps});
   if (zero_point) y = call.apply("Add", {y, zero_point});
-  y = call.apply("Clip", {y, Tensor::scalar(y.dtype(), lowest),
-                          Tensor::scalar(y.dtype(), lowest + levels - 1)});
+  y = call.apply("Clip", {y, Tensor::scalar(y.dtype(), range.lowest),
+                          Tensor::scalar(y.dtype(), range.end - 1)});
   return y.cast(dtype);
 }
 
