@@ -6,6 +6,7 @@
 #include "engine/check/closeness.h"
 #include "engine/check/sampler.h"
 #include "engine/interpreter/inputs.h"
+#include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
 #include "engine/support/hash.h"
 #include "kernels/random.h"
@@ -105,7 +106,7 @@ class Observer : public Evaluator {
     const OpDefinition* definition = find_definition(graph[id]);
     const bool whole_model = options_.scope == CheckOptions::Scope::model;
     const bool random = definition && definition->is_random && definition->is_random({graph, id});
-    const bool jumps = definition && definition->has(Trait::jumps);
+    const bool jumps = may_jump(graph, id);
     const bool in_step =
         random || (whole_model && jumps && std::ranges::any_of(inputs, holds_floats));
     if (in_step && options_.leader) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/ops/function.h"
+#include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/support/overloaded.h"
@@ -45,7 +46,7 @@ class Profiler {
     const bool exact = definition && definition->has(Trait::exact);
     profile_.elementwise &= elementwise;
     profile_.accumulates |= !elementwise && !exact;
-    profile_.jumps |= definition && definition->has(Trait::jumps);
+    profile_.jumps |= may_jump(graph, id);
     for (const ValueId input : node.inputs) {
       if (input != ValueId::none && graph[input].constant) add_value(graph[input], exact);
     }

@@ -4,6 +4,7 @@
 
 #include "engine/graph/order.h"
 #include "engine/interpreter/program.h"
+#include "engine/ops/disputes.h"
 #include "engine/ops/infer.h"
 #include "engine/ops/registry.h"
 #include "engine/support/error.h"
@@ -22,6 +23,7 @@ class FrugalEvaluator : public Evaluator {
     for (const Datum& input : inputs) {
       if (const auto* tensor = std::get_if<Tensor>(&input)) spend(tensor->size());
     }
+    if (is_disputed(graph[id], inputs)) fail<Unsupported>("runtimes disagree on it");
     EvaluationContext scalar = context;
     scalar.path.reference = true;
     if (context.run_body) {

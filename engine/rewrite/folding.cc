@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "engine/check/closeness.h"
+#include "engine/ops/disputes.h"
 #include "engine/ops/registry.h"
 #include "kernels/compare.h"
 
@@ -14,14 +15,18 @@ namespace {
 
 constexpr int64_t kSampleSize = 1024;
 
-std::vector<Tensor> evaluate_on(const NodeInfo& node, const std::vector<Tensor>& inputs,
-                                size_t output_count, kernels::Path path) {
+std::vector<Datum> as_operands(const std::vector<Tensor>& inputs) {
   std::vector<Datum> data(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]) data[i] = inputs[i];
   }
+  return data;
+}
+
+std::vector<Tensor> evaluate_on(const NodeInfo& node, const std::vector<Tensor>& inputs,
+                                size_t output_count, kernels::Path path) {
   std::vector<Tensor> results;
-  for (Datum& result : evaluate(node, data, output_count, {.path = path})) {
+  for (Datum& result : evaluate(node, as_operands(inputs), output_count, {.path = path})) {
     if (!std::holds_alternative<Tensor>(result)) fail<Unsupported>("only tensors can be constants");
     results.push_back(std::get<Tensor>(std::move(result)));
   }
@@ -113,7 +118,7 @@ std::optional<Fold> fold(NodeInfo node, std::vector<Tensor> inputs, size_t outpu
   const double room = static_cast<double>(input_bytes) + static_cast<double>(spare_bytes);
   try {
     const std::optional<double> bytes = predicted_bytes(node, inputs, output_count);
-    if (!bytes || *bytes > room) return std::nullopt;
+    if (!bytes || *bytes > room || is_disputed(node, as_operands(inputs))) return std::nullopt;
     const bool small = input_bytes <= kSmallBytes && *bytes <= kSmallBytes;
     std::vector<Tensor> results = evaluate_on(node, inputs, output_count, {.reference = small});
     Fold done{std::move(node), std::move(inputs), std::move(results)};

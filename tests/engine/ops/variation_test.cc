@@ -7,6 +7,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/graph/order.h"
 #include "engine/interpreter/program.h"
+#include "engine/ops/disputes.h"
 #include "engine/ops/registry.h"
 #include "engine/support/random.h"
 #include "tests/catch.h"
@@ -54,7 +55,7 @@ const std::vector<Sample>& samples() {
 
 /// A number, or one time in three a new symbol for it.
 Dim perhaps_symbolic(int64_t number, SymbolSizes& sizes, Random& random) {
-  if (number <= 0 || number > Dim::kMaxSymbol || random.chance(0.66)) return number;
+  if (number < 0 || number > Dim::kMaxSymbol || random.chance(0.66)) return number;
   return Dim::symbol(sizes.emplace(fmt::format("s{}", sizes.size()), number).first->first);
 }
 
@@ -69,35 +70,39 @@ Type vague_type(const Tensor& tensor, SymbolSizes& sizes, Random& random) {
   return type;
 }
 
+/// Checks what inference says from part of what is true of the operands, or returns its refusal.
+std::string infer_knowing_less(const Sample& sample, Random& random) {
+  SymbolSizes sizes;
+  std::vector<Type> types(sample.inputs.size());
+  std::vector<Call::Operand> operands(types.size());
+  std::string given;
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (std::holds_alternative<std::monostate>(sample.inputs[i])) continue;
+    const auto* tensor = std::get_if<Tensor>(&sample.inputs[i]);
+    const bool is_constant = tensor && random.chance(0.3);
+    types[i] = is_constant ? Type::of(*tensor)
+               : tensor    ? vague_type(*tensor, sizes, random)
+                           : type_of(sample.inputs[i]);
+    operands[i] = {&types[i], is_constant ? tensor : nullptr};
+    given += " " + to_string(types[i]) + (types[i].values ? to_string(*types[i].values) : "");
+  }
+  INFO(sample.name << given);
+  Inference call({sample.node, operands, sample.results.size()});
+  try {
+    call.definition()->infer(call);
+  } catch (const Error& error) {
+    return sample.name + given + ": " + error.what();
+  }
+  for (size_t i = 0; i < sample.results.size(); ++i) {
+    check_claim(call.output(i).substitute(sizes), sample.results[i]);
+  }
+  return "";
+}
+
 TEST_CASE("Knowing less of the operands, inference neither refuses them nor errs") {
   Random random(1);
   for (const Sample& sample : samples()) {
-    for (int trial = 0; trial < 12; ++trial) {
-      SymbolSizes sizes;
-      std::vector<Type> types(sample.inputs.size());
-      std::vector<Call::Operand> operands(types.size());
-      std::string given;
-      for (size_t i = 0; i < types.size(); ++i) {
-        if (std::holds_alternative<std::monostate>(sample.inputs[i])) continue;
-        const auto* tensor = std::get_if<Tensor>(&sample.inputs[i]);
-        const bool is_constant = tensor && random.chance(0.3);
-        types[i] = is_constant ? Type::of(*tensor)
-                   : tensor    ? vague_type(*tensor, sizes, random)
-                               : type_of(sample.inputs[i]);
-        operands[i] = {&types[i], is_constant ? tensor : nullptr};
-        given += " " + to_string(types[i]);
-      }
-      INFO(sample.name << given);
-      Inference call({sample.node, operands, sample.results.size()});
-      try {
-        call.definition()->infer(call);
-      } catch (const Error& error) {
-        FAIL_CHECK(error.what());
-      }
-      for (size_t i = 0; i < sample.results.size(); ++i) {
-        check_claim(call.output(i).substitute(sizes), sample.results[i]);
-      }
-    }
+    for (int trial = 0; trial < 12; ++trial) CHECK(infer_knowing_less(sample, random) == "");
   }
 }
 
@@ -137,6 +142,7 @@ int64_t awkward_integer(Random& random) {
 }
 
 Tensor mutated(const Tensor& x, Random& random) {
+  constexpr int64_t kVast = int64_t{1} << 34;
   if (!is_computable(x.dtype())) return x;
   std::vector<double> reals = x.to_doubles();
   if (x.size() > 0 && random.chance(0.5)) {
@@ -150,10 +156,14 @@ Tensor mutated(const Tensor& x, Random& random) {
                                      : Tensor::scalar(x.dtype(), -1);
   }
   Shape shape = x.shape();
+  std::ranges::replace(shape, kVast, 1);
   if (shape.empty() || random.chance(0.15)) {
     shape.push_back(1);
   } else if (random.chance(0.15)) {
     shape.pop_back();
+  } else if (random.chance(0.15)) {  // no data backs the other extents of an empty tensor
+    shape[random.integer(0, x.rank() - 1)] = kVast;
+    shape[random.integer(0, x.rank() - 1)] = 0;
   } else {
     shape[random.integer(0, x.rank() - 1)] = random.integer(0, 3);
   }
@@ -184,7 +194,9 @@ TEST_CASE("Spoilt operands and attributes are evaluated or refused, and nothing 
       Sample spoilt = sample;
       for (int64_t n = random.integer(1, 3); n > 0; --n) mutate(spoilt.node, spoilt.inputs, random);
       try {
-        evaluate(spoilt.node, spoilt.inputs, spoilt.results.size());
+        spoilt.results = evaluate(spoilt.node, spoilt.inputs, spoilt.results.size());
+        is_disputed(spoilt.node, spoilt.inputs);
+        infer_knowing_less(spoilt, random);
         ++accepted;
       } catch (const Error&) {
         ++refused;

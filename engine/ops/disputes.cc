@@ -1,0 +1,159 @@
+#include "engine/ops/disputes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/ops/defs/common/resizing.h"
+#include "engine/ops/defs/common/saturation.h"
+#include "engine/ops/registry.h"
+#include "kernels/compare.h"
+
+namespace tenon {
+namespace {
+
+/// Inference has run on the call, whose operands are all constants.
+using Dispute = bool (*)(Inference&);
+
+template <class Test>
+bool has_element(const Tensor* tensor, Test test) {
+  return tensor && std::ranges::any_of(tensor->to_doubles(), test);
+}
+
+bool is_finite_throughout(const Tensor* tensor) {
+  return !tensor || kernels::all_finite(tensor->in());
+}
+
+bool compares_nan(Inference& call) {
+  for (size_t i = 0; i < call.input_count(); ++i) {
+    if (is_finite_throughout(call.constant(i))) continue;
+    if (has_element(call.constant(i), [](double value) { return std::isnan(value); })) return true;
+  }
+  return false;
+}
+
+bool leaves_order_open(Inference& call) {
+  return call.integer("sorted") == 0 || compares_nan(call);
+}
+
+bool casts_out_of_range(Inference& call) {
+  const DType to = call.output().dtype;
+  return is_float(call.dtype(0)) && is_integer(to) && !truncates_into(*call.constant(0), to);
+}
+
+bool raises_out_of_range(Inference& call) {
+  if (!is_integer(call.dtype(0))) return false;
+  const Tensor power = apply_op("Pow", {call.constant(0)->cast(DType::float64), *call.constant(1)});
+  return !truncates_into(power, call.dtype(0));
+}
+
+bool shifts_past_width(Inference& call) {
+  return has_element(call.constant(1), [&](double by) { return by >= bit_width(call.dtype(0)); });
+}
+
+/// An omitted bound is the greatest finite value to some, and no bound to others.
+bool clips_infinity_by_default(Inference& call) {
+  return compares_nan(call) ||
+         (!is_finite_throughout(call.constant(0)) && has_element(call.constant(0), [&](double x) {
+           return std::isinf(x) && !call.has_input(x < 0 ? 1 : 2);
+         }));
+}
+
+bool has_empty_input(Inference& call) { return call.constant(0)->size() == 0; }
+
+/// Its scale would be 0.
+bool quantizes_only_zeros(Inference& call) {
+  return !has_element(call.constant(0), [](double value) { return value != 0; });
+}
+
+/// The last state is then the first to some, and zero to others.
+bool has_empty_sequence(Inference& call) {
+  return has_element(call.constant(4), [](double length) { return length == 0; });
+}
+
+/// A query that it hides all keys from gives NaN to some, and numbers to others.
+bool has_attention_mask(Inference& call) { return call.has_input(3) || call.has_input(6); }
+
+/// Indices count in that shape to some, and in the default one to others.
+bool has_unpooled_shape(Inference& call) { return call.has_input(2); }
+
+bool aligns_corners_of_one_pixel(Inference& call) {
+  const Shape size = call.constant(1)->to_ints();
+  return call.integer("align_corners") == 1 && std::count(size.begin() + 2, size.end(), 1) > 0;
+}
+
+/// Whether float32 could put some position on the other side of a tie between two elements.
+bool rounds_near_tie(const ResizedAxis& axis, const ResizeOptions& options) {
+  const double scale = axis.width / static_cast<double>(axis.from);
+  if (axis.width == static_cast<double>(axis.to) && scale == static_cast<float>(scale))
+    return false;
+  return std::ranges::any_of(axis.positions(options.coordinates), [&](double position) {
+    const double error = 1e-6 * (std::abs(position) + 1);
+    return axis.nearest(position - error, options.rounding) !=
+           axis.nearest(position + error, options.rounding);
+  });
+}
+
+/// Where a scale gives no whole extent, some go on from the fraction and others from the extent.
+bool resizes_ambiguously(Inference& call) {
+  using Coordinates = ResizeOptions::Coordinates;
+  const ResizeOptions options(call);
+  if (options.coordinates == Coordinates::crop || !call.output().static_shape()) return true;
+  if (element_count(*call.output().static_shape()) == 0) return false;
+  return std::ranges::any_of(resized_axes(call, options), [&](const ResizedAxis& axis) {
+    const bool reads_extent = options.coordinates == Coordinates::align_corners ||
+                              options.aspect != ResizeOptions::Aspect::stretch ||
+                              axis.to == axis.from;
+    return (reads_extent && axis.width != static_cast<double>(axis.to)) ||
+           (options.mode == ResizeOptions::Mode::nearest && rounds_near_tie(axis, options));
+  });
+}
+
+constexpr std::pair<std::string_view, Dispute> kDisputes[] = {
+    {"AffineGrid", aligns_corners_of_one_pixel},
+    {"ArgMax", compares_nan},
+    {"ArgMin", compares_nan},
+    {"Attention", has_attention_mask},
+    {"BitShift", shifts_past_width},
+    {"Cast", casts_out_of_range},
+    {"CastLike", casts_out_of_range},
+    {"Clip", clips_infinity_by_default},
+    {"DynamicQuantizeLinear", quantizes_only_zeros},
+    {"GRU", has_empty_sequence},
+    {"GlobalMaxPool", compares_nan},
+    {"Hardmax", compares_nan},
+    {"LSTM", has_empty_sequence},
+    {"Max", compares_nan},
+    {"MaxPool", compares_nan},
+    {"MaxUnpool", has_unpooled_shape},
+    {"Min", compares_nan},
+    {"NonMaxSuppression", compares_nan},
+    {"Pow", raises_out_of_range},
+    {"RNN", has_empty_sequence},
+    {"ReduceMax", compares_nan},
+    {"ReduceMean", has_empty_input},
+    {"ReduceMin", compares_nan},
+    {"Resize", resizes_ambiguously},
+    {"Sign", compares_nan},
+    {"TopK", leaves_order_open},
+    {"Unique", compares_nan},
+};
+
+}  // namespace
+
+bool is_disputed(const NodeInfo& node, std::span<const Datum> inputs) {
+  const auto* entry = std::ranges::find_if(kDisputes, [&](auto& e) { return e.first == node.op; });
+  if (entry == std::end(kDisputes) || !find_definition(node)) return false;
+  std::vector<Type> types(inputs.size());
+  std::vector<Call::Operand> operands(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto* tensor = std::get_if<Tensor>(&inputs[i]);
+    if (!tensor) continue;
+    if (!is_computable(tensor->dtype())) return false;
+    operands[i] = {&(types[i] = type_of(inputs[i])), tensor};
+  }
+  Inference call({node, std::move(operands), 1});
+  call.definition()->infer(call);
+  return entry->second(call);
+}
+
+}  // namespace tenon

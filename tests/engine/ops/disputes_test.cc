@@ -1,0 +1,71 @@
+#include "engine/ops/jumps.h"
+#include "engine/optimize/optimize.h"
+#include "tests/catch.h"
+#include "tests/engine/graphs.h"
+#include "tests/engine/ops/harness.h"
+
+namespace tenon::testing {
+namespace {
+
+/// Nodes on constants in which `$` stands for what makes the last one's result a matter of dispute,
+/// or else settles it.
+struct Case {
+  const char *op, *nodes, *disputed, *settled;
+};
+
+// clang-format off
+const Case kCases[] = {
+    {"Cast", "a = Constant<value = float {$}>() y = Cast<to = 6>(a)", "2147483648", "-2147483648"},
+    {"Cast", "a = Constant<value = float[2] {1, $}>() y = Cast<to = 2>(a)", "-1", "-0.9"},
+    {"CastLike", "a = Sqrt($) y = CastLike(a, #0)", "minus", "one"},
+    {"Loop", "a = Log($) y = Loop<body = b (i, c) => (d, e) { d = Identity(c) e = Cast<to = 7>(a) }>(#2, yes)", "zero", "one"},
+    {"Pow", "y = Pow(#2, #$)", "63", "62"},
+    {"BitShift", "n = Cast<to = 2>(#$) y = BitShift<direction = \"RIGHT\">(middle, n)", "8", "7"},
+    {"Clip", "a = Log(zero) y = Clip(a, $)", ", one", "one"},
+    {"Max", "a = Sqrt($) y = Max(half, a)", "minus", "one"},
+    {"ArgMin", "a = Mul(scales, $) b = Sqrt(a) y = ArgMin(b)", "minus", "one"},
+    {"TopK", "y, i = TopK<sorted = $>(scales, #[3])", "0", "1"},
+    {"ReduceMean", "a = Expand(one, #[$]) y = ReduceMean(a)", "0", "1"},
+    {"DynamicQuantizeLinear", "q, y, z = DynamicQuantizeLinear($)", "zero", "one"},
+    {"GRU", "a = Expand(one, #[1,1,1]) b = Expand(one, #[1,3,1]) n = Cast<to = 6>(#[$]) s, y = GRU(a, b, b, , n, a)", "0", "1"},
+    {"Attention", "a = Reshape(scales, #[1,1,2,2]) b = Expand(no, #[2,2]) y = Attention(a, a, a$)", ", b", ""},
+    {"MaxUnpool", "a = Expand(one, #[1,2,1]) i = Reshape(#[0,3], #[1,2,1]) y = MaxUnpool<kernel_shape = [2]>(a, i$)", ", #[1,2,3]", ""},
+    {"AffineGrid", "a = Expand(one, #[1,2,3]) y = AffineGrid<align_corners = 1>(a, #[1,1,2,$])", "1", "2"},
+    {"Resize", "s = Constant<value = float[1] {$}>() y = Resize<mode = \"linear\", coordinate_transformation_mode = \"align_corners\">(scales, , s)", "1.3", "1.5"},
+    {"Resize", "s = Constant<value = float[1] {$}>() y = Resize<mode = \"linear\">(scales, , s)", "1.1", "1.3"},
+    {"Resize", "a = Range(#0, #10, #1) y = Resize<coordinate_transformation_mode = \"asymmetric\", nearest_mode = \"floor\">(a, , , #[$])", "6", "30"},
+};
+// clang-format on
+
+std::string ops_after_folding(std::string nodes, std::string_view filling) {
+  Model model = model_of("minus = Neg(one) " + nodes.replace(nodes.find('$'), 1, filling));
+  optimize(model, {});
+  return ops_of(model.graph);
+}
+
+TEST_CASE("What depends on the runtime is left to it, and its settled neighbour is folded") {
+  for (const Case& each : kCases) {
+    INFO(each.nodes);
+    CHECK_THAT(ops_after_folding(each.nodes, each.disputed), contains(each.op));
+    CHECK(ops_after_folding(each.nodes, each.settled) == "");
+  }
+}
+
+TEST_CASE("A node jumps if it makes integers of floats") {
+  const std::tuple<const char*, const char*, bool> cases[] = {
+      {"MaxPool", "a, y = MaxPool<kernel_shape = [2,2]>(x)", true},
+      {"MaxPool", "y, a = MaxPool<kernel_shape = [2,2]>(x)", false},
+      {"Pow", "y = Pow(pair, half)", true},
+      {"Pow", "y = Pow(x, k)", false},
+      {"Shape", "y = Shape(x)", false},
+      {"Floor", "y = Floor(x)", true},
+  };
+  for (const auto& [op, nodes, jumps] : cases) {
+    INFO(nodes);
+    const Graph graph = model_of(nodes).graph;
+    CHECK(may_jump(graph, first_node(graph, op)) == jumps);
+  }
+}
+
+}  // namespace
+}  // namespace tenon::testing
