@@ -83,11 +83,10 @@ void check_claim(const Type& claim, const Datum& result) {
   }
   const auto* tensor = std::get_if<Tensor>(&result);
   if (!tensor) return;
-  const Type actual = Type::of(*tensor);
+  Type actual = type_of(result);
+  if (claim.values) actual.values = to_dims(tensor->to_ints());
   const auto agree = [](const std::optional<Dims>& a, const std::optional<Dims>& b) {
-    if (!a) return true;
-    return b ? std::ranges::equal(*a, *b, std::not_fn(differ))
-             : std::ranges::none_of(*a, &Dim::is_known);
+    return !a || (b && std::ranges::equal(*a, *b, std::not_fn(differ)));
   };
   if ((claim.dtype != DType::undefined && claim.dtype != actual.dtype) ||
       !agree(claim.shape, actual.shape) || !agree(claim.values, actual.values)) {

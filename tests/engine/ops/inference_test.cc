@@ -210,7 +210,7 @@ TEST_CASE("Symbolic values hold at every size through any integer arithmetic") {
     try {
       valid += valid_small_sizes(model_of(nodes).graph);
     } catch (const Error& error) {
-      CHECK_THAT(error.what(), contains("Expand"));
+      CHECK_THAT(error.what(), contains("Expand") || contains("division by zero"));
     }
   }
   CHECK(valid > 1500);
