@@ -37,7 +37,8 @@ TEST_CASE("folding leaves alone what must not be folded") {
                      "w = DequantizeLinear(q, s) y = Mul(x, w)") == "DequantizeLinear Mul");
   CHECK(after_passes("float c = {1e6}", "h = Cast<to = 10>(c) f = Cast<to = 1>(h) y = Min(x, f)") ==
         "Cast Cast Min");
-  CHECK(after_passes("int64 a = {1}, int64 b = {0}", "y = Div(a, b)") == "Div");
+  CHECK(after_passes("int64 a = {0}, int64 b = {100}, int64 c = {1}",
+                     "r = Range(a, b, c) y = Div(c, r)") == "Div");
 }
 
 TEST_CASE("folding does not inflate a file past the limit") {
