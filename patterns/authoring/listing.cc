@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/graph/order.h"
+#include "engine/ops/schema.h"
 #include "patterns/match/matcher.h"
 #include "patterns/yaml/pattern_compiler.h"
 
@@ -37,10 +38,13 @@ Query compile_query(const std::string& text, const Packs& packs) {
     rule = std::ranges::find(rules, text, &RuleDefinition::move);
   if (rule != rules.end()) return {(*rule)->patterns(), (*rule)->scope->bound};
   const Expr expr = parse_expression(text, "pattern");
-  // A lone unknown name would be a wildcard, but is more likely a misspelt rule.
+  // A lone unknown name would be a wildcard, but is more likely a misspelt op or rule.
   if (expr.kind == Expr::Kind::name && std::isupper(static_cast<unsigned char>(text.front())) &&
       !scope.op_named_by(expr) && !scope.holder(&Scope::patterns, expr.text)) {
-    rules_named(packs, expr.text);
+    std::vector<std::string> known;
+    for (const RuleDefinition* other : rules) known.push_back(other->name);
+    known.insert(known.end(), standard_ops().begin(), standard_ops().end());
+    fail("no op, rule or move is named '{}'{}", text, suggestion(text, known));
   }
   CompiledMatch compiled = compile_match(expr, scope);
   return {{compiled.roots.at("root")}, std::move(compiled.parts)};

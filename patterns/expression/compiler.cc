@@ -9,9 +9,9 @@
 #include "engine/support/assume.h"
 #include "engine/support/limits.h"
 #include "engine/support/words.h"
-#include "patterns/expression/arguments.h"
 #include "patterns/expression/functions.h"
 #include "patterns/expression/operators.h"
+#include "patterns/expression/runtime.h"
 #include "patterns/match/pattern_node.h"
 
 namespace tenon {

@@ -3,7 +3,6 @@
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 #include "tools/report/fuzz_report.h"
-#include "tools/report/html.h"
 
 namespace tenon::cli {
 namespace {

@@ -3,13 +3,14 @@
 #include <future>
 
 #include "engine/formats/model_file.h"
+#include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "patterns/authoring/trace.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/arrays.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
-#include "tools/report/html.h"
+#include "tools/report/optimize_html.h"
 #include "tools/report/optimize_report.h"
 
 namespace tenon::cli {

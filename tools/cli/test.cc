@@ -1,5 +1,6 @@
 #include "engine/support/files.h"
 #include "engine/support/words.h"
+#include "patterns/authoring/corrections.h"
 #include "patterns/authoring/examples.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"

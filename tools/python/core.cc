@@ -13,7 +13,7 @@
 #include "patterns/yaml/library.h"
 #include "tools/python/bridge.h"
 #include "tools/report/fuzz_report.h"
-#include "tools/report/html.h"
+#include "tools/report/optimize_html.h"
 #include "tools/report/optimize_report.h"
 
 namespace tenon::python {

@@ -1,5 +1,4 @@
 #include "tools/report/fuzz_report.h"
-#include "tools/report/html.h"
 #include "tools/report/page.h"
 
 namespace tenon {

@@ -23,6 +23,7 @@ std::string to_text(const Counterexample& counterexample);
 std::string to_text(const FuzzReport& report, const std::filesystem::path& folder = {},
                     bool verbose = false);
 std::string to_json(const FuzzReport& report, const std::filesystem::path& folder = {});
+std::string to_html(const FuzzReport& report, const std::filesystem::path& folder = {});
 std::string to_junit(const FuzzReport& report);
 
 }  // namespace tenon

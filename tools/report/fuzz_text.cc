@@ -26,8 +26,7 @@ std::string graph_text(const Model& model) {
       {"\n<\n  ", "\n<"}, {"\n>\n{", "> {"}, {" {\n  ", "\n{ "}, {" {\n}", "\n{ }"},
       {",\n  ", ", "},    {"\n  ", "  "},    {"\n}", " }"}};
   try {
-    std::string text = print_model(model);
-    text.erase(0, text.find("\ng ") + 1);
+    std::string text = without_header(print_model(model));
     for (const auto& [loose, tight] : kJoints) boost::replace_all(text, loose, tight);
     return text;
   } catch (const Error& error) {

@@ -1,5 +1,6 @@
+#include "tools/report/optimize_html.h"
+#include "patterns/yaml/pack.h"
 #include "tools/report/cost.h"
-#include "tools/report/html.h"
 #include "tools/report/optimize_report.h"
 #include "tools/report/page.h"
 

@@ -1,3 +1,4 @@
+#include "patterns/authoring/corrections.h"
 #include "patterns/authoring/examples.h"
 #include "patterns/authoring/explain.h"
 #include "patterns/authoring/listing.h"

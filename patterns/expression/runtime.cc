@@ -1,4 +1,4 @@
-#include "patterns/expression/arguments.h"
+#include "patterns/expression/runtime.h"
 
 #include "patterns/expression/op_call.h"
 

@@ -1,10 +1,9 @@
 #pragma once
 
 #include "engine/optimize/optimize.h"
-#include "patterns/fuzz/fuzz.h"
+#include "patterns/yaml/rule_set.h"
 #include "tools/report/drawing.h"
 
-// Reports as web pages, each of which is one file that loads nothing else.
 namespace tenon {
 
 /// The rewrites of one run, kept without their tensors.
@@ -35,8 +34,7 @@ struct OptimizeContext {
   double seconds;
 };
 
+/// One file that loads nothing else.
 std::string to_html(const OptimizeReport& report, const OptimizeContext& context);
-/// `folder` is where the counterexamples were saved, or empty.
-std::string to_html(const FuzzReport& report, const std::filesystem::path& folder = {});
 
 }  // namespace tenon
