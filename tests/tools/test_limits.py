@@ -164,6 +164,15 @@ def test_rules_that_never_settle(tenon, write, rewrite, message):
     assert f"{message} without end: R" in done.stderr
 
 
+def test_rewrites_past_the_limit(tenon, write):
+    """Each of 100 nodes would settle after 179 rewrites."""
+    nodes = "".join(f"v{i + 1} = Add(v{i}, c)\n" for i in range(100))
+    model = write("m.onnxtxt", f"g (int64 v0) => (v100) <int64 c = {{180}}> {{ {nodes} }}")
+    countdown = rule("Add(x, c)", "Add(Add(x, 1), c - 1)", "  requires: all(c > 1)")
+    done = tenon("opt", model, "-o", "out.onnx", "--rules", write("r.yaml", countdown), status=1)
+    assert "stopped after 150" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("claimed", "message"), [(4 * 10**9, "take more than 8 GiB"), (100, "longer than the archive")]
 )
