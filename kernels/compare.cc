@@ -40,15 +40,10 @@ Deviation largest_deviation(In a, In b, In floor, Path path) {
   std::mutex mutex;
   parallel_for(nest.size(), kGrain, [&](int64_t begin, int64_t end) {
     Deviation found;
-    for (; begin < end; begin += kGrain) {
-      nest.for_each_run_in(
-          begin, std::min(begin + kGrain, end), [&](const auto& at, int64_t count) {
-            Deviation part = kernel(elements<float>(a) + at[0], elements<float>(b) + at[0],
-                                    elements<float>(floor) + at[1], floor_step, count);
-            if (part.index >= 0) part.index += at[0];
-            simd::merge_into(found, part);
-          });
-    }
+    nest.for_each_run_in(begin, end, [&](const auto& at, int64_t count) {
+      kernel(elements<float>(a) + at[0], elements<float>(b) + at[0], elements<float>(floor) + at[1],
+             floor_step, at[0], count, found);
+    });
     const std::lock_guard lock(mutex);
     simd::merge_into(worst, found);
   });

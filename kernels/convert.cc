@@ -1,8 +1,10 @@
+#include <cstring>
+
 #include "kernels/internal/buffer.h"
+#include "kernels/parallel.h"
 #include "kernels/reference/element.h"
 #include "kernels/reference/reference.h"
 #include "kernels/simd/move.h"
-#include "kernels/threads.h"
 
 namespace tenon::kernels {
 namespace {
@@ -32,13 +34,16 @@ ConvertLoop conversion(DType from, DType to) {
 
 void convert(In x, Out out, Path path) {
   if (path.reference) return reference::convert(x, out, path.sample_step);
-  if (x.dtype == out.dtype) return broadcast({x.dtype, out.shape, x.data}, out);
-  const ConvertLoop loop = conversion(x.dtype, out.dtype);
+  const int64_t count = element_count(out.shape);
   const int64_t from_bytes = element_bytes(x.dtype);
   const int64_t to_bytes = element_bytes(out.dtype);
-  parallel_for(element_count(out.shape), kGrain, [&](int64_t begin, int64_t end) {
-    loop(elements<char>(x) + begin * from_bytes, elements<char>(out) + begin * to_bytes,
-         end - begin);
+  if (count == 0) return;
+  const ConvertLoop loop = x.dtype == out.dtype ? nullptr : conversion(x.dtype, out.dtype);
+  parallel_for(count, kGrain, [&](int64_t begin, int64_t end) {
+    const char* from = elements<char>(x) + begin * from_bytes;
+    char* to = elements<char>(out) + begin * to_bytes;
+    if (loop) return loop(from, to, end - begin);
+    std::memmove(to, from, (end - begin) * to_bytes);
   });
 }
 

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <mutex>
 #include <new>
@@ -38,70 +37,81 @@ size_t padding_to(size_t alignment, const std::byte* address) {
   return -reinterpret_cast<uintptr_t>(address) & (alignment - 1);
 }
 
-/// Fresh pages. Huge ones where they fit, since each takes one fault in place of 512.
+size_t rounded_up(size_t size, size_t unit) { return (size + unit - 1) & ~(unit - 1); }
+
+/// Fresh huge pages, since each takes one fault in place of 512.
 MappedBlock map_block(size_t size) {
-  const size_t slack = size >= kHugePage ? kHugePage : 0;
+  size = rounded_up(size, kHugePage);
   void* mapped =
-      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
   auto* data = static_cast<std::byte*>(mapped);
-  if (slack == 0) return {data, size};
-
   const size_t head = padding_to(kHugePage, data);
   if (head != 0) munmap(data, head);
-  munmap(data + head + size, slack - head);
+  munmap(data + head + size, kHugePage - head);
 #ifdef MADV_HUGEPAGE
   madvise(data + head, size, MADV_HUGEPAGE);
 #endif
+  ASAN_POISON_MEMORY_REGION(data + head, size);
   return {data + head, size};
 }
 
+/// Pages that have been touched are split and joined to serve any size, since the system would
+/// have to zero new ones.
 class BlockCache {
  public:
-  BlockCache() { free_.reserve(kMostCachedBlocks + 1); }
+  BlockCache() { free_.reserve(kMostCachedBlocks + 2); }
 
-  /// The latest freed block that fits without much waste (it may still be in the CPU's cache), or
-  /// else a new one.
   MappedBlock take(size_t size) {
-    std::unique_lock lock(mutex_);
-    const auto found = std::find_if(free_.rbegin(), free_.rend(), [&](const MappedBlock& block) {
-      return block.size >= size && block.size <= size + size / 2;
-    });
-    used_ += found == free_.rend() ? size : found->size;
-    most_used_ = std::max(most_used_, used_);
-    if (found == free_.rend()) {
-      shrink_to(most_used_ - used_ + kPeakAllowance);
-      lock.unlock();
-      return map_block(size);
+    const std::lock_guard lock(mutex_);
+    auto best = free_.end();
+    for (auto block = free_.begin(); block != free_.end(); ++block) {
+      if (block->size >= size && (best == free_.end() || block->size <= best->size)) best = block;
     }
-    const MappedBlock block = *found;
-    free_.erase(std::next(found).base());
-    bytes_ -= block.size;
-    return block;
+    if (best == free_.end()) {
+      shrink_to(std::max(most_used_, used_ + size) - (used_ + size) + kPeakAllowance);
+      best = add(map_block(size));
+    }
+    const MappedBlock taken{best->data, size};
+    *best = {best->data + size, best->size - size};
+    if (best->size == 0) free_.erase(best);
+    bytes_ -= size;
+    most_used_ = std::max(most_used_, used_ += size);
+    return taken;
   }
 
   void give(MappedBlock block) {
     ASAN_POISON_MEMORY_REGION(block.data, block.size);
     const std::lock_guard lock(mutex_);
     used_ -= block.size;
-    if (block.size > kMostCachedBytes) return unmap(block);
-    free_.push_back(block);
-    bytes_ += block.size;
+    add(block);
     shrink_to(kMostCachedBytes);
   }
 
  private:
-  void shrink_to(size_t bytes) {
-    while (bytes_ > bytes || free_.size() > kMostCachedBlocks) {
-      bytes_ -= free_.front().size;
-      unmap(free_.front());
-      free_.erase(free_.begin());
-    }
+  std::vector<MappedBlock>::iterator add(MappedBlock block) {
+    bytes_ += block.size;
+    std::erase_if(free_, [&, added = block](const MappedBlock& other) {
+      if (other.data + other.size != added.data && added.data + added.size != other.data)
+        return false;
+      block = {std::min(block.data, other.data), block.size + other.size};
+      return true;
+    });
+    return free_.insert(free_.end(), block);
   }
 
-  static void unmap(MappedBlock block) {
-    ASAN_UNPOISON_MEMORY_REGION(block.data, block.size);
-    munmap(block.data, block.size);
+  void shrink_to(size_t bytes) {
+    while (bytes_ > bytes || free_.size() > kMostCachedBlocks) {
+      MappedBlock& oldest = free_.front();
+      const size_t cut = bytes_ > bytes
+                             ? std::min(oldest.size, rounded_up(bytes_ - bytes, kHugePage))
+                             : oldest.size;
+      oldest.size -= cut;
+      bytes_ -= cut;
+      ASAN_UNPOISON_MEMORY_REGION(oldest.data + oldest.size, cut);
+      munmap(oldest.data + oldest.size, cut);
+      if (oldest.size == 0) free_.erase(free_.begin());
+    }
   }
 
   std::mutex mutex_;
@@ -115,8 +125,7 @@ std::shared_ptr<std::byte> allocate_mapped(size_t bytes) {
   // Never destroyed: static tensors may be freed after it would be.
   static auto* const cache = new BlockCache;
   if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
-  const MappedBlock block = cache->take((bytes + kMappedFrom - 1) & ~(kMappedFrom - 1));
-  ASAN_POISON_MEMORY_REGION(block.data, block.size);
+  const MappedBlock block = cache->take(rounded_up(bytes, kMappedFrom));
   ASAN_UNPOISON_MEMORY_REGION(block.data, bytes);
   return {block.data, [block](std::byte*) { cache->give(block); }};
 }

@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "kernels/internal/buffer.h"
+#include "kernels/parallel.h"
 #include "kernels/reduce.h"
 #include "kernels/reference/element.h"
 #include "kernels/reference/reference.h"
-#include "kernels/threads.h"
 
 // Softmax and normalisation, as a few passes of simpler kernels over blocks that stay in the cache.
 namespace tenon::kernels {

@@ -1,9 +1,9 @@
 #include "kernels/random.h"
 
 #include "kernels/internal/buffer.h"
+#include "kernels/parallel.h"
 #include "kernels/reference/reference.h"
 #include "kernels/simd/evidence.h"
-#include "kernels/threads.h"
 
 namespace tenon::kernels {
 

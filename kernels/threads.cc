@@ -1,4 +1,4 @@
-#include "kernels/threads.h"
+#include "kernels/parallel.h"
 
 #include <sched.h>
 

@@ -1,6 +1,7 @@
 #include "engine/check/closeness.h"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
 #include <cstring>
@@ -35,13 +36,14 @@ Closeness measure_exactly(const Tensor& expected, const Tensor& actual) {
 float magnitude_cap(std::span<const float> elements) {
   constexpr size_t kSamples = 61;
   constexpr float kHeadroom = 4096;
-  std::vector<float> sample;
+  std::array<float, kSamples> sample;
+  size_t count = 0;
   for (size_t i = 0; i < elements.size(); i += elements.size() / kSamples + 1) {
-    if (elements[i] != 0) sample.push_back(std::abs(elements[i]));
+    if (elements[i] != 0) sample[count++] = std::abs(elements[i]);
   }
-  if (sample.empty()) return FLT_MAX;
-  const auto quartile = sample.begin() + std::ssize(sample) / 4;
-  std::ranges::nth_element(sample, quartile);
+  if (count == 0) return FLT_MAX;
+  float* quartile = sample.data() + count / 4;
+  std::nth_element(sample.data(), quartile, sample.data() + count);
   return std::min(*quartile, FLT_MAX / kHeadroom) * kHeadroom;
 }
 
@@ -55,30 +57,36 @@ class Gauge {
         least_(static_cast<float>(
             std::min(underflow_floor(dtype) / usual_error(dtype, Yardstick::element), 1.0))) {}
 
-  kernels::Deviation against_element() const { return against({1, expected_.size()}, &least_, {}); }
+  /// What an element's error is measured against beside the element itself, seen as a matrix.
+  struct Floors {
+    std::array<int64_t, 2> matrix, shape;
+    std::vector<float> values;
 
-  /// Against the mean magnitude of each row (`axis` 1) or column (`axis` 0), seen as a matrix.
-  kernels::Deviation against_means(int64_t columns, size_t axis) const {
-    const Shape matrix = {expected_.size() / columns, columns};
-    Shape reduced = matrix;
-    reduced[axis] = 1;
-    const Tensor means = Tensor::uninitialized(DType::float32, reduced);
-    kernels::reduce(kernels::ReduceOp::l1, {DType::float32, matrix, expected_.in().data},
-                    means.out());
-    for (float& sum : means.writable<float>()) {
-      sum = std::max(std::min(sum / static_cast<float>(matrix[axis]), cap_), least_);
-    }
-    return against(matrix, means.data<float>().data(), reduced);
+    float lowest() const { return std::ranges::min(values); }
+  };
+
+  Floors least() const { return {{1, expected_.size()}, {1, 1}, {least_}}; }
+
+  /// The mean magnitude of each row (`axis` 1) or column (`axis` 0).
+  Floors means(int64_t columns, size_t axis) const {
+    Floors floors{{expected_.size() / columns, columns}};
+    floors.shape = floors.matrix;
+    floors.shape[axis] = 1;
+    floors.values.resize(floors.shape[1 - axis]);
+    kernels::reduce(kernels::ReduceOp::l1, {DType::float32, floors.matrix, expected_.in().data},
+                    {DType::float32, floors.shape, floors.values.data()});
+    for (float& sum : floors.values)
+      sum = std::max(std::min(sum / static_cast<float>(floors.matrix[axis]), cap_), least_);
+    return floors;
+  }
+
+  kernels::Deviation against(const Floors& floors) const {
+    return kernels::largest_deviation({DType::float32, floors.matrix, expected_.in().data},
+                                      {DType::float32, floors.matrix, actual_.in().data},
+                                      {DType::float32, floors.shape, floors.values.data()});
   }
 
  private:
-  kernels::Deviation against(const Shape& shape, const float* floor,
-                             const Shape& floor_shape) const {
-    return kernels::largest_deviation({DType::float32, shape, expected_.in().data},
-                                      {DType::float32, shape, actual_.in().data},
-                                      {DType::float32, floor_shape, floor});
-  }
-
   const Tensor& expected_;
   const Tensor& actual_;
   float cap_, least_;
@@ -87,18 +95,25 @@ class Gauge {
 Closeness measure_finite(const Tensor& expected, const Tensor& actual, DType dtype,
                          Yardstick yardstick) {
   const Gauge gauge(expected, actual, dtype);
-  const kernels::Deviation overall = gauge.against_means(expected.size(), 1);
-  kernels::Deviation worst = overall;
+  const double usual = usual_error(dtype, yardstick);
+  const Gauge::Floors whole = gauge.means(expected.size(), 1);
+  const kernels::Deviation overall = gauge.against(whole);
+  kernels::Deviation worst = yardstick == Yardstick::tensor ? overall : kernels::Deviation();
+  const auto hold_against = [&](const Gauge::Floors& floors) {
+    // No error grows by more than its floor shrinks, which mostly settles it without a pass.
+    if (overall.error * std::max(1.0F, whole.lowest() / floors.lowest()) <= usual) return;
+    const kernels::Deviation found = gauge.against(floors);
+    if (found.error > worst.error) worst = found;
+  };
   if (yardstick == Yardstick::element || (yardstick == Yardstick::channel && expected.rank() < 2)) {
-    worst = gauge.against_element();
-  } else if (yardstick == Yardstick::channel && overall.error > 0) {
+    hold_against(gauge.least());
+  } else if (yardstick == Yardstick::channel) {
     // The channel is the second axis or the last; the stricter of the two readings holds.
-    const Shape& shape = expected.shape();
-    const int64_t plane = element_count(std::span(shape).subspan(expected.rank() > 2 ? 2 : 1));
-    worst = std::max(gauge.against_means(plane, 1), gauge.against_means(shape.back(), 0),
-                     [](const auto& a, const auto& b) { return a.error < b.error; });
+    const std::span shape = expected.shape();
+    hold_against(gauge.means(element_count(shape.subspan(shape.size() > 2 ? 2 : 1)), 1));
+    hold_against(gauge.means(shape.back(), 0));
   }
-  return {worst.error <= usual_error(dtype, yardstick), overall.error, worst.index,
+  return {worst.error <= usual, overall.error, worst.index < 0 ? overall.index : worst.index,
           expected.size()};
 }
 

@@ -19,8 +19,14 @@ bool within_tolerance(const Tensor& expected, const Tensor& actual, double toler
 }
 
 std::string number_text(const Tensor& tensor, int64_t element) {
-  if (is_float(tensor.dtype())) return fmt::format("{:.7g}", tensor.at(element));
+  if (tensor.dtype() == DType::float64) return fmt::format("{}", tensor.at(element));
+  if (is_float(tensor.dtype())) return fmt::format("{}", static_cast<float>(tensor.at(element)));
   return std::to_string(tensor.to_ints()[element]);
+}
+
+/// Beside an original that is all zeros, any difference is an absurdly large error.
+std::string error_text(double error) {
+  return error > 1e9 ? "" : fmt::format(" (error {:.2g})", error);
 }
 
 }  // namespace
@@ -135,10 +141,10 @@ class Comparison::Hearing {
       return conclude(outcome, name(dispute.index) + " differs");
     conclude(
         outcome,
-        fmt::format("{} is {} at {}, and should be {} (error {:.2g}){}", name(dispute.index),
+        fmt::format("{} is {} at {}, and should be {}{}{}", name(dispute.index),
                     number_text(dispute.actual, element),
                     position_text(dispute.expected.shape(), element),
-                    number_text(dispute.expected, element), verdict.error,
+                    number_text(dispute.expected, element), error_text(verdict.error),
                     outcome == Outcome::imprecise ? "; rounding or overflow loses too much" : ""));
   }
 
@@ -174,12 +180,10 @@ class Comparison::Hearing {
 Comparison::Comparison(Region before, Region after, const CheckOptions& options)
     : before_(std::move(before)),
       after_(std::move(after)),
+      profile_(Profile::of(before_, after_)),
+      infinities_count_(profile_.has_infinity),
       scope_(options.scope),
-      tolerance_(options.tolerance) {
-  profile_.add(before_);
-  infinities_count_ = profile_.has_infinity;
-  profile_.add(after_);
-}
+      tolerance_(options.tolerance) {}
 
 Comparison::Trial Comparison::on(const std::vector<Datum>& inputs, uint64_t seed) const {
   return Hearing(*this, inputs, seed).conduct();

@@ -58,6 +58,8 @@ class Campaign {
       last_ = conduct_(sampler_.draw(recipe, seed, std::move(given)), seed);
     } catch (const Error& error) {
       last_ = {{.reason = error.what()}, Obstacle::interpreter};
+    } catch (const std::bad_alloc&) {
+      last_ = {{.reason = "out of memory"}, Obstacle::interpreter};
     }
     if (last_.verdict.failed()) {
       last_.verdict.trials = verdict_.trials + 1;
@@ -109,13 +111,16 @@ class Campaign {
   /// Searches for a recipe on which the original runs and gives evidence; the others derive from
   /// it.
   bool find_footing() {
+    constexpr int kRanks = 4;
     const bool resizable = !sampler_.symbols().empty() || sampler_.has_unknown_ranks();
     const int levels = !resizable ? 1 : is_model() ? 12 : 40;
     const int ranges = sampler_.has_free_integers() ? static_cast<int>(Integers::wide) : 1;
     for (int step = 0; step < levels * ranges; ++step) {
       base_ = {.sizes = sizes_at_level(step / ranges),
                .integers = static_cast<Integers>(step % ranges),
-               .rank = 1 + (step / ranges + 1) % 4};
+               .rank = 1 + (step / ranges + 1) % kRanks};
+      if (sampler_.has_unknown_ranks() && step / ranges >= kRanks && !profile_.extents.empty())
+        base_.last_extent = random_.pick(profile_.extents);
       for (const Floats floats :
            {Floats::normal, Floats::positive, Floats::fraction, Floats::above_one}) {
         base_.floats = floats;
@@ -177,6 +182,8 @@ class Campaign {
 
   void vary_values() {
     if (is_model() && base_work_ > kCheapWork) return;
+    const Region& region = comparison_.before().region();
+    if (!profile_.random && profile_.unread_inputs.size() == region.inputs.size()) return;
     constexpr int kMaxRepeats = 32;
     Recipe recipe = base_;
     recipe.floats = Floats::mixed;
@@ -197,16 +204,51 @@ class Campaign {
       recipe.floats = Floats::round;
       attempt(recipe);
     }
-    if (sampler_.has_free_integers() && profile_.elementwise) {
-      recipe.integers = Integers::wide;
-      for (int64_t seen = 0; seen < wanted && attempt(recipe);) seen += last_.evidence + 1;
+    if (profile_.explodes && profile_.accumulates && !is_model()) {
+      recipe.floats = Floats::large;
+      attempt(recipe);
     }
-    const Region& region = comparison_.before().region();
+    if (sampler_.has_free_integers()) vary_integers(wanted);
     if (std::ranges::any_of(region.inputs,
                             [&](ValueId id) { return bool((*region.graph)[id].fallback); })) {
       recipe = base_;
       recipe.override_defaults = true;
       attempt(recipe);
+    }
+  }
+
+  void vary_integers(int64_t wanted) {
+    Recipe recipe = base_;
+    if (profile_.jumps) recipe.floats = Floats::round;
+    if (profile_.elementwise || (!profile_.sized_by_data && !is_model())) {
+      recipe.integers = Integers::wide;
+      for (int64_t seen = 0; seen < wanted && attempt(recipe);) seen += last_.evidence + 1;
+    }
+    if (profile_.elementwise) return;
+    // Coin flips never give a mask that is all true, or all false.
+    recipe = base_;
+    recipe.integers = Integers::ones;
+    attempt(recipe);
+    recipe.integers = Integers::zeros;
+    if (!is_model()) attempt(recipe);
+    plant_integer_landmarks();
+  }
+
+  /// One at a time, since an index that is out of range spoils its trial.
+  void plant_integer_landmarks() {
+    constexpr int64_t kLargestExtent = 1024;
+    const int64_t drawn_anyway = base_.integers == Integers::small ? 8 : 1;
+    int remaining = is_cheap() ? 8 : 2;
+    Recipe recipe = base_;
+    for (auto bound = profile_.integers.rbegin(); bound != profile_.integers.rend(); ++bound) {
+      if (profile_.sized_by_data && *bound > kLargestExtent) continue;
+      if (*bound <= drawn_anyway || remaining-- == 0) return;
+      for (const int64_t value : {*bound - 1, *bound, *bound + 1}) {
+        for (const int64_t sign : {1, -1}) {
+          recipe.planted = sign * value;
+          attempt(recipe);
+        }
+      }
     }
   }
 

@@ -98,6 +98,8 @@ class Observer : public Evaluator {
   void count_work(const std::vector<Datum>& data) {
     for (const Datum& datum : data) {
       if (const auto* tensor = std::get_if<Tensor>(&datum)) observation_.work += tensor->size();
+      if (const auto* items = std::get_if<Sequence>(&datum))
+        observation_.work += std::ssize(*items);
     }
   }
 

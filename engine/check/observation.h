@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/check/options.h"
 #include "engine/check/verdict.h"
 #include "engine/interpreter/program.h"
 

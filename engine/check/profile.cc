@@ -30,13 +30,30 @@ bool has_pole_at_zero(const Graph& graph, const Node& node) {
   });
 }
 
+bool reads_elements(const Program& program, size_t position) {
+  constexpr size_t kFewNodes = 32;
+  const ValueId input = program.region().inputs.at(position);
+  const auto reads = [&](NodeId id) {
+    const Node& node = program.graph()[id];
+    const OpDefinition* definition = find_definition(node);
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] == input && (!definition || definition->reads_elements_of(i))) return true;
+    }
+    return !node.bodies.empty();
+  };
+  return program.nodes().size() > kFewNodes || std::ranges::any_of(program.nodes(), reads) ||
+         std::ranges::count(program.region().outputs, input) > 0;
+}
+
 class Profiler {
  public:
   Profiler(Profile& profile, const Region& region) : profile_(profile) {
     for (const ValueId input : region.inputs) {
-      (*region.graph)[input].type.collect_symbols(input_symbols_);
-      add_value((*region.graph)[input], true);
+      const Type& type = (*region.graph)[input].type;
+      type.collect_symbols(input_symbols_);
+      resizable_ |= !type.shape || !input_symbols_.empty();
     }
+    for (const ValueId input : region.inputs) add_value((*region.graph)[input], true);
   }
 
   void add_node(const Graph& graph, NodeId id) {
@@ -46,9 +63,15 @@ class Profiler {
     const bool exact = definition && definition->has(Trait::exact);
     profile_.elementwise &= elementwise;
     profile_.accumulates |= !elementwise && !exact;
-    profile_.jumps |= may_jump(graph, id);
+    const bool jumps = may_jump(graph, id);
+    profile_.jumps |= jumps;
+    profile_.explodes |= definition && definition->has(Trait::explodes);
+    profile_.random |= !definition || definition->is_random != nullptr;
+    profile_.sized_by_data |= !node.bodies.empty();
     for (const ValueId input : node.inputs) {
-      if (input != ValueId::none && graph[input].constant) add_value(graph[input], exact);
+      if (input == ValueId::none || !graph[input].constant) continue;
+      add_value(graph[input], exact);
+      if (elementwise && (exact || jumps)) add_extremes(graph[input].constant);
     }
     for (const ValueId output : node.outputs) add_value(graph[output], exact);
     for (const auto& [name, attribute] : node.attributes) add_attribute(attribute);
@@ -90,18 +113,34 @@ class Profiler {
     }
   }
 
+  /// Bounds that differ from channel to channel are too many to try each.
+  void add_extremes(const Tensor& tensor) {
+    constexpr int64_t kSamples = 256;
+    if (!is_computable(tensor.dtype()) || tensor.size() < 2) return;
+    std::vector<double> sample;
+    for (int64_t i = 0; i < tensor.size(); i += tensor.size() / kSamples + 1)
+      sample.push_back(tensor.at(i));
+    std::erase_if(sample, [](double element) { return !std::isfinite(element); });
+    if (sample.empty()) return;
+    for (const double extreme : {std::ranges::min(sample), std::ranges::max(sample)})
+      add_constant(Tensor::scalar(tensor.dtype(), extreme), true);
+  }
+
   void add_value(const Value& value, bool by_element) {
     if (value.constant) add_constant(value.constant, by_element);
     profile_.piecewise |= !value.type.shape;
+    profile_.sized_by_data |= !value.type.shape;
     if (!value.type.shape) return;
     for (const Dim& dim : *value.type.shape) {
       if (dim.is_number()) {
-        remember(profile_.extents, dim.number());
+        if (resizable_) remember(profile_.extents, dim.number());
         continue;
       }
       std::set<std::string> symbols;
       dim.collect_symbols(symbols);
-      profile_.piecewise |= !dim.is_polynomial() || !std::ranges::includes(input_symbols_, symbols);
+      const bool is_told = dim.is_known() && std::ranges::includes(input_symbols_, symbols);
+      profile_.sized_by_data |= !is_told;
+      profile_.piecewise |= !is_told || !dim.is_polynomial();
     }
   }
 
@@ -126,6 +165,7 @@ class Profiler {
 
   Profile& profile_;
   std::set<std::string> input_symbols_;
+  bool resizable_ = false;
   std::set<const Function*> functions_;
 };
 
@@ -145,9 +185,21 @@ bool has_pole(const Program& program) {
                              [&](NodeId id) { return has_pole_at_zero(graph, graph[id]); });
 }
 
-void Profile::add(const Program& program) {
-  Profiler profiler(*this, program.region());
-  for (const NodeId id : program.nodes()) profiler.add_node(program.graph(), id);
+Profile Profile::of(const Program& before, const Program& after) {
+  Profile profile;
+  const auto add = [&](const Program& program) {
+    Profiler profiler(profile, program.region());
+    for (const NodeId id : program.nodes()) profiler.add_node(program.graph(), id);
+  };
+  add(before);
+  const bool has_infinity = profile.has_infinity;
+  profile.explodes = false;
+  add(after);
+  profile.has_infinity = has_infinity;
+  for (size_t i = 0; i < before.region().inputs.size(); ++i) {
+    if (!reads_elements(before, i) && !reads_elements(after, i)) profile.unread_inputs.insert(i);
+  }
+  return profile;
 }
 
 }  // namespace tenon

@@ -11,17 +11,25 @@ struct Profile {
   /// Some op sums many terms, so that a small result may carry the error of large ones.
   bool accumulates = false;
   bool jumps = false;
+  /// The replacement has an op that overflows on modest values.
+  bool explodes = false;
+  bool random = false;
+  /// Some extent is not told by the inputs' shapes, so a large integer may ask for a large tensor.
+  bool sized_by_data = false;
   /// Some extent involves min, max or division, or is unknown: large sizes may behave differently.
   bool piecewise = false;
-  /// An infinity is written in the graph, so one in a result is no overflow.
+  /// An infinity is written in the original, so one in a result is no overflow.
   bool has_infinity = false;
   /// Scalar constants and float attributes: where behaviour may change. Each set is bounded.
   std::set<double> landmarks;
   /// The magnitudes of small integer constants and attributes.
   std::set<int64_t> integers;
+  /// Only where the inputs' extents are not all numbers.
   std::set<int64_t> extents;
+  /// By position: the inputs of which only the type and shape matter.
+  std::set<size_t> unread_inputs;
 
-  void add(const Program& program);
+  static Profile of(const Program& before, const Program& after);
   /// The least magnitude of a landmark that is not zero, or 1 if that is less.
   double smallest_landmark() const;
 };

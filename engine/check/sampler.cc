@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "engine/interpreter/inputs.h"
 #include "engine/support/random.h"
@@ -16,7 +17,9 @@ using Integers = Recipe::Integers;
 
 std::optional<Shape> shape_for(const Type& type, const Recipe& recipe) {
   Shape shape;
-  for (int axis = recipe.rank; !type.shape && axis > 0; --axis) shape.push_back(axis + 1);
+  shape.reserve(type.rank().value_or(0));
+  for (int axis = recipe.rank; !type.shape && axis > 0; --axis)
+    shape.push_back(axis == 1 ? recipe.last_extent : axis + 1);
   for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
     const int64_t extent = (*type.shape)[axis].substitute(recipe.sizes).as_number().value_or(2);
     if (extent < 0) return std::nullopt;
@@ -34,7 +37,7 @@ std::pair<double, double> decades(DType dtype, const Profile& profile) {
 /// Gives each row its own magnitude, or each element if rows are few. Whole rows must be tiny
 /// before a normalisation's epsilon shows.
 void mix_magnitudes(const Tensor& values, DType dtype, const Profile& profile, Random& random) {
-  constexpr int64_t kFewRows = 8, kMaxScales = 4096;
+  constexpr int64_t kFewRows = 8, kMaxScales = 1022;
   int64_t length = values.rank() > 0 ? values.shape().back() : 1;
   if (values.size() / length < kFewRows && (profile.elementwise || random.chance(0.5))) length = 1;
   const Tensor rows = values.reshaped({values.size() / length, length});
@@ -42,10 +45,10 @@ void mix_magnitudes(const Tensor& values, DType dtype, const Profile& profile, R
   const auto [low, high] = decades(dtype, profile);
   const std::span<float> scale = scales.writable<float>();
   for (int64_t i = 0; i < std::ssize(scale); ++i) {
-    scale[i] = i >= kMaxScales ? scale[i % (kMaxScales - 1)]
+    scale[i] = i >= kMaxScales ? scale[i - (kMaxScales - 1)]
                : random.chance(0.25)
                    ? 1.0F
-                   : std::pow(10.0F, static_cast<float>(random.uniform(low, high)));
+                   : std::exp(static_cast<float>(std::numbers::ln10 * random.uniform(low, high)));
   }
   kernels::binary(kernels::BinaryOp::mul, rows.in(), scales.in(), rows.out());
 }
@@ -76,25 +79,27 @@ std::vector<float> around_landmarks(DType dtype, const Profile& profile) {
 
 Tensor draw_floats(DType dtype, const Shape& shape, Floats kind, const Profile& profile,
                    Random& random) {
+  if (kind == Floats::zeros) return Tensor::zeros(dtype, shape);
   const Tensor values = Tensor::uninitialized(DType::float32, shape);
   const auto uniform = [&](float low, float high) {
     kernels::fill_uniform(values.out(), random.bits(), low, high);
   };
   switch (kind) {
-    case Floats::normal:
-    case Floats::mixed: kernels::fill_normal(values.out(), random.bits()); break;
     case Floats::round:
       uniform(-6, 6);
-      for (float& value : values.writable<float>()) value = std::round(value) / 2;
+      kernels::unary(kernels::UnaryOp::round, values.in(), values.out());
+      for (float& value : values.writable<float>()) value /= 2;
       break;
     case Floats::tiny: {
       const auto bound = static_cast<float>(std::sqrt(profile.smallest_landmark()));
       uniform(-bound, bound);
       break;
     }
+    case Floats::large: uniform(-1000, 1000); break;
     case Floats::positive: uniform(0.1F, 2); break;
     case Floats::fraction: uniform(0.05F, 0.95F); break;
     case Floats::above_one: uniform(1.1F, 4); break;
+    default: kernels::fill_normal(values.out(), random.bits());
   }
   if (kind == Floats::mixed && values.size() > 0) {
     mix_magnitudes(values, dtype, profile, random);
@@ -110,8 +115,11 @@ Tensor draw_floats(DType dtype, const Shape& shape, Floats kind, const Profile& 
   return result;
 }
 
-Tensor draw_integers(DType dtype, const Shape& shape, Integers kind, const Profile& profile,
+Tensor draw_integers(DType dtype, const Shape& shape, const Recipe& recipe, const Profile& profile,
                      Random& random) {
+  constexpr int kMostBitsInSums = 34;  // past int32, and their squares are far from float32's end
+  const Integers kind = recipe.integers;
+  const int bits = std::min(bit_width(dtype) - 1, profile.accumulates ? kMostBitsInSums : 63);
   const Tensor values = Tensor::uninitialized(DType::int64, shape);
   const std::span<int64_t> elements = values.writable<int64_t>();
   const bool is_signed = is_signed_integer(dtype);
@@ -127,8 +135,7 @@ Tensor draw_integers(DType dtype, const Shape& shape, Integers kind, const Profi
       case Integers::minus_one_first: return 1;
       case Integers::wide: break;
     }
-    const auto size =
-        static_cast<int64_t>(random.bits() >> random.integer(65 - bit_width(dtype), 63));
+    const auto size = static_cast<int64_t>(random.bits() >> random.integer(64 - bits, 63));
     return is_signed && random.chance(0.5) ? -size - 1 : size + 1;
   };
   std::ranges::generate(elements, draw);
@@ -138,6 +145,11 @@ Tensor draw_integers(DType dtype, const Shape& shape, Integers kind, const Profi
     for (const int64_t n : profile.integers)
       specials.insert(specials.end(), {n - 1, n, n + 1, -n, -n - 1});
     sprinkle(elements, std::move(specials), random);
+  }
+  if (recipe.planted && dtype != DType::boolean && !elements.empty()) {
+    const int64_t count = profile.sized_by_data ? 1 : std::clamp<int64_t>(values.size() / 4, 1, 16);
+    for (int64_t i = 0; i < count; ++i)
+      elements[random.integer(0, values.size() - 1)] = *recipe.planted;
   }
   return values.cast(dtype);
 }
@@ -155,7 +167,7 @@ Tensor draw_tensor(const Type& type, const Recipe& recipe, const Profile& profil
                     [&] { return static_cast<uint8_t>(random.integer(0, 63)); });
     return tensor;
   }
-  Tensor tensor = draw_integers(dtype, shape, recipe.integers, profile, random);
+  Tensor tensor = draw_integers(dtype, shape, recipe, profile, random);
   if (!type.values || std::ssize(*type.values) != tensor.size()) return tensor;
   std::vector<int64_t> elements = tensor.to_ints();
   for (size_t i = 0; i < elements.size(); ++i) {
@@ -192,8 +204,8 @@ Datum draw_value(const Type& type, const Recipe& recipe, const Profile& profile,
 
 Sampler::Sampler(const Region& region, const Profile& profile)
     : region_(region), profile_(profile) {
-  for (const ValueId input : region.inputs) {
-    const Value& value = (*region.graph)[input];
+  for (size_t i = 0; i < region.inputs.size(); ++i) {
+    const Value& value = (*region.graph)[region.inputs[i]];
     const Type& type = value.type;
     std::set<std::string> own;
     type.collect_symbols(own);
@@ -203,7 +215,8 @@ Sampler::Sampler(const Region& region, const Profile& profile)
     if (type.rank() > 1) type.shape->front().collect_symbols(leading_);
     has_unknown_ranks_ |= !type.shape;
     const bool known = type.values && std::ranges::all_of(*type.values, &Dim::is_known);
-    has_free_integers_ |= !is_float(type.dtype) && !known && !value.fallback;
+    has_free_integers_ |=
+        !is_float(type.dtype) && !known && !value.fallback && !profile.unread_inputs.contains(i);
   }
 }
 
@@ -229,9 +242,15 @@ std::vector<Datum> Sampler::draw(const Recipe& recipe, uint64_t seed,
   for (size_t i = 0; i < given.size(); ++i) {
     const Value& input = (*region_.graph)[region_.inputs[i]];
     if (!std::holds_alternative<std::monostate>(given[i])) continue;
-    given[i] = input.fallback && !recipe.override_defaults
-                   ? input.fallback
-                   : draw_value(input.type, recipe, profile_, mix(seed, i));
+    if (input.fallback && !recipe.override_defaults) {
+      given[i] = input.fallback;
+    } else if (!profile_.unread_inputs.contains(i)) {
+      given[i] = draw_value(input.type, recipe, profile_, mix(seed, i));
+    } else {
+      const Recipe blank{recipe.sizes, Floats::zeros, Integers::zeros,
+                         {},           recipe.rank,   recipe.last_extent};
+      given[i] = draw_value(input.type, blank, profile_, 0);
+    }
   }
   return given;
 }

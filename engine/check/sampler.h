@@ -14,6 +14,9 @@ struct Recipe {
     round,
     /// All so small that their squares are as large as the smallest landmark, an epsilon perhaps.
     tiny,
+    /// In the hundreds, where Exp overflows.
+    large,
+    zeros,
     // Ever narrower domains, for Log, Asin and Acosh.
     positive,
     fraction,
@@ -25,8 +28,11 @@ struct Recipe {
   SymbolSizes sizes;
   Floats floats = Floats::normal;
   Integers integers = Integers::small;
+  /// Some elements of each free integer input are this instead.
+  std::optional<int64_t> planted;
   /// For inputs whose rank is unknown.
   int rank = 2;
+  int64_t last_extent = 2;
   /// Whether inputs that have a default are drawn like the others.
   bool override_defaults = false;
 };

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
+#include <memory>
+#include <mutex>
 
 #include "engine/support/error.h"
 
@@ -52,20 +54,37 @@ struct Term {
 };
 using Terms = std::vector<Term>;
 
-}  // namespace polynomials
+bool term_before(const Term& a, const Term& b) {
+  return std::ranges::lexicographical_compare(a.factors, b.factors, atom_before);
+}
 
-struct Dim::Polynomial {
-  Terms terms;  // sorted, without the constant one
+struct TermsBefore {
+  bool operator()(const Terms& a, const Terms& b) const {
+    return std::ranges::lexicographical_compare(a, b, [](const Term& x, const Term& y) {
+      return same_factors(x.factors, y.factors) ? x.coefficient < y.coefficient : term_before(x, y);
+    });
+  }
 };
+
+const Terms* interned(Terms terms) {
+  // Never destroyed: static types may be read after it would be.
+  static auto* const all = new std::set<Terms, TermsBefore>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  return &*all->insert(std::move(terms)).first;
+}
+
+}  // namespace polynomials
 
 struct Algebra {
   static constexpr size_t kMaxTerms = 16;
   static constexpr size_t kMaxFactors = 16;
   static constexpr size_t kMaxKey = 1000;
 
+  /// Sorted.
   static const Terms& variable_terms(const Dim& dim) {
     static const Terms none;
-    return dim.polynomial_ ? dim.polynomial_->terms : none;
+    return dim.terms_ > Dim::kUnknownTerms ? *std::bit_cast<const Terms*>(dim.terms_) : none;
   }
   static int64_t constant_term(const Dim& dim) { return dim.number_; }
 
@@ -75,12 +94,40 @@ struct Algebra {
     return all;
   }
 
-  static Dim number(Wide value) { return value == saturate(value) ? Dim(saturate(value)) : Dim(); }
+  static Dim number(Wide value) {
+    const auto narrow = static_cast<int64_t>(value);
+    return value == narrow ? Dim(narrow) : Dim();
+  }
+
+  [[gnu::noinline]] static Dim add(const Dim& a, const Dim& b) {
+    if (!a.is_known() || !b.is_known()) return {};
+    if (a.is_number() || b.is_number()) {
+      Dim total = number(Wide{a.number_} + b.number_);
+      if (total.is_known()) total.terms_ = a.is_number() ? b.terms_ : a.terms_;
+      return total;
+    }
+    Terms all = terms(a);
+    for (Term& term : terms(b)) all.push_back(std::move(term));
+    return sum(std::move(all));
+  }
+
+  [[gnu::noinline]] static Dim multiply(const Dim& a, const Dim& b) {
+    if (a == 0 || b == 1) return a;
+    if (b == 0 || a == 1) return b;
+    if (!a.is_known() || !b.is_known()) return {};
+    Terms all;
+    for (const Term& x : terms(a)) {
+      for (const Term& y : terms(b)) {
+        all.push_back({{}, x.coefficient * y.coefficient});
+        std::ranges::merge(x.factors, y.factors, std::back_inserter(all.back().factors),
+                           atom_before);
+      }
+    }
+    return sum(std::move(all));
+  }
 
   static Dim sum(Terms terms) {
-    std::ranges::sort(terms, [](const Term& a, const Term& b) {
-      return std::ranges::lexicographical_compare(a.factors, b.factors, atom_before);
-    });
+    std::ranges::sort(terms, term_before);
     Terms merged;
     for (Term& term : terms) {
       if (term.coefficient != saturate(term.coefficient) || term.factors.size() > kMaxFactors)
@@ -102,9 +149,7 @@ struct Algebra {
       }
     }
     if (variable.size() > kMaxTerms) return {};
-    if (!variable.empty()) {
-      result.polynomial_ = std::make_shared<Dim::Polynomial>(Dim::Polynomial{std::move(variable)});
-    }
+    if (!variable.empty()) result.terms_ = std::bit_cast<uintptr_t>(interned(std::move(variable)));
     return result;
   }
 
@@ -137,7 +182,7 @@ struct Algebra {
   }
 
   static Interval bounds(const Dim& dim) {
-    if (!dim.known_) return {INT64_MIN, INT64_MAX};
+    if (!dim.is_known()) return {INT64_MIN, INT64_MAX};
     Wide low = dim.number_, high = dim.number_;
     // A bound that saturated stands for infinity, which no other term may cancel.
     constexpr Wide kInfinity = Wide{1} << 100;
@@ -223,7 +268,7 @@ std::optional<std::string> Dim::as_symbol() const {
 }
 
 bool Dim::is_polynomial() const {
-  return known_ && std::ranges::all_of(Algebra::variable_terms(*this), [](const Term& term) {
+  return is_known() && std::ranges::all_of(Algebra::variable_terms(*this), [](const Term& term) {
            return std::ranges::all_of(
                term.factors, [](const AtomPtr& f) { return f->kind == Atom::Kind::symbol; });
          });
@@ -243,9 +288,9 @@ void Dim::collect_symbols(std::set<std::string>& names) const {
 }
 
 Dim Dim::substitute(const SymbolSizes& sizes) const {
-  if (!polynomial_) return *this;
+  if (terms_ <= kUnknownTerms) return *this;
   Dim total = number_;
-  for (const Term& term : polynomial_->terms) {
+  for (const Term& term : Algebra::variable_terms(*this)) {
     Dim value = saturate(term.coefficient);
     for (const AtomPtr& factor : term.factors) value = value * Algebra::substitute(*factor, sizes);
     total = total + value;
@@ -253,19 +298,9 @@ Dim Dim::substitute(const SymbolSizes& sizes) const {
   return total;
 }
 
-bool Dim::same_terms(const Dim& a, const Dim& b) {
-  return std::ranges::equal(
-      Algebra::variable_terms(a), Algebra::variable_terms(b), [](const Term& x, const Term& y) {
-        return x.coefficient == y.coefficient && same_factors(x.factors, y.factors);
-      });
-}
-
 Dim operator+(const Dim& a, const Dim& b) {
-  if (!a.is_known() || !b.is_known()) return {};
   if (a.is_number() && b.is_number()) return Algebra::number(Wide{a.number()} + b.number());
-  Terms terms = Algebra::terms(a);
-  for (Term& term : Algebra::terms(b)) terms.push_back(std::move(term));
-  return Algebra::sum(std::move(terms));
+  return Algebra::add(a, b);
 }
 
 Dim operator-(const Dim& a) { return a * -1; }
@@ -277,21 +312,12 @@ Dim operator-(const Dim& a, const Dim& b) {
 
 Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_number() && b.is_number()) return Algebra::number(Wide{a.number()} * b.number());
-  if (a == 0 || b == 1) return a;
-  if (b == 0 || a == 1) return b;
-  if (!a.is_known() || !b.is_known()) return {};
-  Terms terms;
-  for (const Term& x : Algebra::terms(a)) {
-    for (const Term& y : Algebra::terms(b)) {
-      terms.push_back({{}, x.coefficient * y.coefficient});
-      std::ranges::merge(x.factors, y.factors, std::back_inserter(terms.back().factors),
-                         atom_before);
-    }
-  }
-  return Algebra::sum(std::move(terms));
+  return Algebra::multiply(a, b);
 }
 
 Dim floor_div(const Dim& a, const Dim& b) {
+  if (b == 1) return a;
+  if (a.as_number() >= 0 && b.as_number() > 0) return a.number() / b.number();
   if (!a.is_known() || !b.is_known() || b == 0) return {};
   if (!b.is_number()) {
     if (Dim exact = Algebra::divide_exactly(a, b); exact.is_known()) return exact;
@@ -318,6 +344,7 @@ Dim floor_div(const Dim& a, const Dim& b) {
 }
 
 Dim floor_mod(const Dim& a, const Dim& b) {
+  if (a.as_number() >= 0 && b.as_number() > 0) return a.number() % b.number();
   Dim rest = a - floor_div(a, b) * b;
   if (rest.is_number() || !rest.is_known() || b.lowest() < 0) return rest;
   return Algebra::call(Atom::Kind::floor_mod, "mod", a, b, {0, b.highest() - 1});
@@ -344,7 +371,8 @@ Truth less(const Dim& a, const Dim& b) {
 }
 
 Truth equal(const Dim& a, const Dim& b) {
-  if (a == b) return true;
+  if (a == b || (a.is_number() && b.is_number())) return a == b;
+  if (!a.is_known() || !b.is_known()) return std::nullopt;
   if (less(a, b) == true || less(b, a) == true) return false;
   return std::nullopt;
 }

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,19 +18,21 @@ using SymbolSizes = std::map<std::string, int64_t>;
 ///
 /// A symbol stands for an extent, from 0 to `kMaxSymbol`. Expressions are kept as polynomials in
 /// normal form, so (2 * n * m) / m is 2 * n. Whatever overflows or grows unwieldy becomes unknown.
+/// Each distinct polynomial is stored once and for good, so a Dim is two words, copied and compared
+/// as such.
 class Dim {
  public:
   static constexpr int64_t kMaxSymbol = INT32_MAX;
 
   Dim() = default;
-  Dim(int64_t number) : known_(true), number_(number) {}
+  Dim(int64_t number) : number_(number), terms_(kNoTerms) {}
   static Dim unknown() { return {}; }
   static Dim symbol(std::string name);
 
-  bool is_known() const { return known_; }
-  bool is_number() const { return known_ && !polynomial_; }
+  bool is_known() const { return terms_ != kUnknownTerms; }
+  bool is_number() const { return terms_ == kNoTerms; }
   /// Throws std::bad_optional_access unless `is_number()`.
-  int64_t number() const { return as_number().value(); }
+  int64_t number() const { return is_number() ? number_ : throw std::bad_optional_access(); }
   std::optional<int64_t> as_number() const {
     return is_number() ? std::optional(number_) : std::nullopt;
   }
@@ -52,18 +53,15 @@ class Dim {
   /// Provably equal. As with NaN, unknown equals nothing, so `a != b` does not prove a difference:
   /// for that, ask `differ(a, b)`.
   friend bool operator==(const Dim& a, const Dim& b) {
-    return a.known_ && b.known_ && a.number_ == b.number_ &&
-           (a.polynomial_ == b.polynomial_ || same_terms(a, b));
+    return a.number_ == b.number_ && a.terms_ == b.terms_ && a.is_known();
   }
 
  private:
   friend struct Algebra;
-  struct Polynomial;
-  static bool same_terms(const Dim& a, const Dim& b);
+  static constexpr uintptr_t kNoTerms = 0, kUnknownTerms = 1;
 
-  bool known_ = false;
-  int64_t number_ = 0;  // the constant term
-  std::shared_ptr<const Polynomial> polynomial_;
+  int64_t number_ = 0;               // the constant term
+  uintptr_t terms_ = kUnknownTerms;  // else the address of the other terms
 };
 
 Dim operator+(const Dim& a, const Dim& b);
@@ -81,7 +79,9 @@ Dim broadcast(const Dim& a, const Dim& b);
 
 Truth equal(const Dim& a, const Dim& b);
 Truth less(const Dim& a, const Dim& b);
-inline bool differ(const Dim& a, const Dim& b) { return equal(a, b) == false; }
+inline bool differ(const Dim& a, const Dim& b) {
+  return a.is_number() && b.is_number() ? a != b : equal(a, b) == false;
+}
 
 std::string to_string(const Dim& dim);
 

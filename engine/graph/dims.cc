@@ -10,12 +10,9 @@ namespace tenon {
 Dims to_dims(const std::vector<int64_t>& numbers) { return {numbers.begin(), numbers.end()}; }
 
 std::optional<std::vector<int64_t>> to_numbers(const Dims& dims) {
-  std::vector<int64_t> numbers;
-  numbers.reserve(dims.size());
-  for (const Dim& dim : dims) {
-    if (!dim.is_number()) return std::nullopt;
-    numbers.push_back(dim.number());
-  }
+  if (!std::ranges::all_of(dims, [](Dim dim) { return dim.is_number(); })) return std::nullopt;
+  std::vector<int64_t> numbers(dims.size());
+  std::ranges::transform(dims, numbers.begin(), [](Dim dim) { return dim.number(); });
   return numbers;
 }
 

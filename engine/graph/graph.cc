@@ -1,6 +1,7 @@
 #include "engine/graph/graph.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/graph/model.h"
 #include "engine/support/error.h"
@@ -13,7 +14,11 @@ void Graph::log(Undo undo) {
 }
 
 Graph::Transaction::Transaction(Graph& graph)
-    : graph_(graph), mark_(graph.undo_log_.size()), symbols_(graph.symbols_) {
+    : graph_(graph),
+      mark_(graph.undo_log_.size()),
+      symbols_(graph.symbols_),
+      outer_nodes_(std::exchange(graph.old_nodes_, graph.node_slots())),
+      outer_values_(std::exchange(graph.old_values_, graph.value_slots())) {
   ++graph.open_transactions_;
 }
 
@@ -24,6 +29,8 @@ Graph::Transaction::~Transaction() {
     }
     graph_.symbols_ = symbols_;
   }
+  graph_.old_nodes_ = outer_nodes_;
+  graph_.old_values_ = outer_values_;
   if (--graph_.open_transactions_ == 0) graph_.undo_log_.clear();
 }
 
@@ -125,7 +132,7 @@ void Graph::remove_function(const Function* function) {
 
 ValueInfo& Graph::edit(ValueId id) {
   ValueInfo& info = values_[index_of(id)];
-  if (open_transactions_ > 0) {
+  if (index_of(id) < old_values_) {
     log([id, info](Graph& g) { static_cast<ValueInfo&>(g.values_[index_of(id)]) = info; });
   }
   return info;
@@ -133,7 +140,7 @@ ValueInfo& Graph::edit(ValueId id) {
 
 NodeInfo& Graph::edit(NodeId id) {
   NodeInfo& info = nodes_[index_of(id)];
-  if (open_transactions_ > 0) {
+  if (index_of(id) < old_nodes_) {
     log([id, info](Graph& g) { static_cast<NodeInfo&>(g.nodes_[index_of(id)]) = info; });
   }
   return info;
@@ -254,10 +261,10 @@ Dim Graph::fresh_symbol() { return Dim::symbol(fmt::format("?{}", ++symbols_)); 
 std::string describe(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (node.is_sink()) return "an output of the graph";
-  if (!node.name.empty()) return fmt::format("{} '{}'", node.qualified_op(), node.name);
+  if (!node.name.empty()) return node.qualified_op() + " '" + node.name + "'";
   for (const ValueId output : node.outputs) {
     const std::string& name = graph[output].name;
-    if (!name.empty()) return fmt::format("the {} that gives '{}'", node.qualified_op(), name);
+    if (!name.empty()) return "the " + node.qualified_op() + " that gives '" + name + "'";
   }
   return node.qualified_op();
 }

@@ -169,6 +169,7 @@ class Graph {
     Graph& graph_;
     size_t mark_;
     uint64_t symbols_;
+    size_t outer_nodes_, outer_values_;
     bool committed_ = false;
   };
 
@@ -188,6 +189,9 @@ class Graph {
   uint64_t symbols_ = 0;
   std::vector<std::function<void(Graph&)>> undo_log_;
   int open_transactions_ = 0;
+  /// How many there were when the innermost transaction began. Undoing it drops the later ones
+  /// whole, so edits to them need no log.
+  size_t old_nodes_ = 0, old_values_ = 0;
 };
 
 /// "Conv 'stem'", or "the Conv that gives 'y'" for a node without a name.

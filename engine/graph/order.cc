@@ -5,43 +5,24 @@
 #include <unordered_set>
 
 #include "engine/graph/boost_graph.h"
+#include "engine/graph/scratch_table.h"
 #include "engine/support/error.h"
 
 namespace tenon {
 namespace {
 
-/// A colour for every node, in a table that is kept between searches and wiped only where it was
-/// written, so that a search of three nodes costs the same in a graph of any size.
-class Colors {
- public:
-  explicit Colors(const Graph& graph) {
-    if (table().size() < graph.node_slots()) table().resize(graph.node_slots(), boost::white_color);
-  }
-  Colors(const Colors&) = delete;
-  Colors& operator=(const Colors&) = delete;
-  ~Colors() {
-    for (const NodeId id : touched_) table()[index_of(id)] = boost::white_color;
-  }
+struct ColorMap {
+  using key_type = NodeId;
+  using value_type = boost::default_color_type;
+  using reference = value_type;
+  using category = boost::read_write_property_map_tag;
+  static_assert(boost::white_color == 0);
+  ScratchTable<NodeId>* colors;
 
-  struct Map {
-    using key_type = NodeId;
-    using value_type = boost::default_color_type;
-    using reference = value_type;
-    using category = boost::read_write_property_map_tag;
-    Colors* colors;
-
-    friend value_type get(Map, NodeId id) { return table()[index_of(id)]; }
-    friend void put(Map map, NodeId id, value_type color) {
-      if (color == boost::gray_color) map.colors->touched_.push_back(id);
-      table()[index_of(id)] = color;
-    }
-  };
-
-  static std::vector<boost::default_color_type>& table() {
-    thread_local std::vector<boost::default_color_type> colors;
-    return colors;
+  friend value_type get(ColorMap map, NodeId id) {
+    return static_cast<value_type>((*map.colors)[id]);
   }
-  std::vector<NodeId> touched_;
+  friend void put(ColorMap map, NodeId id, value_type color) { map.colors->set(id, color); }
 };
 
 struct FinishOrder : boost::default_dfs_visitor {
@@ -80,8 +61,9 @@ void collect_captures(const Graph& graph, BlockId root, BlockId block,
 std::vector<NodeId> order_from(const Graph& graph, const std::vector<NodeId>& roots,
                                const std::function<bool(NodeId)>& inside) {
   std::vector<NodeId> finished;
-  Colors colors(graph);
-  const Colors::Map map{&colors};
+  finished.reserve(roots.size());
+  ScratchTable<NodeId> colors(graph.node_slots());
+  const ColorMap map{&colors};
   const auto stop = [&](NodeId id, const Graph&) { return !inside(id); };
   for (const NodeId root : roots) {
     if (!graph[root].alive || get(map, root) != boost::white_color) continue;
@@ -104,29 +86,42 @@ std::vector<NodeId> order_with_bodies(const Graph& graph) {
 
 std::vector<NodeId> order_between(const Graph& graph, const std::vector<ValueId>& inputs,
                                   const std::vector<ValueId>& outputs) {
-  std::vector<ValueId> given = inputs;
-  std::ranges::sort(given);
-  std::vector<NodeId> roots;
-  std::unordered_set<NodeId> needed;
-  for (std::vector<ValueId> pending = outputs; !pending.empty();) {
-    const Value& value = graph[pending.back()];
-    const bool computed = value.producer != NodeId::none && !value.constant &&
-                          !std::ranges::binary_search(given, pending.back());
-    pending.pop_back();
-    if (!computed || !needed.insert(value.producer).second) continue;
-    roots.push_back(value.producer);
-    for (const ValueId operand : operands(graph, value.producer)) pending.push_back(operand);
+  ScratchTable<ValueId> given(graph.value_slots());
+  for (const ValueId input : inputs) given.set(input, 1);
+  ScratchTable<NodeId> needed(graph.node_slots());
+  std::vector<NodeId> nodes;
+  const auto need = [&](ValueId id) {
+    if (id == ValueId::none || given[id] != 0) return;
+    const Value& value = graph[id];
+    if (value.producer == NodeId::none || value.constant || needed[value.producer] != 0) return;
+    needed.set(value.producer, 1);
+    nodes.push_back(value.producer);
+  };
+  std::ranges::for_each(outputs, need);
+  bool ids_give_order = true;
+  for (size_t next = 0; next < nodes.size();) {
+    const NodeId id = nodes[next++];
+    for (const ValueId input : graph[id].inputs) {
+      need(input);
+      const NodeId producer = input == ValueId::none ? NodeId::none : graph[input].producer;
+      ids_give_order &= producer == NodeId::none || producer < id || given[input] != 0;
+    }
+    if (graph[id].bodies.empty()) continue;
+    ids_give_order = false;
+    std::ranges::for_each(captures(graph, id), need);
   }
-  std::ranges::sort(roots);
-  std::vector<NodeId> nodes = order_from(graph, roots, [&](NodeId id) {
-    while (id != NodeId::none && !needed.contains(id)) id = graph[graph[id].block].owner;
+  std::ranges::sort(nodes);
+  if (ids_give_order) return nodes;
+  nodes = order_from(graph, nodes, [&](NodeId id) {
+    while (id != NodeId::none && needed[id] == 0) id = graph[graph[id].block].owner;
     return id != NodeId::none;
   });
-  std::erase_if(nodes, [&](NodeId id) { return !needed.contains(id); });
+  std::erase_if(nodes, [&](NodeId id) { return needed[id] == 0; });
   return nodes;
 }
 
 std::vector<ValueId> captures(const Graph& graph, NodeId id) {
+  if (graph[id].bodies.empty()) return {};
   std::vector<ValueId> found;
   std::unordered_set<ValueId> seen;
   for (const BlockId body : graph[id].bodies) collect_captures(graph, body, body, seen, found);

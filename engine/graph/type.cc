@@ -28,7 +28,8 @@ std::optional<Dims> refine_dims(const std::optional<Dims>& known,
   if (!known || !learnt || known->size() != learnt->size()) return learnt ? learnt : known;
   Dims dims = *learnt;
   for (size_t i = 0; i < dims.size(); ++i) {
-    if (informativeness((*known)[i]) > informativeness(dims[i])) dims[i] = (*known)[i];
+    const Dim& old = (*known)[i];
+    if (old != dims[i] && informativeness(old) > informativeness(dims[i])) dims[i] = old;
   }
   return dims;
 }

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "engine/graph/graph.h"
+#include "engine/support/notify.h"
 
 namespace tenon {
-
-/// Told of what was done that the user did not ask for.
-using Notify = std::function<void(const std::string&)>;
 
 /// Sizes each symbol that is an extent of `type`, and has no size yet, as in `shape`.
 void bind_symbols(const Type& type, const Shape& shape, SymbolSizes& sizes);

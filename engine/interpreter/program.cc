@@ -1,10 +1,10 @@
 #include "engine/interpreter/program.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "engine/graph/order.h"
+#include "engine/graph/scratch_table.h"
 #include "engine/ops/function.h"
 #include "engine/ops/registry.h"
 #include "engine/support/hash.h"
@@ -13,6 +13,8 @@
 
 namespace tenon {
 namespace {
+
+constexpr size_t kUsualOperands = 4;
 
 int64_t bytes_held(const Datum& datum) {
   if (const auto* tensor = std::get_if<Tensor>(&datum)) return std::ssize(tensor->bytes());
@@ -23,10 +25,11 @@ int64_t bytes_held(const Datum& datum) {
   return total;
 }
 
-/// Rethrows the error in flight as the same kind, with the node in front.
-[[noreturn]] void rethrow_at(const Graph& graph, NodeId id) {
+/// Puts the node in front of an error, which keeps its kind.
+template <class Work>
+void at_node(const Graph& graph, NodeId id, Work work) {
   try {
-    throw;
+    work();
   } catch (const InvalidOp& error) {
     fail<InvalidOp>("{}: {}", describe(graph, id), error.what());
   } catch (const Unsupported& error) {
@@ -60,21 +63,20 @@ class Program::Run {
     for (const Datum& input : slots) bytes_ += bytes_held(input);
     slots.resize(program.is_read_.size());
     std::vector<Datum> inputs;
+    inputs.reserve(2 * kUsualOperands);
     for (size_t i = 0; i < program.steps_.size(); ++i) {
       poll_interrupt();
       const Step& step = program.steps_[i];
       load(std::span(program.operands_).subspan(step.first_operand, step.operand_count), slots,
            inputs);
-      try {
+      at_node(program.graph(), program.nodes_[i], [&] {
         std::vector<Datum> results = perform(program.graph(), program.nodes_[i], step, inputs);
         for (size_t k = 0; k < results.size(); ++k) {
           if (program.is_read_[step.first_result + k]) {
             hold(slots[step.first_result + k] = std::move(results[k]));
           }
         }
-      } catch (...) {
-        rethrow_at(program.graph(), program.nodes_[i]);
-      }
+      });
     }
     load(std::span(program.operands_).last(program.region_.outputs.size()), slots, inputs);
     for (const Datum& unread : slots) bytes_ -= bytes_held(unread);
@@ -165,15 +167,18 @@ std::shared_ptr<const Program::Nested> Program::nest(NodeId id,
 }
 
 void Program::assign_slots() {
-  std::unordered_map<ValueId, uint32_t> slots;
-  slots.reserve(region_.inputs.size() + nodes_.size());
+  ScratchTable<ValueId> slots(graph().value_slots());  // counted from 1
   uint32_t next_slot = 0;
-  for (const ValueId input : region_.inputs) slots.emplace(input, next_slot++);
+  const auto write = [&](ValueId value) {
+    ++next_slot;
+    if (slots[value] == 0) slots.set(value, next_slot);
+  };
+  std::ranges::for_each(region_.inputs, write);
   const auto read = [&](ValueId value) {
     Operand& operand = operands_.emplace_back();
     if (value == ValueId::none) return;
-    if (const auto found = slots.find(value); found != slots.end()) {
-      operand.slot = found->second;
+    if (slots[value] != 0) {
+      operand.slot = slots[value] - 1;
     } else if (graph()[value].constant) {
       operand.constant = &graph()[value].constant;
     } else {
@@ -181,6 +186,7 @@ void Program::assign_slots() {
     }
   };
   steps_.reserve(nodes_.size());
+  operands_.reserve(kUsualOperands * nodes_.size() + region_.outputs.size());
   for (const NodeId id : nodes_) {
     const Node& node = graph()[id];
     std::vector<ValueId> captured = captures(graph(), id);
@@ -190,7 +196,7 @@ void Program::assign_slots() {
                       nest(id, captured)});
     std::ranges::for_each(node.inputs, read);
     std::ranges::for_each(captured, read);
-    for (const ValueId output : node.outputs) slots.emplace(output, next_slot++);
+    std::ranges::for_each(node.outputs, write);
   }
   std::ranges::for_each(region_.outputs, read);
 

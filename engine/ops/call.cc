@@ -49,10 +49,7 @@ Call::Call(const NodeInfo& node, std::vector<Operand> operands, size_t output_co
 Call::Call(const Graph& graph, NodeId id)
     : Call(graph[id], operands_in(graph, id), graph[id].outputs.size(), &graph) {}
 
-const Type& Call::type(size_t i) const {
-  if (!has_input(i)) fail<InvalidOp>("input {} is missing", i);
-  return *operands_[i].type;
-}
+void Call::refuse_omitted(size_t i) { fail<InvalidOp>("input {} is missing", i); }
 
 std::optional<Dims> Call::values(size_t i) const {
   if (!has_input(i)) return std::nullopt;

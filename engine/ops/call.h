@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+
 #include "engine/graph/graph.h"
 #include "engine/support/error.h"
 
@@ -33,7 +35,10 @@ class Call {
   size_t output_count() const { return output_count_; }
   bool has_input(size_t i) const { return i < operands_.size() && operands_[i].type; }
   /// Throws InvalidOp if the input is omitted.
-  const Type& type(size_t i) const;
+  const Type& type(size_t i) const {
+    if (!has_input(i)) refuse_omitted(i);
+    return *operands_[i].type;
+  }
   DType dtype(size_t i) const { return type(i).dtype; }
   const std::optional<Dims>& shape(size_t i) const { return type(i).shape; }
   /// Null if the input is omitted or not a constant. While evaluating, every tensor is a constant.
@@ -61,6 +66,7 @@ class Call {
  private:
   template <class T>
   T attribute(std::string_view name) const;
+  [[noreturn]] static void refuse_omitted(size_t i);
 
   const NodeInfo& node_;
   std::vector<Operand> operands_;
@@ -90,6 +96,9 @@ class Inference : public Call {
   void require(bool holds, fmt::format_string<Args...> message, Args&&... args) const {
     if (!holds) fail<InvalidOp>(message, std::forward<Args>(args)...);
   }
+
+  /// What a shape rule worked out on its way, for the evaluation that may follow.
+  std::any workings;
 
  private:
   std::vector<Type> outputs_;

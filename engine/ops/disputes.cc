@@ -140,19 +140,14 @@ constexpr std::pair<std::string_view, Dispute> kDisputes[] = {
 
 }  // namespace
 
-bool is_disputed(const NodeInfo& node, std::span<const Datum> inputs) {
-  const auto* entry = std::ranges::find_if(kDisputes, [&](auto& e) { return e.first == node.op; });
-  if (entry == std::end(kDisputes) || !find_definition(node)) return false;
-  std::vector<Type> types(inputs.size());
-  std::vector<Call::Operand> operands(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const auto* tensor = std::get_if<Tensor>(&inputs[i]);
-    if (!tensor) continue;
-    if (!is_computable(tensor->dtype())) return false;
-    operands[i] = {&(types[i] = type_of(inputs[i])), tensor};
+bool is_disputed(Inference& call) {
+  static const std::unordered_map<std::string_view, Dispute, OpNameHash> by_op(
+      std::begin(kDisputes), std::end(kDisputes));
+  const auto entry = by_op.find(call.node().op);
+  if (entry == by_op.end()) return false;
+  for (size_t i = 0; i < call.input_count(); ++i) {
+    if (call.constant(i) && !is_computable(call.dtype(i))) return false;
   }
-  Inference call({node, std::move(operands), 1});
-  call.definition()->infer(call);
   return entry->second(call);
 }
 

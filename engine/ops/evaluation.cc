@@ -37,14 +37,74 @@ bool gives_only_empty_tensors(Inference& call) {
   return true;
 }
 
+std::vector<Type> operand_types(std::span<const Datum> inputs) {
+  std::vector<Type> types;
+  types.reserve(inputs.size());
+  for (const Datum& input : inputs) types.push_back(type_of(input));
+  return types;
+}
+
+std::vector<Call::Operand> actual_operands(const std::vector<Type>& types,
+                                           std::span<const Datum> inputs) {
+  std::vector<Call::Operand> operands(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!std::holds_alternative<std::monostate>(inputs[i]))
+      operands[i] = {&types[i], std::get_if<Tensor>(&inputs[i])};
+  }
+  return operands;
+}
+
+void require_implemented(const Call& call, const std::vector<Type>& types) {
+  const NodeInfo& node = call.node();
+  if (!call.definition() || !call.definition()->evaluate) {
+    fail<Unsupported>("the interpreter lacks {}{}", node.qualified_op(),
+                      node.version == 0 ? "" : fmt::format(" as of opset {}", node.version));
+  }
+  if (call.definition()->has(Trait::any_dtype)) return;
+  for (const Type& type : types) {
+    if (type.dtype != DType::undefined && !is_computable(type.dtype))
+      fail<Unsupported>("the interpreter lacks {} on {}", node.op, name_of(type.dtype));
+  }
+}
+
+/// Kernels refuse their data with std::domain_error.
+template <class Work>
+void with_kernel_refusals(Work work) {
+  try {
+    work();
+  } catch (const std::domain_error& error) {
+    throw InvalidOp(error.what());
+  }
+}
+
 }  // namespace
 
-Evaluation::Evaluation(Inference inference, std::span<const Datum> inputs,
-                       const EvaluationContext& context)
-    : Inference(std::move(inference)),
+Evaluation::Evaluation(const NodeInfo& node, std::span<const Datum> inputs, size_t output_count,
+                       const Graph* graph)
+    : Evaluation(node, operand_types(inputs), inputs, output_count, graph) {}
+
+Evaluation::Evaluation(const NodeInfo& node, std::vector<Type> types, std::span<const Datum> inputs,
+                       size_t output_count, const Graph* graph)
+    : Inference({node, actual_operands(types, inputs), output_count, graph}),
+      types_(std::move(types)),
       inputs_(inputs),
-      context_(context),
-      results_(output_count()) {}
+      results_(output_count) {
+  require_implemented(*this, types_);
+  require_matching_dtypes(*this);
+  if (!definition()->has(Trait::control_flow))
+    with_kernel_refusals([this] { definition()->infer(*this); });
+}
+
+std::vector<Datum> Evaluation::run(const EvaluationContext& context) {
+  context_ = &context;
+  if (gives_only_empty_tensors(*this)) {
+    for (size_t i = 0; i < output_count(); ++i) allocate(i);
+  } else {
+    with_kernel_refusals([this] { definition()->evaluate(*this); });
+  }
+  results_.resize(output_count());
+  return std::move(results_);
+}
 
 const Tensor& Evaluation::input(size_t i) const {
   const Tensor* tensor = constant(i);
@@ -80,9 +140,11 @@ Tensor Evaluation::apply(std::string op, const std::vector<Tensor>& inputs,
   return apply_op(std::move(op), inputs, std::move(attributes), whole_path());
 }
 
-std::vector<Datum> Evaluation::take_results() {
-  results_.resize(output_count());
-  return std::move(results_);
+std::vector<Datum> as_data(const std::vector<Tensor>& tensors) {
+  std::vector<Datum> data;
+  data.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) data.push_back(tensor ? Datum(tensor) : Datum());
+  return data;
 }
 
 Type type_of(const Datum& datum) {
@@ -97,49 +159,13 @@ Type type_of(const Datum& datum) {
 
 std::vector<Datum> evaluate(const NodeInfo& node, std::span<const Datum> inputs,
                             size_t output_count, const EvaluationContext& context) {
-  std::vector<Type> types(inputs.size());
-  std::vector<Call::Operand> operands(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (std::holds_alternative<std::monostate>(inputs[i])) continue;
-    types[i] = type_of(inputs[i]);
-    operands[i] = {&types[i], std::get_if<Tensor>(&inputs[i])};
-  }
-  Inference inference(Call(node, std::move(operands), output_count, context.graph));
-  const OpDefinition* definition = inference.definition();
-  if (!definition || !definition->evaluate) {
-    fail<Unsupported>("the interpreter lacks {}{}", node.qualified_op(),
-                      node.version == 0 ? "" : fmt::format(" as of opset {}", node.version));
-  }
-  if (!definition->has(Trait::any_dtype)) {
-    for (const Type& type : types) {
-      if (type.dtype != DType::undefined && !is_computable(type.dtype)) {
-        fail<Unsupported>("the interpreter lacks {} on {}", node.op, name_of(type.dtype));
-      }
-    }
-  }
-  try {
-    require_matching_dtypes(inference);
-    if (!definition->has(Trait::control_flow)) definition->infer(inference);
-    Evaluation evaluation(std::move(inference), inputs, context);
-    if (gives_only_empty_tensors(evaluation)) {
-      for (size_t i = 0; i < output_count; ++i) evaluation.allocate(i);
-    } else {
-      definition->evaluate(evaluation);
-    }
-    return evaluation.take_results();
-  } catch (const std::domain_error& error) {  // how kernels refuse their data
-    throw InvalidOp(error.what());
-  }
+  return Evaluation(node, inputs, output_count, context.graph).run(context);
 }
 
 Tensor apply_op(std::string op, const std::vector<Tensor>& inputs, Attributes attributes,
                 kernels::Path path) {
-  std::vector<Datum> data(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i]) data[i] = inputs[i];
-  }
   const NodeInfo node{std::move(op), std::move(attributes)};
-  return std::get<Tensor>(std::move(evaluate(node, data, 1, {.path = path}).front()));
+  return std::get<Tensor>(std::move(evaluate(node, as_data(inputs), 1, {.path = path}).front()));
 }
 
 }  // namespace tenon

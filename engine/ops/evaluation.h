@@ -19,7 +19,13 @@ struct EvaluationContext {
 /// `output(i)` is exact unless it depends on the data.
 class Evaluation : public Inference {
  public:
-  Evaluation(Inference inference, std::span<const Datum> inputs, const EvaluationContext& context);
+  /// Only infers, so that a caller can weigh the results before it pays for them.
+  Evaluation(const NodeInfo& node, std::span<const Datum> inputs, size_t output_count,
+             const Graph* graph = nullptr);
+  Evaluation(const Evaluation&) = delete;
+  Evaluation& operator=(const Evaluation&) = delete;
+  /// At most once.
+  std::vector<Datum> run(const EvaluationContext& context);
 
   const Datum& datum(size_t i) const { return inputs_[i]; }
   /// Throws InvalidOp if the input is omitted or no tensor.
@@ -35,17 +41,19 @@ class Evaluation : public Inference {
   /// Setting an output that the node does not have is harmless.
   void set(size_t i, Datum result);
 
-  const EvaluationContext& context() const { return context_; }
-  kernels::Path path() const { return context_.path; }
-  kernels::Path whole_path() const { return {.reference = context_.path.reference}; }
+  const EvaluationContext& context() const { return *context_; }
+  kernels::Path path() const { return context_->path; }
+  kernels::Path whole_path() const { return {.reference = context_->path.reference}; }
   /// For an op that is composed of others: applies one on the same path.
   Tensor apply(std::string op, const std::vector<Tensor>& inputs, Attributes attributes = {}) const;
 
-  std::vector<Datum> take_results();
-
  private:
+  Evaluation(const NodeInfo& node, std::vector<Type> types, std::span<const Datum> inputs,
+             size_t output_count, const Graph* graph);
+
+  std::vector<Type> types_;
   std::span<const Datum> inputs_;
-  const EvaluationContext& context_;
+  const EvaluationContext* context_ = nullptr;
   std::vector<Datum> results_;
 };
 
@@ -56,6 +64,9 @@ std::vector<Datum> evaluate(const NodeInfo& node, std::span<const Datum> inputs,
 /// The first result of a standard op on tensors, of which an empty one is omitted.
 Tensor apply_op(std::string op, const std::vector<Tensor>& inputs, Attributes attributes = {},
                 kernels::Path path = {});
+
+/// An empty tensor becomes an omitted input.
+std::vector<Datum> as_data(const std::vector<Tensor>& tensors);
 
 Type type_of(const Datum& datum);
 

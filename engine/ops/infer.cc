@@ -35,21 +35,19 @@ std::vector<Type> function_results(const Graph& graph, NodeId call) {
   return types;
 }
 
-void require_signature(Inference& call, bool with_results) {
-  if (!call.schema()) return;
+std::optional<std::string> mismatch_of(Inference& call, bool with_results) {
+  if (!call.schema()) return std::nullopt;
   static const Type unknown;
   std::vector<const Type*> inputs(call.input_count()), outputs(call.output_count(), &unknown);
   for (size_t i = 0; i < inputs.size(); ++i)
     inputs[i] = call.has_input(i) ? &call.type(i) : nullptr;
   for (size_t i = 0; with_results && i < outputs.size(); ++i) outputs[i] = &call.output(i);
-  if (auto mismatch = signature_mismatch(*call.schema(), call.node().attributes, inputs, outputs)) {
-    throw InvalidOp(*mismatch);
-  }
+  return signature_mismatch(*call.schema(), call.node().attributes, inputs, outputs);
 }
 
 /// Adds `learnt` to what is known of a value.
-bool learn(Graph& graph, ValueId id, const Type& learnt) {
-  Type type = refine(graph[id].type, learnt);
+bool learn(Graph& graph, ValueId id, Type learnt) {
+  Type type = identical(graph[id].type, {}) ? std::move(learnt) : refine(graph[id].type, learnt);
   if (type.shape && type.shape->size() > limits::kRank) {
     fail<LimitExceeded>("its result has rank {}; the limit is {}", type.shape->size(),
                         limits::kRank);
@@ -136,36 +134,48 @@ Type with_declared(Type type, const Value& value, bool op_is_known) {
   return type;
 }
 
-bool infer_results(Graph& graph, NodeId id, const NodeVisitor& prepare, bool may_never_run) {
-  const Node& node = graph[id];
-  Inference call({graph, id});
-  require_signature(call, false);
-  infer_bodies(graph, call, node, prepare);
-  const OpDefinition* definition = has_references(node) ? nullptr : call.definition();
-  const bool calls_function = !has_references(node) && callee(graph, node);
+/// Whether the op, or the function that it calls, is known well enough to say.
+bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
+  if (has_references(graph[id])) return false;
   try {
-    if (calls_function) {
+    if (callee(graph, graph[id])) {
       const std::vector<Type> types = function_results(graph, id);
       for (size_t i = 0; i < types.size(); ++i) call.output(i) = types[i];
-    } else if (definition) {
-      definition->infer(call);
-      require_signature(call, true);
+      return true;
     }
+    if (!call.definition()) return false;
+    call.definition()->infer(call);
+    if (auto mismatch = mismatch_of(call, true)) throw InvalidOp(*mismatch);
+    return true;
   } catch (const Unsupported&) {
-    definition = nullptr;
+    return false;
+  }
+}
+
+/// For a node in a branch that may never run, and so may be ill-formed.
+bool try_shape_rule(const Graph& graph, NodeId id, Inference& call) {
+  try {
+    return apply_shape_rule(graph, id, call);
   } catch (const InvalidOp&) {
-    if (!may_never_run) throw;
-    for (size_t i = 0; i < node.outputs.size(); ++i) {
+    for (size_t i = 0; i < call.output_count(); ++i) {
       call.output(i) = {.dtype = call.output(i).dtype, .kind = call.output(i).kind};
     }
-    definition = nullptr;
+    return false;
   }
+}
+
+bool infer_results(Graph& graph, NodeId id, Inference& call, const NodeVisitor& prepare,
+                   bool may_never_run) {
+  const Node& node = graph[id];
+  infer_bodies(graph, call, node, prepare);
+  const bool is_known = (may_never_run ? try_shape_rule : apply_shape_rule)(graph, id, call);
+  const OpDefinition* definition = is_known ? call.definition() : nullptr;
 
   bool changed = false;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const Value& value = graph[node.outputs[i]];
-    changed |= learn(graph, node.outputs[i],
-                     with_declared(std::move(call.output(i)), value, definition || calls_function));
+    changed |=
+        learn(graph, node.outputs[i], with_declared(std::move(call.output(i)), value, is_known));
   }
   const bool is_literal = definition && node.inputs.empty() && definition->has(Trait::exact);
   if (is_literal && call.schema()->inputs.empty() &&
@@ -180,12 +190,20 @@ bool is_pure_block(const Graph& graph, BlockId block) {
                              [&](NodeId id) { return !graph[id].alive || is_pure(graph, id); });
 }
 
-bool infer_or_blame(Graph& graph, NodeId id, const NodeVisitor& prepare, bool may_never_run) {
+struct Inferred {
+  bool changed = false;
+  std::optional<std::string> misfit;
+};
+
+Inferred try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, bool may_never_run) {
+  Inference call({graph, id});
+  std::optional<std::string> misfit = mismatch_of(call, false);
   try {
-    return infer_results(graph, id, prepare, may_never_run);
+    if (!misfit) return {infer_results(graph, id, call, prepare, may_never_run)};
   } catch (const InvalidOp& error) {
-    fail<InvalidOp>("{}: {}", describe(graph, id), error.what());
+    misfit = error.what();
   }
+  return {.misfit = describe(graph, id) + ": " + *misfit};
 }
 
 }  // namespace
@@ -193,10 +211,18 @@ bool infer_or_blame(Graph& graph, NodeId id, const NodeVisitor& prepare, bool ma
 bool infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare) {
   if (graph[id].is_sink()) return false;
   if (prepare) prepare(id);
-  return infer_or_blame(graph, id, prepare, graph[id].block != BlockId::main);
+  const Inferred result = try_infer(graph, id, prepare, graph[id].block != BlockId::main);
+  if (result.misfit) throw InvalidOp(*result.misfit);
+  return result.changed;
 }
 
-void infer_new_node(Graph& graph, NodeId id) { infer_or_blame(graph, id, {}, false); }
+std::optional<std::string> try_infer_new_node(Graph& graph, NodeId id) {
+  return try_infer(graph, id, {}, false).misfit;
+}
+
+void infer_new_node(Graph& graph, NodeId id) {
+  if (const auto misfit = try_infer_new_node(graph, id)) throw InvalidOp(*misfit);
+}
 
 void infer_types(Graph& graph, BlockId block, const NodeVisitor& prepare) {
   for (const NodeId id : order(graph, block)) infer_node(graph, id, prepare);

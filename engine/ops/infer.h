@@ -13,6 +13,8 @@ using NodeVisitor = std::function<void(NodeId)>;
 bool infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare = {});
 /// The same for a node that was just added, which must be well typed wherever it is.
 void infer_new_node(Graph& graph, NodeId id);
+/// Gives what that would throw, for callers that expect many misfits.
+std::optional<std::string> try_infer_new_node(Graph& graph, NodeId id);
 
 /// Infers every node of a block, in order.
 void infer_types(Graph& graph, BlockId block = BlockId::main, const NodeVisitor& prepare = {});

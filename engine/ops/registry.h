@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "engine/ops/evaluation.h"
+#include "engine/ops/op_name_hash.h"
 
 namespace tenon {
 
@@ -30,6 +31,10 @@ enum class Trait : uint16_t {
   /// It has bodies. Its `infer` reads their types from the graph, and does not run before
   /// `evaluate`.
   control_flow = 1 << 9,
+  /// Of its second input it reads only the type: CastLike.
+  takes_template = 1 << 10,
+  /// It overflows on modest inputs: Exp, Pow.
+  explodes = 1 << 11,
 };
 constexpr Trait operator|(Trait a, Trait b) {
   return static_cast<Trait>(index_of(a) | index_of(b));
@@ -54,10 +59,13 @@ struct OpDefinition {
 
   /// Any of `wanted`.
   bool has(Trait wanted) const { return (index_of(traits) & index_of(wanted)) != 0; }
+  bool reads_elements_of(size_t input) const {
+    return !has(Trait::reads_shape) && !(input == 1 && has(Trait::takes_template));
+  }
 };
 
 /// Each file in defs/ adds one family of ops to it.
-using Registry = std::unordered_map<std::string_view, OpDefinition>;
+using Registry = std::unordered_map<std::string_view, OpDefinition, OpNameHash>;
 
 const OpDefinition* find_definition(std::string_view op);
 /// Null for other domains, and for a version of the op that its definition does not cover.

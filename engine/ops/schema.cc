@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "engine/ops/op_name_hash.h"
 #include "engine/support/embedded.h"
 
 namespace tenon {
@@ -60,9 +61,10 @@ class History {
       std::call_once(parsed_, [this] { parse(); });
       is_parsed_.store(true, std::memory_order_release);
     }
-    const auto after = versions_.upper_bound(opset);
-    if (after == versions_.begin()) return nullptr;
-    const std::optional<Schema>& schema = std::prev(after)->second;
+    const auto latest = std::find_if(versions_.rbegin(), versions_.rend(),
+                                     [&](const auto& version) { return version.first <= opset; });
+    if (latest == versions_.rend()) return nullptr;
+    const std::optional<Schema>& schema = latest->second;
     return schema ? &*schema : nullptr;
   }
 
@@ -74,7 +76,7 @@ class History {
   void parse() {
     for (const std::string_view line : lines_) {
       const Json entry = Json::parse(line);
-      std::optional<Schema>& schema = versions_[entry["since"]];
+      std::optional<Schema>& schema = versions_.emplace_back(entry["since"], std::nullopt).second;
       // An op that comes back was only deprecated in hindsight, and models of its day use it.
       if (entry["deprecated"] && is_deprecated()) continue;
       schema = {entry["op"], entry["since"], entry["min_inputs"],
@@ -89,13 +91,15 @@ class History {
   std::vector<std::string_view> lines_;
   std::once_flag parsed_;
   std::atomic<bool> is_parsed_ = false;
-  std::map<int, std::optional<Schema>> versions_;
+  std::vector<std::pair<int, std::optional<Schema>>> versions_;  // oldest first
 };
 
-std::unordered_map<std::string_view, History>& histories() {
+using Histories = std::unordered_map<std::string_view, History, OpNameHash>;
+
+Histories& histories() {
   static auto by_op = [] {
     constexpr size_t kNameStart = std::string_view(R"({"op":")").size();
-    std::unordered_map<std::string_view, History> index;
+    Histories index;
     for (std::string_view rest = embedded_schemas().front().text; !rest.empty();) {
       const std::string_view line = rest.substr(0, rest.find('\n') + 1);
       index[line.substr(kNameStart, line.find('"', kNameStart) - kNameStart)].add(line);
@@ -118,8 +122,9 @@ const Parameter* Schema::input(size_t index) const { return parameter_at(inputs,
 const Parameter* Schema::output(size_t index) const { return parameter_at(outputs, index); }
 
 const Schema* find_schema(std::string_view op, int opset) {
-  const auto found = histories().find(op);
-  return found == histories().end() ? nullptr : found->second.at(opset);
+  Histories& all = histories();
+  const auto found = all.find(op);
+  return found == all.end() ? nullptr : found->second.at(opset);
 }
 
 const Schema* find_schema(const NodeInfo& node) {

@@ -44,11 +44,13 @@ class TypeVariables {
       return fmt::format("'{}' is {} and '{}' is {}, but they must have one dtype", first->name,
                          name_of(dtype), parameter.name, name_of(type->dtype));
     }
+    bound_.reserve(kUsualVariables);
     bound_.emplace_back(&parameter, type->dtype);
     return std::nullopt;
   }
 
  private:
+  static constexpr size_t kUsualVariables = 4;
   std::vector<std::pair<const Parameter*, DType>> bound_;
 };
 

@@ -6,6 +6,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/formats/onnx/ports.h"
 #include "engine/graph/order.h"
+#include "engine/interpreter/inputs.h"
 #include "engine/ops/opset.h"
 #include "engine/optimize/preparation.h"
 #include "engine/rewrite/driver.h"

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "engine/interpreter/inputs.h"
 #include "engine/rewrite/report.h"
+#include "engine/support/notify.h"
 
 namespace tenon {
 

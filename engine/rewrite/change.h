@@ -1,23 +1,8 @@
 #pragma once
 
-#include "engine/graph/graph.h"
+#include "engine/rewrite/attempt.h"
 
 namespace tenon {
-
-/// What an edit did, for the driver to learn where to look next. Later edits may have removed some
-/// of the nodes that it lists.
-struct Change {
-  std::vector<NodeId> added;
-  std::vector<NodeId> removed;
-  /// Nodes that have another input than before.
-  std::vector<NodeId> rewired;
-  /// Values that have fewer uses than before.
-  std::vector<ValueId> relieved;
-  /// Of constants.
-  int64_t bytes_added = 0;
-
-  void append(const Change& other);
-};
 
 /// Redirects the uses of `from` by nodes with ids below `before`.
 void redirect(Graph& graph, ValueId from, ValueId to, Change& change, NodeId before = NodeId::none);

@@ -23,7 +23,8 @@ class FrugalEvaluator : public Evaluator {
     for (const Datum& input : inputs) {
       if (const auto* tensor = std::get_if<Tensor>(&input)) spend(tensor->size());
     }
-    if (is_disputed(graph[id], inputs)) fail<Unsupported>("runtimes disagree on it");
+    Evaluation call(graph[id], inputs, graph[id].outputs.size(), &graph);
+    if (is_disputed(call)) fail<Unsupported>("runtimes disagree on it");
     EvaluationContext scalar = context;
     scalar.path.reference = true;
     if (context.run_body) {
@@ -32,7 +33,7 @@ class FrugalEvaluator : public Evaluator {
         return context.run_body(body, std::move(arguments));
       };
     }
-    return Evaluator::evaluate(graph, id, inputs, scalar);
+    return call.run(scalar);
   }
 
  private:

@@ -3,17 +3,18 @@
 #include <algorithm>
 
 #include "engine/ops/schema.h"
+#include "engine/rewrite/folding.h"
 #include "engine/support/error.h"
 
 namespace tenon {
 namespace {
 
-void decline_unless_allowed(const NodeInfo& info, size_t index, DType dtype, Type::Kind kind) {
-  const Schema* schema = find_schema(info);
+void decline_unless_allowed(const Schema* schema, size_t index, DType dtype, Type::Kind kind) {
   const Parameter* parameter = schema ? schema->input(index) : nullptr;
   if (parameter && dtype != DType::undefined && !parameter->allows(dtype, kind)) {
     throw Declined{
-        fmt::format("{} does not take {} as '{}'", info.op, name_of(dtype), parameter->name)};
+        fmt::format("{} does not take {} as '{}'", schema->op, name_of(dtype), parameter->name),
+        Veto::dtype};
   }
 }
 
@@ -25,7 +26,7 @@ void require_fitting_tensors(const NodeInfo& info, const std::vector<Tensor>& in
   std::vector<const Type*> given(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i]) continue;
-    decline_unless_allowed(info, i, types[i].dtype = inputs[i].dtype(), Type::Kind::tensor);
+    decline_unless_allowed(schema, i, types[i].dtype = inputs[i].dtype(), Type::Kind::tensor);
     given[i] = &types[i];
   }
   if (auto mismatch = signature_mismatch(*schema, info.attributes, given,
@@ -35,6 +36,14 @@ void require_fitting_tensors(const NodeInfo& info, const std::vector<Tensor>& in
 }
 
 }  // namespace
+
+Draft::Draft(Graph& graph, BlockId block, int64_t spare_bytes, bool lenient, int opset)
+    : Builder(graph, block),
+      spare_bytes_(std::max<int64_t>(spare_bytes, 1 << 16)),
+      lenient_(lenient),
+      opset_(opset) {}
+
+Draft::~Draft() = default;
 
 std::vector<Tensor> Draft::fold_tensors(const NodeInfo& info, std::vector<Tensor> inputs,
                                         size_t output_count) {
@@ -49,18 +58,22 @@ std::vector<Tensor> Draft::fold_tensors(const NodeInfo& info, std::vector<Tensor
   const bool too_large = overflows(*done);
   if (too_large || underflows_entirely(*done)) {
     throw Declined{fmt::format("folding {} {}flows {}", info.op, too_large ? "over" : "under",
-                               name_of(done->results.front().dtype()))};
+                               name_of(done->results.front().dtype())),
+                   Veto::overflow};
   }
+  constexpr size_t kUsualFolds = 16;
+  folds_.reserve(kUsualFolds);
   return folds_.emplace_back(std::move(*done)).results;
 }
 
 std::vector<ValueId> Draft::node(NodeInfo info, std::vector<ValueId> inputs, size_t output_count) {
+  const Schema* schema = find_schema(info);
   std::vector<Tensor> constants(inputs.size());
   bool all_constant = true;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i] == ValueId::none) continue;
     const Value& input = graph()[inputs[i]];
-    decline_unless_allowed(info, i, input.type.dtype, input.type.kind);
+    decline_unless_allowed(schema, i, input.type.dtype, input.type.kind);
     constants[i] = input.constant;
     all_constant &= bool(input.constant);
   }

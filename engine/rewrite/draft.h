@@ -2,13 +2,16 @@
 
 #include "engine/graph/model.h"
 #include "engine/ops/builder.h"
-#include "engine/rewrite/folding.h"
+#include "engine/rewrite/attempt.h"
 
 namespace tenon {
+
+struct Fold;
 
 /// Thrown to leave a match alone. That is no fault of the rule's, and is not counted.
 struct Declined {
   std::string reason;
+  Veto veto = Veto::other;
 };
 
 /// Builds a rewrite's replacement. What is constant is folded at once. An op that does not take the
@@ -18,11 +21,10 @@ class Draft : public Builder {
   /// Folds may add `spare_bytes` each, and small ones are always made. If `lenient`, ill-formed
   /// nodes are added without types.
   Draft(Graph& graph, BlockId block, int64_t spare_bytes = 0, bool lenient = false,
-        int opset = kOpset)
-      : Builder(graph, block),
-        spare_bytes_(std::max<int64_t>(spare_bytes, 1 << 16)),
-        lenient_(lenient),
-        opset_(opset) {}
+        int opset = kOpset);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() override;
 
   std::vector<ValueId> node(NodeInfo info, std::vector<ValueId> inputs,
                             size_t output_count) override;
@@ -36,14 +38,16 @@ class Draft : public Builder {
   void tag(ValueId value);
 
   /// Says why nothing is being built. Cheaper than throwing Declined.
-  void refuse(std::string reason) { refusal_ = std::move(reason); }
+  void refuse(std::string reason, Veto veto = Veto::other) { refusal_ = {std::move(reason), veto}; }
 
   /// Of the model, at which the replacement will be written.
   int opset() const { return opset_; }
-  const std::string& refusal() const { return refusal_; }
+  const Declined& refusal() const { return refusal_; }
   const std::vector<NodeId>& tagged() const { return tagged_; }
   /// Whether a fold lost precision to underflow, which would excuse a failed check.
   bool underflowed() const;
+  /// For asking the same once the draft is gone.
+  std::vector<Fold>& folds() { return folds_; }
 
  private:
   int64_t spare_bytes_;
@@ -51,7 +55,7 @@ class Draft : public Builder {
   int opset_;
   std::vector<Fold> folds_;
   std::vector<NodeId> tagged_;
-  std::string refusal_;
+  Declined refusal_;
 };
 
 }  // namespace tenon

@@ -8,6 +8,7 @@
 #include "engine/graph/order.h"
 #include "engine/ops/function.h"
 #include "engine/ops/infer.h"
+#include "engine/rewrite/deferred_checks.h"
 #include "engine/rewrite/lineage.h"
 #include "engine/rewrite/move.h"
 #include "engine/rewrite/passes.h"
@@ -15,6 +16,7 @@
 #include "engine/support/error.h"
 #include "engine/support/interrupt.h"
 #include "engine/support/limits.h"
+#include "kernels/threads.h"
 
 namespace tenon {
 namespace {
@@ -32,26 +34,32 @@ int64_t default_growth(const Graph& graph) {
 /// only while all before it have nothing to do.
 class Driver {
  public:
-  Driver(Model& model, const RuleSet& rules, const RewriteOptions& options)
+  Driver(Model& model, const RuleSet& rules, const RewriteOptions& options,
+         DeferredChecks* deferred = nullptr)
       : graph_(model.graph), options_(options), passes_(graph_, options, report_) {
     for (const Rule& rule : rules.rules) rule_stages_[rule.priority].rules.add(rule);
     for (const Move& move : rules.moves) move_stages_.push_back({MoveRunner(move)});
+    for (const auto& [priority, stage] : rule_stages_)
+      reach_ = std::max(reach_, stage.rules.reach());
+    for (const MoveStage& stage : move_stages_)
+      reach_ = std::max(reach_, stage.runner.starts().reach());
     how_ = {.checking = options.allow_unchecked ? AttemptOptions::Checking::if_possible
                                                 : AttemptOptions::Checking::required,
             .opset = model.opset(),
             .seed = options.seed,
             .spare_bytes = options.max_growth.value_or(default_growth(graph_)),
-            .snapshots = options.snapshots};
+            .snapshots = options.snapshots,
+            .deferred = deferred};
   }
 
   RewriteReport run() {
     if (options_.passes) how_.spare_bytes -= passes_.remove_dead_code().bytes_added;
     const std::vector<NodeId> nodes = order_with_bodies(graph_);
     rewrite_limit_ = limits::kRewrites + limits::kRewritesPerNode * std::ssize(nodes);
-    if (options_.passes) to_simplify_.start_with(nodes);
-    for (auto& [priority, stage] : rule_stages_) stage.pending.start_with(nodes);
-    for (MoveStage& stage : move_stages_) stage.pending.start_with(nodes);
-    while (report_.unsettled.empty() && (work_once() || retry_stuck_moves())) poll_interrupt();
+    if (options_.passes) to_simplify_.add(nodes);
+    for (auto& [priority, stage] : rule_stages_) stage.pending.add(nodes);
+    for (MoveStage& stage : move_stages_) stage.pending.add(nodes);
+    while (!must_stop() && (work_once() || retry_stuck_moves())) poll_interrupt();
     for (MoveStage& stage : move_stages_) {
       for (auto& [id, stuck] : stage.stuck) {
         if (graph_[id].alive) report_.stuck.push_back(std::move(stuck.record));
@@ -74,6 +82,10 @@ class Driver {
     Worklist pending;
     std::map<NodeId, Stuck> stuck;
   };
+
+  bool must_stop() const {
+    return !report_.unsettled.empty() || (how_.deferred && how_.deferred->has_doubts());
+  }
 
   bool work_once() {
     const auto serve = [&](Worklist& pending, auto work) {
@@ -126,7 +138,6 @@ class Driver {
 
   void try_rules(const RuleIndex& rules, NodeId id) {
     const auto has_not_failed = [&](const Rule& rule) { return !failed_.contains({&rule, id}); };
-    if (!rules.has_rules_for(graph_[id])) return;
     rules.try_at(graph_, id, how_, has_not_failed, [&](const Rule& rule, Attempt attempt) {
       if (attempt.status == Attempt::Status::declined) return;
       if (attempt.took_effect()) {
@@ -199,12 +210,13 @@ class Driver {
   void revisit(std::vector<NodeId> changed) {
     for (NodeId& id : changed) id = op_for(id);
     std::erase_if(changed, [&](NodeId id) { return id == NodeId::none || !graph_[id].alive; });
-    if (options_.passes) to_simplify_.add_downstream(graph_, changed, 1);
+    vicinity_.explore(graph_, changed, reach_);
+    if (options_.passes) to_simplify_.add(vicinity_.within(1));
     if (options_.once) return;
     for (auto& [priority, stage] : rule_stages_)
-      stage.pending.add_downstream(graph_, changed, stage.rules.reach());
+      stage.pending.add(vicinity_.within(stage.rules.reach()));
     for (MoveStage& stage : move_stages_)
-      stage.pending.add_downstream(graph_, changed, stage.runner.starts().reach());
+      stage.pending.add(vicinity_.within(stage.runner.starts().reach()));
   }
 
   Graph& graph_;
@@ -215,6 +227,8 @@ class Driver {
   Worklist to_infer_, to_simplify_;
   std::map<int, RuleStage, std::greater<>> rule_stages_;
   std::vector<MoveStage> move_stages_;
+  int reach_ = 1;
+  Vicinity vicinity_;
   /// Rules and moves that were rejected or skipped at a node, so that each is reported once.
   std::set<std::pair<const void*, NodeId>> failed_;
   Lineage lineage_;
@@ -222,6 +236,33 @@ class Driver {
   int64_t rewrite_limit_ = 0;
   int64_t net_nodes_added_ = 0;
 };
+
+/// Runs ahead of the checks. Nearly always they all pass, and the result is the one that waiting
+/// for each would have given. Otherwise this gives nothing, and the graph is as it was.
+std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
+                                           const RewriteOptions& options) {
+  constexpr size_t kManyNodes = 1000;
+  if (options.on_event || kernels::thread_count() == 1 || model.graph.node_slots() < kManyNodes)
+    return std::nullopt;
+  Graph original = model.graph;
+  try {
+    DeferredChecks checks;
+    RewriteReport report = Driver(model, rules, options, &checks).run();
+    if (const auto errors = checks.finish()) {
+      for (auto& [rule, tally] : report.rules) {
+        if (errors->contains(rule))
+          tally.largest_error = std::max(tally.largest_error, errors->at(rule));
+      }
+      return report;
+    }
+  } catch (const Error&) {  // it may have come of a wrong rewrite, so the second run decides
+  } catch (...) {
+    model.graph = std::move(original);
+    throw;
+  }
+  model.graph = std::move(original);
+  return std::nullopt;
+}
 
 void collect_callees(const Graph& table, const Graph& graph, std::set<const Function*>& used) {
   for (const NodeId id : order_with_bodies(graph)) {
@@ -257,9 +298,10 @@ void declare_ops(Graph& graph, const std::vector<std::shared_ptr<const Function>
 
 RewriteReport rewrite(Model& model, const RuleSet& rules, const RewriteOptions& options) {
   declare_ops(model.graph, rules.ops);
-  RewriteReport report = Driver(model, rules, options).run();
+  std::optional<RewriteReport> report = rewrite_ahead(model, rules, options);
+  if (!report) report = Driver(model, rules, options).run();
   tidy_functions(model, options.inline_functions);
-  return report;
+  return std::move(*report);
 }
 
 }  // namespace tenon

@@ -15,22 +15,18 @@ namespace {
 
 constexpr int64_t kSampleSize = 1024;
 
-std::vector<Datum> as_operands(const std::vector<Tensor>& inputs) {
-  std::vector<Datum> data(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i]) data[i] = inputs[i];
+std::vector<Tensor> as_tensors(std::vector<Datum> data) {
+  std::vector<Tensor> tensors;
+  for (Datum& datum : data) {
+    if (!std::holds_alternative<Tensor>(datum)) fail<Unsupported>("only tensors can be constants");
+    tensors.push_back(std::get<Tensor>(std::move(datum)));
   }
-  return data;
+  return tensors;
 }
 
 std::vector<Tensor> evaluate_on(const NodeInfo& node, const std::vector<Tensor>& inputs,
                                 size_t output_count, kernels::Path path) {
-  std::vector<Tensor> results;
-  for (Datum& result : evaluate(node, as_operands(inputs), output_count, {.path = path})) {
-    if (!std::holds_alternative<Tensor>(result)) fail<Unsupported>("only tensors can be constants");
-    results.push_back(std::get<Tensor>(std::move(result)));
-  }
-  return results;
+  return as_tensors(evaluate(node, as_data(inputs), output_count, {.path = path}));
 }
 
 int64_t total_bytes(const std::vector<Tensor>& tensors) {
@@ -39,26 +35,16 @@ int64_t total_bytes(const std::vector<Tensor>& tensors) {
   return total;
 }
 
-/// Of the results whose shape does not depend on the data. Nothing if the op is not to be folded.
-std::optional<double> predicted_bytes(const NodeInfo& node, const std::vector<Tensor>& inputs,
-                                      size_t output_count) {
-  std::vector<Type> types(inputs.size());
-  std::vector<Call::Operand> operands(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i]) operands[i] = {&(types[i] = type_of(inputs[i])), &inputs[i]};
-  }
-  Inference call({node, std::move(operands), output_count});
-  const OpDefinition* definition = call.definition();
-  if (!definition || definition->has(Trait::never_folded | Trait::control_flow) ||
-      (definition->is_random && definition->is_random(call))) {
-    return std::nullopt;
-  }
-  definition->infer(call);
+/// Of the results whose shape does not depend on the data.
+double predicted_bytes(Inference& call) {
   double bytes = 0;
-  for (size_t i = 0; i < output_count; ++i) {
-    const std::optional<Shape> shape = call.output(i).static_shape();
-    if (shape)
-      bytes += static_cast<double>(element_count(*shape)) * bit_width(call.output(i).dtype) / 8;
+  for (size_t i = 0; i < call.output_count(); ++i) {
+    const Type& type = call.output(i);
+    if (!type.shape) continue;
+    double count = 1;
+    for (const Dim& extent : *type.shape)
+      count *= static_cast<double>(extent.as_number().value_or(0));
+    bytes += count * bit_width(type.dtype) / 8;
   }
   return bytes;
 }
@@ -111,17 +97,22 @@ double smallest_normal(DType dtype) {
 
 }  // namespace
 
-std::optional<Fold> fold(NodeInfo node, std::vector<Tensor> inputs, size_t output_count,
+std::optional<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
                          int64_t spare_bytes) {
   constexpr int64_t kSmallBytes = 4 * kSampleSize;
+  const OpDefinition* definition = find_definition(node);
+  if (!definition || definition->has(Trait::never_folded | Trait::control_flow))
+    return std::nullopt;
   const int64_t input_bytes = total_bytes(inputs);
   const double room = static_cast<double>(input_bytes) + static_cast<double>(spare_bytes);
   try {
-    const std::optional<double> bytes = predicted_bytes(node, inputs, output_count);
-    if (!bytes || *bytes > room || is_disputed(node, as_operands(inputs))) return std::nullopt;
-    const bool small = input_bytes <= kSmallBytes && *bytes <= kSmallBytes;
-    std::vector<Tensor> results = evaluate_on(node, inputs, output_count, {.reference = small});
-    Fold done{std::move(node), std::move(inputs), std::move(results)};
+    const std::vector<Datum> data = as_data(inputs);
+    Evaluation call(node, data, output_count);
+    const double bytes = predicted_bytes(call);
+    if (bytes > room || (definition->is_random && definition->is_random(call)) || is_disputed(call))
+      return std::nullopt;
+    const bool small = input_bytes <= kSmallBytes && bytes <= kSmallBytes;
+    Fold done{node, std::move(inputs), as_tensors(call.run({.path = {.reference = small}}))};
     if (static_cast<double>(total_bytes(done.results)) > room) return std::nullopt;
     if (!small && !agrees_with_reference(done)) {
       throw KernelMismatch(
@@ -150,7 +141,7 @@ bool agrees_with_reference(const Fold& fold) {
 bool overflows(const Fold& fold) {
   const Tensor& result = fold.results.front();
   if (is_integer(result.dtype())) return wraps_around(fold);
-  if (!may_round(fold) || kernels::all_finite(result.in())) return false;
+  if (kernels::all_finite(result.in()) || !may_round(fold)) return false;
   if (result.dtype() == DType::float64) {
     // With no wider type to ask, an infinity is put down to overflow unless a zero can explain it.
     return std::ranges::none_of(fold.inputs, [](const Tensor& input) {

@@ -22,7 +22,7 @@ class KernelMismatch : public std::runtime_error {
 ///
 /// The check runs on the SIMD kernels, so they cannot vouch for a fold. Small folds are computed by
 /// the scalar reference kernels, and large ones are compared with them on a sample.
-std::optional<Fold> fold(NodeInfo node, std::vector<Tensor> inputs, size_t output_count,
+std::optional<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
                          int64_t spare_bytes);
 
 bool agrees_with_reference(const Fold& fold);

@@ -13,7 +13,9 @@ namespace tenon {
 class MoveRunner::Performance {
  public:
   Performance(const MoveRunner& runner, Graph& graph, const AttemptOptions& options)
-      : runner_(runner), graph_(graph), options_(options) {}
+      : runner_(runner), graph_(graph), options_(options) {
+    options_.deferred = nullptr;  // whether the move commits depends on each verdict
+  }
 
   /// Whether `start` matched.
   bool perform(const Rule& start, NodeId at, size_t max_steps) {

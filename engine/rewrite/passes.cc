@@ -9,6 +9,7 @@
 #include "engine/ops/opset.h"
 #include "engine/ops/registry.h"
 #include "engine/rewrite/closed_run.h"
+#include "engine/rewrite/folding.h"
 #include "engine/support/hash.h"
 
 namespace tenon {
@@ -56,7 +57,7 @@ Change Passes::remove_dead_code() {
   }
   Change change;
   sweep(graph_, std::move(unused), change);
-  report_.removed += std::ssize(change.removed);
+  report_.dead += std::ssize(change.removed);
   return change;
 }
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "engine/rewrite/report.h"
+#include "engine/rewrite/rewriter.h"
 
 namespace tenon {
 

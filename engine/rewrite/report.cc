@@ -26,6 +26,7 @@ void RewriteReport::record(Event event, const RewriteOptions& options) {
     ++tally.applied;
     tally.largest_error = std::max(tally.largest_error, attempt.verdict.error);
   }
+  if (options.on_progress) options.on_progress(applied());
   if (options.on_event) options.on_event(event);
   if (attempt.status == Status::checked) return;
   // A wrong rule may fail at every layer, each time with tensors as large as the layer's.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/rewrite/rewriter.h"
+#include "engine/rewrite/rule.h"
 
 namespace tenon {
 
@@ -38,7 +38,10 @@ struct RewriteOptions {
   std::optional<int64_t> max_growth;
   /// Fill in `Attempt::before` and `after` for events.
   bool snapshots = false;
+  /// Sees each event with its verdict, so each rewrite waits for its check.
   std::function<void(const Event&)> on_event;
+  /// Sees how many rewrites have been applied so far.
+  std::function<void(int64_t)> on_progress;
 };
 
 struct RewriteReport {
@@ -56,7 +59,7 @@ struct RewriteReport {
   std::vector<Event> problems;
   std::vector<StuckMove> stuck;
   // Nodes, by the passes.
-  int64_t folded = 0, merged = 0, removed = 0, inlined = 0;
+  int64_t folded = 0, merged = 0, dead = 0, inlined = 0;
   /// If the rules cycle or grow the graph without end: a message that names them.
   std::string unsettled;
 

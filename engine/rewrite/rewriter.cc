@@ -8,6 +8,8 @@
 #include "engine/ops/opset.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
+#include "engine/rewrite/deferred_checks.h"
+#include "engine/rewrite/folding.h"
 #include "engine/support/hash.h"
 
 namespace tenon {
@@ -36,7 +38,8 @@ class Operation {
       after_.outputs.push_back(to);
     }
     result_.tagged = draft_.tagged();
-    result_.reason = draft_.refusal();
+    result_.reason = draft_.refusal().reason;
+    result_.veto = draft_.refusal().veto;
     if (!result_.reason.empty() || (before_.outputs.empty() && result_.tagged.empty())) return;
     result_.place = describe(graph_, matched_.front());
     discard_scraps();
@@ -128,7 +131,7 @@ class Operation {
   void decline_if_inexpressible() const {
     for (const NodeId id : result_.change.added) {
       if (auto reason = inexpressible(graph_, id, options_.opset))
-        throw Declined{std::move(*reason)};
+        throw Declined{std::move(*reason), Veto::opset};
     }
   }
 
@@ -137,7 +140,9 @@ class Operation {
     inner.insert(inner.end(), result_.change.added.begin(), result_.change.added.end());
     std::vector<ValueId> needed = after_.outputs;
     for (const NodeId id : inner) {
-      for (const ValueId operand : operands(graph_, id)) needed.push_back(operand);
+      for (const ValueId operand : operands(graph_, id)) {
+        if (!graph_[operand].constant) needed.push_back(operand);
+      }
     }
     std::ranges::sort(inner);
     std::ranges::sort(needed);
@@ -165,14 +170,19 @@ class Operation {
         fail<InvalidOp>("it is {}, and should be {}", to_string(now), to_string(was));
     }
     if (options_.checking == Checking::off) return;
-    const Verdict& verdict = result_.verdict = check_equivalence(
-        before_, after_,
-        {.seed = mix(options_.seed, index_of(matched_.front())), .tolerance = options_.tolerance});
+    const CheckOptions check{.seed = mix(options_.seed, index_of(matched_.front())),
+                             .tolerance = options_.tolerance};
+    if (options_.deferred && options_.deferred->add(options_.rule, before_, after_, check)) {
+      result_.status = Status::checked;
+      return;
+    }
+    const Verdict& verdict = result_.verdict = check_equivalence(before_, after_, check);
     result_.reason = verdict.reason;
     if (verdict.passed()) {
       result_.status = Status::checked;
     } else if (verdict.failed()) {
-      if (draft_.underflowed()) throw Declined{"a folded constant underflows enough to matter"};
+      if (draft_.underflowed())
+        throw Declined{"a folded constant underflows enough to matter", Veto::overflow};
       result_.status = Status::rejected;
     } else if (options_.checking == Checking::required) {
       result_.status = Status::skipped;
@@ -251,6 +261,7 @@ Attempt attempt(Graph& graph, const Proposal& proposal, const AttemptOptions& op
     Operation(graph, proposal, options, result).perform(proposal);
   } catch (Declined& declined) {
     end(Status::declined, std::move(declined.reason));
+    result.veto = declined.veto;
   } catch (const InvalidOp& error) {
     end(Status::rejected, fmt::format("the replacement is ill-formed: {}", error.what()));
   } catch (const KernelMismatch& error) {

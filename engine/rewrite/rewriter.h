@@ -1,40 +1,11 @@
 #pragma once
 
-#include "engine/check/verdict.h"
 #include "engine/rewrite/change.h"
 #include "engine/rewrite/rule.h"
 
 namespace tenon {
 
-/// What came of one proposal.
-struct Attempt {
-  enum class Status : uint8_t {
-    /// A guard, the opset or a limit said no.
-    declined,
-    /// It only tagged a node, to start a move.
-    tagged,
-    checked,
-    /// Applied without a verdict.
-    unchecked,
-    /// Undone, since it could not be checked.
-    skipped,
-    /// Undone, since it is ill-formed or failed the check.
-    rejected,
-  };
-  Status status = Status::declined;
-  std::string reason;
-  Verdict verdict;
-  /// The root, in words.
-  std::string place;
-  Change change;
-  std::vector<NodeId> tagged;
-  /// On request: the matched nodes and their replacement, as graphs with the same inputs.
-  std::shared_ptr<const Graph> before, after;
-
-  bool took_effect() const {
-    return status == Status::tagged || status == Status::checked || status == Status::unchecked;
-  }
-};
+class DeferredChecks;
 
 struct AttemptOptions {
   enum class Checking : uint8_t {
@@ -54,6 +25,9 @@ struct AttemptOptions {
   /// How much the constants may grow.
   int64_t spare_bytes = int64_t{1} << 20;
   bool snapshots = false;
+  /// If set, it may take the check over, under the name `rule`; the attempt then counts as checked.
+  DeferredChecks* deferred = nullptr;
+  std::string_view rule;
 };
 
 /// Builds a proposal's replacement, checks it, and puts it in place. Unless it took effect, the

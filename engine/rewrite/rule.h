@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "engine/graph/model.h"
 #include "engine/rewrite/draft.h"
 
@@ -21,21 +23,29 @@ struct Proposal {
 /// Answers whether to stop looking for further proposals.
 using Offer = std::function<bool(const Proposal&)>;
 
+/// Qualified ops, each of which gives an input of the one before.
+using Trail = std::vector<std::string>;
+
 /// A rewrite as the driver sees it, whatever it was written in.
 struct Rule {
   std::string name;
   /// Offers each way to rewrite at a node. The graph is as before when an offer is turned down.
   std::function<void(const Graph&, NodeId, const Offer&)> propose;
-  /// The qualified ops at which it can match; empty for all.
-  std::vector<std::string> roots;
-  /// Of each set, some op must give an input of the root. Only a hint, to rule out a match cheaply.
-  std::vector<std::set<std::string>> operands;
+  /// Each match has one of these, from its root upstream. They only rule out matches cheaply, and
+  /// the empty trail rules out none.
+  std::set<Trail> trails = {Trail()};
   /// How many nodes upstream of the root it may look.
   int reach = 1;
   /// Rules of higher priority run to a fixed point before any of lower priority is tried.
   int priority = 0;
   /// See `CheckOptions::tolerance`.
   double tolerance = 0;
+
+  bool may_match_at(const Node& node) const {
+    const std::string op = node.qualified_op();
+    return std::ranges::any_of(trails,
+                               [&](const Trail& t) { return t.empty() || t.front() == op; });
+  }
 };
 
 /// Rules that run as one transaction: a start tags a node, and the steps pass the tag on or absorb

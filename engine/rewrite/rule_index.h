@@ -1,19 +1,18 @@
 #pragma once
 
-#include <array>
-#include <bitset>
 #include <unordered_map>
 
+#include "engine/ops/op_name_hash.h"
 #include "engine/rewrite/rewriter.h"
 
 namespace tenon {
 
-/// Rules by the op at their root, so that a node meets only those that might match it.
+/// A trie of rules by their trails, so that a node meets only those that might match it.
 class RuleIndex {
  public:
   void add(const Rule& rule);
 
-  bool has_rules_for(const Node& node) const { return !candidates(node).empty(); }
+  bool has_rules_for(const Node& node) const;
   int reach() const { return reach_; }
 
   /// Attempts each proposal of each rule at a node, in order, until one takes effect. `heard`
@@ -23,18 +22,18 @@ class RuleIndex {
               const std::function<void(const Rule&, Attempt)>& heard) const;
 
  private:
-  /// A bit for each op that some rule wants as an operand. Past the last, ops share bits.
-  using OpBits = std::bitset<128>;
-  struct Entry {
-    const Rule* rule;
-    /// Those of the rule's first two sets of operands, or all bits if it has fewer.
-    std::array<OpBits, 2> operands;
+  struct Branch {
+    std::unordered_map<std::string, uint32_t, OpNameHash> next;
+    /// The rules that have a trail which ends here.
+    std::vector<uint32_t> rules;
   };
-  const std::vector<Entry>& candidates(const Node& node) const;
+  /// 0, the root, if there is no such branch.
+  uint32_t follow(uint32_t branch, const Node& node) const;
+  /// In the order in which they were added.
+  std::vector<uint32_t> candidates(const Graph& graph, NodeId id) const;
 
-  std::unordered_map<std::string, std::vector<Entry>> by_op_;
-  std::vector<Entry> for_any_op_;
-  std::unordered_map<std::string, size_t> operand_bits_;
+  std::vector<const Rule*> rules_;
+  std::vector<Branch> trie_ = {Branch()};
   int reach_ = 0;
 };
 

@@ -2,10 +2,33 @@
 
 #include <algorithm>
 
+#include "engine/graph/scratch_table.h"
+
 namespace tenon {
 
-void Worklist::start_with(const std::vector<NodeId>& sweep) {
-  std::for_each(sweep.rbegin(), sweep.rend(), [&](NodeId id) { add(id); });
+void Vicinity::explore(const Graph& graph, const std::vector<NodeId>& nodes, int reach) {
+  ScratchTable<NodeId> seen(graph.node_slots());
+  const auto add = [&](NodeId id) {
+    if (seen[id] != 0 || graph[id].is_sink()) return;
+    seen.set(id, 1);
+    nodes_.push_back(id);
+  };
+  nodes_.clear();
+  std::ranges::for_each(nodes, add);
+  ends_.assign({0, nodes_.size()});
+  for (size_t next = 0; std::ssize(ends_) <= reach && next < nodes_.size();) {
+    for (; next < ends_.back(); ++next) {
+      for (const ValueId output : graph[nodes_[next]].outputs) {
+        for (const Use use : graph[output].uses) add(use.node);
+      }
+    }
+    std::sort(nodes_.begin() + static_cast<std::ptrdiff_t>(next), nodes_.end());
+    ends_.push_back(nodes_.size());
+  }
+}
+
+std::span<const NodeId> Vicinity::within(int reach) const {
+  return std::span(nodes_).first(ends_[std::min<size_t>(reach, ends_.size() - 1)]);
 }
 
 void Worklist::add(NodeId id) {
@@ -16,24 +39,8 @@ void Worklist::add(NodeId id) {
   stack_.push_back(id);
 }
 
-void Worklist::add_downstream(const Graph& graph, const std::vector<NodeId>& nodes, int reach) {
-  const size_t first = stack_.size();
-  std::vector<NodeId> frontier = nodes, next;
-  for (int distance = 0; distance < reach && !frontier.empty(); ++distance) {
-    for (const NodeId id : frontier) {
-      if (graph[id].is_sink()) continue;
-      add(id);
-      for (const ValueId output : graph[id].outputs) {
-        for (size_t i = 0; distance + 1 < reach && i < graph[output].uses.size(); ++i) {
-          next.push_back(graph[output].uses[i].node);
-        }
-      }
-    }
-    std::ranges::sort(next);
-    frontier.assign(next.begin(), std::unique(next.begin(), next.end()));
-    next.clear();
-  }
-  std::reverse(stack_.begin() + static_cast<std::ptrdiff_t>(first), stack_.end());
+void Worklist::add(std::span<const NodeId> nodes) {
+  std::for_each(nodes.rbegin(), nodes.rend(), [&](NodeId id) { add(id); });
 }
 
 std::optional<NodeId> Worklist::take(const Graph& graph) {

@@ -4,9 +4,9 @@
 
 #include "kernels/internal/buffer.h"
 #include "kernels/internal/transpose.h"
+#include "kernels/parallel.h"
 #include "kernels/reduce.h"
 #include "kernels/simd/gemm.h"
-#include "kernels/threads.h"
 
 namespace tenon::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kernels/internal/sizes.h"
-#include "kernels/threads.h"
+#include "kernels/parallel.h"
 
 namespace tenon::kernels {
 

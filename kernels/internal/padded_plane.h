@@ -4,8 +4,8 @@
 
 #include "kernels/internal/buffer.h"
 #include "kernels/internal/pieces.h"
+#include "kernels/parallel.h"
 #include "kernels/simd/slide.h"
-#include "kernels/threads.h"
 #include "kernels/window.h"
 
 namespace tenon::kernels {

@@ -1,5 +1,7 @@
 #include "kernels/simd/evidence.h"
 
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/evidence.cc"
 #include "kernels/simd/highway-inl.h"
@@ -52,44 +54,30 @@ HWY_FLATTEN void normal(float* out, int64_t begin, int64_t end, RandomStream str
   });
 }
 
-/// A `Deviation` in each lane.
-struct LaneDeviations {
-  V errors;
-  Vec<int32_t> starts;  ///< Of the vector that held the error.
-  int64_t skipped;
-
-  HWY_INLINE void add(V a, V b, V floor, int64_t start) {
-    const auto finite = hn::IsFinite(a);
-    const V ratio = hn::Abs(a - b) / (hn::Abs(a) + floor);
-    const V error = hn::IfThenElse(hn::IsNaN(ratio), hn::Inf(Tag<float>()), ratio);
-    const auto worse = hn::And(hn::AndNot(a == b, finite), error > errors);
-    errors = hn::IfThenElse(worse, error, errors);
-    starts = hn::IfThenElse(hn::RebindMask(Tag<int32_t>(), worse),
-                            splat(static_cast<int32_t>(start)), starts);
-    skipped += kWidth - static_cast<int64_t>(hn::CountTrue(Tag<float>(), finite));
-  }
-};
-
-Deviation deviation(const float* a, const float* b, const float* floor, int64_t floor_step,
-                    int64_t count) {
-  LaneDeviations lanes{splat(0.F), splat(0), 0};
+/// Few elements beat the worst so far, so vectors only screen for them, with no division and no
+/// dependence between iterations. What is not finite fails the screen too.
+void deviation(const float* a, const float* b, const float* floor, int64_t floor_step,
+               int64_t first, int64_t count, Deviation& worst) {
+  constexpr float kForRounding = 1 - 0x1p-20F;
   const V repeated = splat(*floor);
-  int64_t i = 0;
-  for (; i + kWidth <= count; i += kWidth) {
-    lanes.add(load(a + i), load(b + i), floor_step == 0 ? repeated : load(floor + i), i);
+  V record = splat(worst.error * kForRounding);
+  for (int64_t start = 0; start < count; start += kWidth) {
+    const int64_t lanes = std::min(kWidth, count - start);
+    const auto at = [&](const float* from) HWY_ATTR {
+      return lanes == kWidth ? load(from + start) : load_some(from + start, lanes);
+    };
+    const V x = at(a);
+    const V excess =
+        hn::Abs(x - at(b)) - record * (hn::Abs(x) + (floor_step == 0 ? repeated : at(floor)));
+    if (hn::AllTrue(Tag<float>(), excess <= splat(0.F))) continue;
+    for (int64_t i = start; i < start + lanes; ++i) {
+      worst.skipped += std::isfinite(a[i]) ? 0 : 1;
+      const float ratio = std::abs(a[i] - b[i]) / (std::abs(a[i]) + floor[i * floor_step]);
+      if (ratio <= worst.error || a[i] == b[i] || !std::isfinite(a[i])) continue;
+      merge_into(worst, {std::isnan(ratio) ? INFINITY : ratio, first + i});
+    }
+    record = splat(worst.error * kForRounding);
   }
-  if (const int64_t rest = count - i; rest > 0) {
-    lanes.add(load_some(a + i, rest), load_some(b + i, rest),
-              floor_step == 0 ? repeated : load_some(floor + i, rest), i);
-  }
-  float errors[kWidth];
-  int32_t starts[kWidth];
-  store(lanes.errors, errors);
-  store(lanes.starts, starts);
-  Deviation worst{.skipped = lanes.skipped};
-  for (int64_t lane = 0; lane < kWidth; ++lane)
-    merge_into(worst, {errors[lane], starts[lane] + lane});
-  return worst;
 }
 
 const EvidenceKernels* kernel_table() {

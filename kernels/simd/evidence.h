@@ -11,9 +11,10 @@ struct EvidenceKernels {
   void (*uniform)(float* out, int64_t begin, int64_t end, RandomStream stream, float low,
                   float high);
   void (*normal)(float* out, int64_t begin, int64_t end, RandomStream stream);
-  /// `floor_step` is 0 or 1, and `count` is below 2^31.
-  Deviation (*deviation)(const float* a, const float* b, const float* floor, int64_t floor_step,
-                         int64_t count);
+  /// Brings `worst` up to date with `count` more elements, of which the first has the index
+  /// `first`. `floor_step` is 0 or 1.
+  void (*deviation)(const float* a, const float* b, const float* floor, int64_t floor_step,
+                    int64_t first, int64_t count, Deviation& worst);
 };
 
 const EvidenceKernels& evidence_kernels();

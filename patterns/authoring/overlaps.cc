@@ -107,8 +107,7 @@ bool feeds(const Contender& rule, const Contender& next) {
 bool undoes_an_example(const Contender& rule, const Contender& next) {
   return std::ranges::any_of(rule.firings, [&](const Contender::Firing& firing) {
     const auto can_start = [&](NodeId id) {
-      return next.rule.roots.empty() ||
-             std::ranges::count(next.rule.roots, firing.after.graph[id].qualified_op()) > 0;
+      return next.rule.may_match_at(firing.after.graph[id]);
     };
     if (std::ranges::none_of(order_with_bodies(firing.after.graph), can_start)) return false;
     Model model = firing.after;

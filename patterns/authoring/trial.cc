@@ -6,7 +6,7 @@ namespace tenon {
 
 Refusal refusal_of(const RuleDefinition& rule, const Attempt& attempt) {
   const std::string& reason = attempt.reason;
-  if (reason.starts_with("outside user")) return {"outside user", reason};
+  if (attempt.veto == Veto::outside_user) return {"outside user", reason};
   size_t progress = 1;
   for (const auto& [key, clauses] :
        {std::pair("requires: ", &rule.guards), {"worth: ", &rule.worth}}) {
@@ -17,14 +17,8 @@ Refusal refusal_of(const RuleDefinition& rule, const Attempt& attempt) {
     }
   }
   if (reason.empty()) return {"engine", "the rewrite would change nothing", progress};
-  const auto mentions = [&](std::string_view words) {
-    return reason.find(words) != std::string::npos;
-  };
-  return {mentions("opset")                                 ? "opset"
-          : mentions("does not take")                       ? "dtype"
-          : mentions("overflows") || mentions("underflows") ? "overflow"
-                                                            : "engine",
-          reason, progress};
+  constexpr const char* kNames[] = {"engine", "outside user", "opset", "dtype", "overflow"};
+  return {kNames[index_of(attempt.veto)], reason, progress};
 }
 
 std::string fault_text(const Attempt& attempt) {

@@ -7,6 +7,7 @@
 #include "engine/check/comparison.h"
 #include "engine/check/sampler.h"
 #include "engine/interpreter/interpreter.h"
+#include "engine/rewrite/folding.h"
 #include "engine/rewrite/rewriter.h"
 #include "engine/support/assume.h"
 #include "engine/support/random.h"
@@ -33,7 +34,14 @@ Recipe recipe_for(int trial, const Profile& profile, Random& random) {
   constexpr Recipe::Floats kInTurn[] = {normal, mixed, round, normal};
   Recipe recipe{.floats = kInTurn[trial % std::size(kInTurn)]};
   if (profile.jumps && random.chance(0.3)) recipe.floats = round;
-  if (profile.elementwise && random.chance(0.3)) recipe.integers = Recipe::Integers::wide;
+  if (profile.explodes && random.chance(0.1)) recipe.floats = large;
+  if ((profile.elementwise || !profile.sized_by_data) && random.chance(0.3)) {
+    recipe.integers = Recipe::Integers::wide;
+  } else if (!profile.elementwise && random.chance(0.2)) {
+    recipe.integers = random.chance(0.5) ? Recipe::Integers::ones : Recipe::Integers::zeros;
+  } else if (!profile.sized_by_data && !profile.integers.empty() && random.chance(0.3)) {
+    recipe.planted = random.pick(profile.integers) + random.integer(-1, 1);
+  }
   return recipe;
 }
 
@@ -110,7 +118,7 @@ std::vector<Demand> demands_of(const RuleDefinition& rule) {
 struct Examiner::Application {
   /// If it took effect.
   std::shared_ptr<Graph> after;
-  bool underflowed = false;
+  std::vector<Fold> folds;
   /// What is ill-formed about the replacement, or why it could not be worked out.
   std::string fault;
 };
@@ -153,7 +161,7 @@ Examiner::Application Examiner::apply(const Sketch& sketch, Instance& instance, 
   const Offer offer = [&](const Proposal& proposal) {
     const auto build = [&](Draft& draft) {
       std::vector<Replacement> replacements = proposal.build(draft);
-      result.underflowed = !replacements.empty() && draft.underflowed();
+      result.folds = std::move(draft.folds());
       return replacements;
     };
     const Graph::Transaction undone(graph);
@@ -169,8 +177,7 @@ Examiner::Application Examiner::apply(const Sketch& sketch, Instance& instance, 
   };
   try {
     for (auto id = instance.steps.rbegin(); id != instance.steps.rend(); ++id) {
-      if (!rule_.roots.empty() && std::ranges::count(rule_.roots, graph[*id].qualified_op()) == 0)
-        continue;
+      if (!rule_.may_match_at(graph[*id])) continue;
       rule_.propose(graph, *id, offer);
       if (result.after || !result.fault.empty() || finding_->kind == Finding::Kind::tagged) break;
     }
@@ -211,10 +218,10 @@ Finding Examiner::examine(const Sketch& sketch, Instance& instance, uint64_t see
     case Outcome::imprecise: finding.kind = Finding::Kind::imprecise; break;
     case Outcome::different:
       // The engine declines a rewrite whose folded constants underflow enough to matter.
-      finding.kind =
-          fault.empty() && (made.underflowed || is_rounding_of_constants(finding.verdict, sketch))
-              ? Finding::Kind::imprecise
-              : Finding::Kind::wrong;
+      finding.kind = fault.empty() && (std::ranges::any_of(made.folds, underflows) ||
+                                       is_rounding_of_constants(finding.verdict, sketch))
+                         ? Finding::Kind::imprecise
+                         : Finding::Kind::wrong;
       finding.after = made.after ? made.after : std::make_shared<Graph>(instance.graph);
   }
   return finding;

@@ -53,26 +53,40 @@ class Fitter {
   }
 
   bool try_step(size_t index, const std::vector<int>& own) {
+    Graph::Transaction transaction(instance_->graph);
+    if (succeeds([&] { return choose_and_add(index, own); })) {
+      transaction.commit();
+      return true;
+    }
+    for (const int leaf : own) instance_->leaves[leaf] = ValueId::none;
+    return false;
+  }
+
+  std::optional<std::string> choose_and_add(size_t index, const std::vector<int>& own) {
     constexpr int64_t kMaxElements = 1 << 14;
     Step& step = sketch_.steps[index];
-    Graph::Transaction transaction(instance_->graph);
+    const auto is_open = [&](int leaf) { return sketch_.leaves[leaf].open; };
+    if (step.open || !step.reopened.empty() || std::ranges::any_of(own, is_open))
+      Site(sketch_, index, *instance_, dice_).choose();
+    step.open = false;
+    step.reopened.clear();
+    if (auto misfit = instance_->add(sketch_, index, true)) return misfit;
+    const Type& result = instance_->graph[(*instance_)[{static_cast<int>(index), 0}]].type;
+    if (element_count(result.static_shape().value_or(Shape())) <= kMaxElements) return std::nullopt;
+    return step.node.op + " gives too large a tensor";
+  }
+
+  /// `work` gives or throws what stands in its way.
+  template <class Work>
+  bool succeeds(Work work) {
     try {
-      const auto is_open = [&](int leaf) { return sketch_.leaves[leaf].open; };
-      if (step.open || !step.reopened.empty() || std::ranges::any_of(own, is_open))
-        Site(sketch_, index, *instance_, dice_).choose();
-      step.open = false;
-      step.reopened.clear();
-      instance_->add(sketch_, index, true);
-      const Type& result = instance_->graph[(*instance_)[{static_cast<int>(index), 0}]].type;
-      if (element_count(result.static_shape().value_or(Shape())) > kMaxElements)
-        fail("{} gives too large a tensor", step.node.op);
+      std::optional<std::string> misfit = work();
+      if (!misfit) return true;
+      obstacle = std::move(*misfit);
     } catch (const Error& error) {
       obstacle = error.what();
-      for (const int leaf : own) instance_->leaves[leaf] = ValueId::none;
-      return false;
     }
-    transaction.commit();
-    return true;
+    return false;
   }
 
   /// Ever more of the step, but its first operand last, since other steps may depend on that.
@@ -119,13 +133,10 @@ class Fitter {
   bool rebuild_as_declared() {
     const Functions functions = instance_->graph.functions();
     instance_.emplace(sketch_, functions);
-    try {
-      for (size_t i = 0; i < sketch_.steps.size(); ++i) instance_->add(sketch_, i, false);
-      return true;
-    } catch (const Error& error) {
-      obstacle = error.what();
-      return false;
+    for (size_t i = 0; i < sketch_.steps.size(); ++i) {
+      if (!succeeds([&] { return instance_->add(sketch_, i, false); })) return false;
     }
+    return true;
   }
 
   Sketch& sketch_;

@@ -6,7 +6,7 @@
 
 #include "engine/support/hash.h"
 #include "engine/support/interrupt.h"
-#include "kernels/threads.h"
+#include "kernels/parallel.h"
 #include "patterns/fuzz/reading.h"
 #include "patterns/fuzz/shrinking.h"
 #include "patterns/fuzz/suggestions.h"

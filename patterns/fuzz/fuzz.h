@@ -49,8 +49,6 @@ struct Counterexample {
   Tensor expected, actual;
   /// The flat index of the worst element, or -1 if shapes or dtypes differ.
   int64_t element = -1;
-  /// The nodes of `before` that a move would have tagged have names that start with "tagged".
-  bool has_tags = false;
 };
 
 /// A clause that, added to `requires`, made the rule pass.

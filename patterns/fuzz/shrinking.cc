@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/graph/order.h"
+#include "engine/ops/schema.h"
 #include "engine/support/interrupt.h"
 #include "patterns/fuzz/fitting.h"
 #include "patterns/fuzz/mutation.h"
@@ -229,6 +231,14 @@ void name_results(const Sketch& sketch, const Instance& instance, Graph& graph) 
     graph.edit(graph[instance.steps[i]].outputs.front()).name = sketch.steps[i].name;
 }
 
+/// An ill-formed replacement is shrunk without regard to the opset, which may then lack its ops.
+int opset_with_ops_of(const Graph& graph, int opset) {
+  for (const NodeId id : order_with_bodies(graph)) {
+    while (opset < kOpset && graph[id].domain.empty() && !find_schema(graph[id].op, opset)) ++opset;
+  }
+  return opset;
+}
+
 Model model_of(Graph graph, int opset) {
   Model model{std::move(graph), {{"", opset}}};
   model.graph.describe_block(BlockId::main, "g");
@@ -249,9 +259,10 @@ Counterexample to_counterexample(Sketch sketch, const Functions& functions, cons
                                  const Verdict& verdict) {
   Dice unused(0, {});  // nothing is open
   const Instance instance = fit(sketch, functions, unused).value();
+  const int opset = opset_with_ops_of(after, sketch.opset);
   Counterexample result{.reason = verdict.reason,
-                        .before = model_of(instance.graph, sketch.opset),
-                        .after = model_of(after, sketch.opset),
+                        .before = model_of(instance.graph, opset),
+                        .after = model_of(after, opset),
                         .expected = verdict.expected,
                         .actual = verdict.actual,
                         .element = verdict.element};
@@ -272,7 +283,6 @@ Counterexample to_counterexample(Sketch sketch, const Functions& functions, cons
   for (size_t i = 0, tags = 0; i < was.node_slots(); ++i) {
     if (!was[static_cast<NodeId>(i)].tagged) continue;
     was.edit(static_cast<NodeId>(i)).name = tags++ == 0 ? "tagged" : fmt::format("tagged{}", tags);
-    result.has_tags = true;
   }
   return result;
 }

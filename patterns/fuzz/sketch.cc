@@ -6,6 +6,7 @@
 #include "engine/check/sampler.h"
 #include "engine/graph/order.h"
 #include "engine/ops/builder.h"
+#include "engine/ops/infer.h"
 #include "engine/support/error.h"
 #include "engine/support/hash.h"
 #include "engine/support/overloaded.h"
@@ -70,7 +71,7 @@ ValueId Instance::operator[](Wire wire) const {
   return wire.is_leaf() ? leaves[wire.index] : graph[steps[wire.step]].outputs[wire.index];
 }
 
-void Instance::add(const Sketch& sketch, size_t index, bool concrete) {
+std::optional<std::string> Instance::add(const Sketch& sketch, size_t index, bool concrete) {
   const Step& step = sketch.steps[index];
   std::vector<ValueId> inputs;
   inputs.reserve(step.inputs.size());
@@ -79,8 +80,9 @@ void Instance::add(const Sketch& sketch, size_t index, bool concrete) {
       leaves[wire.index] = add_leaf(sketch, wire.index, concrete);
     inputs.push_back((*this)[wire]);
   }
-  const ValueId first = Builder(graph).node(step.node, std::move(inputs), step.output_count)[0];
-  steps[index] = graph[first].producer;
+  while (!inputs.empty() && inputs.back() == ValueId::none) inputs.pop_back();
+  steps[index] = graph.add_node(step.node, std::move(inputs), step.output_count);
+  return try_infer_new_node(graph, steps[index]);
 }
 
 ValueId Instance::add_leaf(const Sketch& sketch, size_t index, bool concrete) {

@@ -79,9 +79,9 @@ struct Instance {
 
   Instance(const Sketch& sketch, const Functions& functions);
 
-  /// Adds the step's leaves, unless they are there, and then its node. Throws InvalidOp. If
-  /// `concrete`, all extents are numbers and all structural leaves are constants.
-  void add(const Sketch& sketch, size_t step, bool concrete);
+  /// Adds the step's leaves, unless they are there, and then its node, and says why if that is
+  /// ill-typed. If `concrete`, all extents are numbers and all structural leaves are constants.
+  [[nodiscard]] std::optional<std::string> add(const Sketch& sketch, size_t step, bool concrete);
   void add_outputs(const Sketch& sketch);
   ValueId operator[](Wire wire) const;
   /// The leaves' samples, for the inputs of the graph.

@@ -12,8 +12,8 @@ namespace tenon {
 bool has_op(const OpSet& set, const Node& node) {
   if (node.version != 0 && node.domain.empty()) return false;
   if (set.ops.empty()) return true;
-  return std::ranges::find(set.ops, node.domain.empty() ? node.op : node.qualified_op()) !=
-         set.ops.end();
+  const auto has = [&](const std::string& op) { return std::ranges::count(set.ops, op) > 0; };
+  return node.domain.empty() ? has(node.op) : has(node.qualified_op());
 }
 
 bool has_value(const PatternNode& pattern, const Tensor& constant) {

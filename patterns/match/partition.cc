@@ -66,7 +66,8 @@ class LiftedMatch {
  private:
   /// What an older opset spells as an attribute cannot be passed in.
   void find_attribute_inputs(NodeId id, int opset) {
-    if (auto reason = inexpressible(graph_, id, opset)) throw Declined{std::move(*reason)};
+    if (auto reason = inexpressible(graph_, id, opset))
+      throw Declined{std::move(*reason), Veto::opset};
     const Form form = lower(graph_, id, opset);
     for (const ValueId input : graph_[id].inputs) {
       if (input == ValueId::none || !graph_[input].constant) continue;
@@ -214,7 +215,7 @@ MultiCallback partition(const std::vector<Pattern>& roots, Partition naming) {
     if (inexpressible_body(lifted->body, draft.opset())) {
       lifted.emplace(match, parts, draft.opset(), true);
       if (auto reason = inexpressible_body(lifted->body, draft.opset()))
-        throw Declined{std::move(*reason)};
+        throw Declined{std::move(*reason), Veto::opset};
     }
     NodeInfo op = function_for(draft.graph(), std::move(lifted->body), naming.domain,
                                naming.name.empty() ? lifted->ops() : naming.name);

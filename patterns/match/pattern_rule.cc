@@ -5,58 +5,19 @@
 #include "engine/support/error.h"
 #include "patterns/match/matcher.h"
 #include "patterns/match/pattern_node.h"
+#include "patterns/match/trails.h"
 
 namespace tenon {
 namespace {
-
-std::vector<std::string> root_ops(const std::vector<Pattern>& roots) {
-  std::set<std::string> all;
-  for (const Pattern& root : roots) {
-    std::optional<std::set<std::string>> ops = ops_at_root(root);
-    if (!ops) return {};
-    all.merge(*ops);
-  }
-  return {all.begin(), all.end()};
-}
-
-using OpChoices = std::vector<std::set<std::string>>;
-
-/// See `Rule::operands`. The narrowest choice comes first.
-OpChoices operand_ops(const Pattern& root) {
-  using Kind = PatternNode::Kind;
-  OpChoices needed;
-  switch (root->kind) {
-    case Kind::op:
-      for (const Pattern& input : root->children) {
-        auto ops = root->ops.skippable ? std::nullopt : ops_at_root(input);
-        if (ops) needed.push_back(std::move(*ops));
-      }
-      std::ranges::sort(needed, {}, &std::set<std::string>::size);
-      return needed;
-    case Kind::either:
-      needed.emplace_back();
-      for (const Pattern& way : root->children) {
-        OpChoices own = operand_ops(way);
-        if (own.empty()) return {};
-        needed.front().merge(own.front());
-      }
-      return needed;
-    case Kind::both:
-    case Kind::output:
-    case Kind::constraint:
-    case Kind::tagged:
-    case Kind::shared: return operand_ops(root->children.front());
-    default: return needed;
-  }
-}
 
 /// Whether every other use of the matched nodes' results is inside the match; if not, says so.
 bool is_closed(const Match& match, const std::vector<ValueId>& replaced, Draft& draft) {
   const std::optional<Match::OutsideUse> use = match.outside_use(replaced);
   if (use) {
-    draft.refuse(fmt::format("outside user: {} is also used by {}",
-                             describe(match.graph(), use->inner),
-                             describe(match.graph(), use->user)));
+    draft.refuse(
+        fmt::format("outside user: {} is also used by {}", describe(match.graph(), use->inner),
+                    describe(match.graph(), use->user)),
+        Veto::outside_user);
   }
   return !use;
 }
@@ -79,7 +40,8 @@ std::vector<Replacement> build_if_closed(const Match& match, const MultiCallback
     for (const Use use : graph[output].uses) {
       if (use.node >= first_new || std::ranges::count(match.nodes(), use.node) > 0) continue;
       draft.refuse(fmt::format("outside user: another output of {} is used by {}",
-                               describe(graph, graph[output].producer), describe(graph, use.node)));
+                               describe(graph, graph[output].producer), describe(graph, use.node)),
+                   Veto::outside_user);
     }
   }
   return replacements;
@@ -89,8 +51,7 @@ std::vector<Replacement> build_if_closed(const Match& match, const MultiCallback
 
 Rule make_rule(std::string name, std::vector<Pattern> roots, MultiCallback callback) {
   const auto matcher = std::make_shared<const Matcher>(roots);
-  Rule rule{.name = name, .roots = root_ops(roots), .reach = matcher->reach()};
-  if (roots.size() == 1) rule.operands = operand_ops(roots.front());
+  Rule rule{.name = name, .trails = trails_of(roots), .reach = matcher->reach()};
   rule.propose = [name = std::move(name), matcher, callback = std::move(callback)](
                      const Graph& graph, NodeId at, const Offer& offer) {
     try {

@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
+#include <random>
 #include <stdexcept>
 #include <thread>
 
 #include "kernels/memory.h"
-#include "kernels/threads.h"
+#include "kernels/parallel.h"
 #include "tests/kernels/harness.h"
 
 namespace tenon::kernels {
@@ -77,6 +79,26 @@ TEST_CASE("allocations are aligned and distinct, and large ones are reused") {
   *allocate(1 << 20) = std::byte{42};
   CHECK(*allocate(1 << 20) == std::byte{42});
   CHECK_THROWS_AS(allocate(SIZE_MAX), std::bad_alloc);
+}
+
+TEST_CASE("large blocks stay apart as freed ones are split and joined") {
+  struct Block {
+    std::shared_ptr<std::byte> data;
+    size_t size = 0;
+  };
+  std::array<Block, 12> blocks;
+  std::minstd_rand random(1);
+  for (int round = 0; round < 400; ++round) {
+    const size_t place = random() % blocks.size();
+    Block& block = blocks[place];
+    const auto mark = static_cast<std::byte>(place);
+    REQUIRE(std::count(block.data.get(), block.data.get() + block.size, mark) ==
+            static_cast<std::ptrdiff_t>(block.size));
+    block = {};
+    block.size = (1 << 16) + random() % (1 << 18);
+    block.data = allocate(block.size);
+    std::memset(block.data.get(), static_cast<int>(place), block.size);
+  }
 }
 
 }  // namespace

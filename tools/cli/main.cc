@@ -5,6 +5,11 @@
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
+/// Read by jemalloc. With huge pages, a large graph takes far fewer faults and TLB misses.
+extern "C" {
+const char* malloc_conf = "thp:always,narenas:2";
+}
+
 namespace tenon::cli {
 namespace {
 

@@ -54,8 +54,8 @@ OptimizeOptions complete_options(const OptArguments& arguments, const Graph& gra
   }
   options.format = arguments.output;
   options.notify = note;
-  options.rewriting.on_event = [count = 0](const Event& event) mutable {
-    show_progress(fmt::format("rewrite {}: {} at {}", ++count, event.rule, event.attempt.place));
+  options.rewriting.on_progress = [](int64_t applied) {
+    show_progress(fmt::format("rewrite {}", applied));
   };
   if (arguments.trace) {
     options.rewriting.snapshots = true;

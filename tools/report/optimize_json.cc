@@ -36,7 +36,7 @@ std::string to_json(const OptimizeReport& report, double seconds) {
       {"passes",
        {{"folded", rewrites.folded},
         {"merged", rewrites.merged},
-        {"dead", rewrites.removed},
+        {"dead", rewrites.dead},
         {"inlined", rewrites.inlined}}},
       {"tolerance", rewrites.tolerance},
       {"ops_before", report.ops_before},

@@ -141,7 +141,7 @@ std::string summary_text(const OptimizeReport& report, double seconds) {
                                {rewrites.rejected, "rejected"}}));
   const std::string passes = counts_text({{rewrites.folded, "folded"},
                                           {rewrites.merged, "merged"},
-                                          {rewrites.removed, "dead"},
+                                          {rewrites.dead, "dead"},
                                           {rewrites.inlined, "inlined"}});
   if (!passes.empty()) text += fmt::format("other nodes  {}\n", passes.substr(2));
   if (rewrites.tolerance > 0)

@@ -7,7 +7,7 @@
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 #include "kernels/memory.h"
-#include "kernels/threads.h"
+#include "kernels/parallel.h"
 
 namespace tenon::onnx_format {
 namespace {

@@ -123,7 +123,7 @@ void define_arithmetic(Registry& ops) {
   ops["Mul"] = binary_op(BinaryOp::mul, Trait::commutative, product);
   ops["Div"] = {[](Inference& call) { infer_division(call, truncated_quotient); },
                 [](Evaluation& call) { run_binary(call, BinaryOp::div); }, Trait::elementwise};
-  ops["Pow"] = binary_op(BinaryOp::pow, Trait::none);
+  ops["Pow"] = binary_op(BinaryOp::pow, Trait::explodes);
   ops["Mod"] = {infer_mod, evaluate_mod, Trait::elementwise | Trait::jumps};
   ops["PRelu"] = {infer_prelu, [](Evaluation& call) { run_binary(call, BinaryOp::prelu); },
                   Trait::elementwise};

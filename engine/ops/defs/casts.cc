@@ -62,7 +62,7 @@ void define_casts(Registry& ops) {
   ops["Cast"] = {[](Inference& call) { infer_conversion(call, dtype_attribute(call, "to")); },
                  evaluate_conversion, Trait::elementwise | Trait::jumps};
   ops["CastLike"] = {[](Inference& call) { infer_conversion(call, call.dtype(1)); },
-                     evaluate_conversion, Trait::jumps};
+                     evaluate_conversion, Trait::jumps | Trait::takes_template};
   ops["BitCast"] = {infer_bit_cast, evaluate_bit_cast,
                     Trait::elementwise | Trait::exact | Trait::jumps | Trait::any_dtype};
   ops["Identity"] = {infer_identity, pass_first_input,

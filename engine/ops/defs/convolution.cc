@@ -20,23 +20,25 @@ void infer_conv_transpose(Inference& call) {
   exact_quotient(same_extent(x[1], w[0]), groups);
   const Dim filters = w[1] * groups;
   match_shape(call, 2, {filters});
-  call.output().shape = joined({x[0], filters}, conv_transpose_geometry(call)->output);
+  WindowGeometry window = spreading_geometry(call, subrange(x, 2), subrange(w, 2));
+  call.output().shape = joined({x[0], filters}, window.output);
+  call.workings = std::move(window);
 }
 
-template <auto kKernel, GeometryReader kRead>
+template <auto kKernel>
 void evaluate_convolution(Evaluation& call) {
   kKernel(call.input(0).in(), call.input(1).in(), optional_in(call.optional_input(2)),
-          FixedWindow(*kRead(call)), call.integer("group"), call.allocate().out(), call.path());
+          FixedWindow(std::any_cast<WindowGeometry&>(call.workings)), call.integer("group"),
+          call.allocate().out(), call.path());
 }
 
 }  // namespace
 
 void define_convolution(Registry& ops) {
   ops["Conv"] = {[](Inference& call) { infer_convolution(call, 1, 2); },
-                 evaluate_convolution<kernels::conv, conv_geometry_of<1>>, Trait::none,
+                 evaluate_convolution<kernels::conv>, Trait::none,
                  window_defaults<conv_geometry_of<1>>};
-  ops["ConvTranspose"] = {infer_conv_transpose,
-                          evaluate_convolution<kernels::conv_transpose, conv_transpose_geometry>,
+  ops["ConvTranspose"] = {infer_conv_transpose, evaluate_convolution<kernels::conv_transpose>,
                           Trait::none, window_defaults<conv_transpose_geometry>};
 }
 

@@ -5,7 +5,7 @@
 #include "engine/ops/defs/common/interpolation.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/resizing.h"
-#include "kernels/threads.h"
+#include "kernels/parallel.h"
 
 namespace tenon {
 namespace {

@@ -102,7 +102,6 @@ void define_unary(Registry& ops) {
   constexpr std::pair<std::string_view, UnaryOp> kSmooth[] = {
       {"Reciprocal", UnaryOp::reciprocal},
       {"Sqrt", UnaryOp::sqrt},
-      {"Exp", UnaryOp::exp},
       {"Log", UnaryOp::log},
       {"Erf", UnaryOp::erf},
       {"Tanh", UnaryOp::tanh},
@@ -113,8 +112,6 @@ void define_unary(Registry& ops) {
       {"Asin", UnaryOp::asin},
       {"Acos", UnaryOp::acos},
       {"Atan", UnaryOp::atan},
-      {"Sinh", UnaryOp::sinh},
-      {"Cosh", UnaryOp::cosh},
       {"Asinh", UnaryOp::asinh},
       {"Acosh", UnaryOp::acosh},
       {"Atanh", UnaryOp::atanh},
@@ -124,6 +121,9 @@ void define_unary(Registry& ops) {
       {"Mish", UnaryOp::mish},
   };
   for (const auto& [name, op] : kSmooth) ops[name] = unary_op(op);
+  ops["Exp"] = unary_op(UnaryOp::exp, Trait::explodes);
+  ops["Sinh"] = unary_op(UnaryOp::sinh, Trait::explodes);
+  ops["Cosh"] = unary_op(UnaryOp::cosh, Trait::explodes);
 
   ops["LeakyRelu"] = activation_op(UnaryOp::leaky_relu, "alpha");
   ops["Elu"] = activation_op(UnaryOp::elu, "alpha");

@@ -85,10 +85,36 @@ TEST_CASE("the check catches wrong rewrites") {
           {"NaN for a number", "float[8] x", "", "y = Identity(x)", "r = Sqrt(x) y = Mul(r, r)"},
           {"off by 3% in float16", "float16[2,8] x", "float16 k = {1.03}", "y = Mul(x, k)",
            "y = Identity(x)"},
+          {"a dropped test for a token", "int64[2,8] i, float[2,8] x",
+           "int64 pad = {50256}, float zero = {0}",
+           "e = Equal(i, pad) w = Where(e, zero, x) y = Transpose(w)", "y = Transpose(x)"},
+          {"a dropped test for a label", "int64[8] i, float[8] x",
+           "int64 ignored = {-100}, float zero = {0}",
+           "e = Equal(i, ignored) w = Where(e, zero, x) y = ReduceSum(w)", "y = ReduceSum(x)"},
+          {"a dropped clamp of indices", "int64[4] i, float[1000,2] t", "int64 last = {511}",
+           "c = Min(i, last) y = Gather(t, c)", "y = Gather(t, i)"},
+          {"a dropped narrowing before a sum", "int64[8] x", "",
+           "h = Cast<to = 6>(x) w = Cast<to = 7>(h) y = ReduceSum(w)", "y = ReduceSum(x)"},
+          {"false for all()", "bool[N,64] x", "", "y = ReduceMin(x)",
+           "a = ReduceMax(x) n = Not(a) y = And(a, n)"},
+          {"true for any()", "bool[N,64] x", "", "y = ReduceMax(x)",
+           "a = ReduceMin(x) n = Not(a) y = Or(a, n)"},
+          {"a dropped clamp for each channel", "float[2,4] x",
+           "float[4,17] w = {...}, float[17] c = {500, 500, 500, 500, 500, 500, 500, 500, 500, "
+           "500, 500, 500, 500, 500, 500, 500, 500}",
+           "p = MatMul(x, w) y = Min(p, c)", "y = MatMul(x, w)"},
+          {"an input that only one side reads", "float x", "float zero = {0}",
+           "y = CastLike(zero, x)", "y = Identity(x)"},
           {"merged random draws", "float[8] x", "",
            "a = RandomNormalLike(x) b = RandomNormalLike(x) y = Sub(a, b)",
            "a = RandomNormalLike(x) y = Sub(a, a)"},
       });
+}
+
+TEST_CASE("the check catches a replacement that overflows on large values") {
+  const Pair pair{"", "float[2,9] x", "int64[1] last = {-1}", "y = Softmax(x)",
+                  "e = Exp(x) s = ReduceSum(e, last) y = Div(e, s)"};
+  CHECK(judge(pair).failed());
 }
 
 TEST_CASE("the check catches one wrong channel of 2,048, however faint the channel") {
@@ -131,6 +157,7 @@ TEST_CASE("rounding, reassociation and cancellation pass") {
            "l = Log(x) t = Transpose(l) y = ReduceSum(t)"},
           {"indices", "int64[6] i", "float[3,2] table = {...}", "g = Gather(table, i) y = Neg(g)",
            "n = Neg(table) y = Gather(n, i)"},
+          {"an unknown rank", "float[] x", "float[3] b = {...}", "y = Add(x, b)", "y = Add(b, x)"},
           {"a size that must be large enough", "float[N,2,H,W] x", "float[2,2,7,7] w = {...}",
            "y = Conv(x, w)", "y = Conv<group = 1>(x, w)"},
           {"shared random draws", "float[8] x", "", "r = RandomNormalLike(x) y = Add(r, x)",

@@ -195,7 +195,8 @@ TEST_CASE("Spoilt operands and attributes are evaluated or refused, and nothing 
       for (int64_t n = random.integer(1, 3); n > 0; --n) mutate(spoilt.node, spoilt.inputs, random);
       try {
         spoilt.results = evaluate(spoilt.node, spoilt.inputs, spoilt.results.size());
-        is_disputed(spoilt.node, spoilt.inputs);
+        Evaluation call(spoilt.node, spoilt.inputs, 1);
+        is_disputed(call);
         infer_knowing_less(spoilt, random);
         ++accepted;
       } catch (const Error&) {

@@ -1,5 +1,7 @@
 #include "engine/ops/validity.h"
 #include "engine/optimize/optimize.h"
+#include "engine/rewrite/rule_index.h"
+#include "kernels/threads.h"
 #include "patterns/match/pattern_rule.h"
 #include "patterns/yaml/library.h"
 #include "patterns/yaml/pack.h"
@@ -52,6 +54,55 @@ TEST_CASE("only what a rewrite touched is visited again") {
   rewrite(model, counted,
           [&](const Match& match, Draft& draft) { return draft.op("Relu", {match[x]}); });
   CHECK(visits < 3 * 500);
+}
+
+TEST_CASE("a node meets only the rules whose ops lie upstream of it") {
+  RuleSet rules =
+      rules_from(rule("Near", "Relu(Abs(x))", "x") + rule("Far", "Relu(Abs(Abs(Neg(x))))", "x") +
+                 rule("FarMiss", "Relu(Abs(Abs(Exp(x))))", "x") +
+                 rule("Either", "Relu((Sin | Abs)(Abs(x))) | Cos(x)", "x") +
+                 rule("OtherRoot", "Abs(Abs(x))", "x"));
+  std::string asked;
+  RuleIndex index;
+  for (Rule& each : rules.rules) {
+    each.propose = [&, name = each.name](const Graph&, NodeId, const Offer&) {
+      asked += name + " ";
+    };
+    index.add(each);
+  }
+  Model model =
+      model_from("g (float x) => (float y) { a = Neg(x) b = Abs(a) c = Abs(b) y = Relu(c) }");
+  index.try_at(model.graph, first_node(model.graph, "Relu"), {}, [](const Rule&) { return true; },
+               {});
+  CHECK(asked == "Near Far Either ");
+}
+
+TEST_CASE("running ahead of the checks gives what waiting for each gives") {
+  const auto outcome = [](int threads, int wrong_at) {
+    std::string nodes;
+    constexpr int kBlocks = 520;
+    for (int i = 0; i < kBlocks; ++i) {
+      nodes += fmt::format("m{0} = {2}(v{0}, c) v{1} = Neg(m{0})\n", i, i + 1,
+                           i == wrong_at ? "Add" : "Div");
+    }
+    Model model = model_from(fmt::format(
+        "g (float[4] v0) => (float[4] v{}) <float c = {{1.1}}> {{ {} }}", kBlocks, nodes));
+    const RuleSet rules = rules_from(rule("Right", "Neg(x / c)", "x * (-1 / c)") +
+                                     rule("Wrong", "Neg(x + c)", "Neg(x)"));
+    kernels::set_thread_count(threads);
+    const RewriteReport report = rewrite(model, rules);
+    kernels::set_thread_count(0);
+    CHECK(report.rejected == (wrong_at >= 0));
+    CHECK(report.checked == kBlocks - report.rejected);
+    CHECK(report.largest_error() > 0);
+    return std::pair(print_model(model), report.largest_error());
+  };
+  // In no batch, in one that another thread checks, and in the last, which is not full.
+  for (const int wrong_at : {-1, 3, 518}) {
+    CAPTURE(wrong_at);
+    const bool is_same = outcome(2, wrong_at) == outcome(1, wrong_at);
+    CHECK(is_same);
+  }
 }
 
 TEST_CASE("rules that never settle are stopped and named") {

@@ -106,3 +106,8 @@ rules:
     match: Gelu(x & real, approximate="none")
     tolerance: 0.00001
     rewrite: Gelu(x, approximate="tanh")
+  - name: SkipNarrowingBeforeSum
+    doc: The integers may not fit.
+    match: {root: 'ReduceSum(Cast(Cast(i, to="int16"), to="int64"))'}
+    requires: [dtype(i) == "int64"]
+    rewrite: ReduceSum(i, **root.attrs)

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "kernels/copy.h"
-#include "kernels/threads.h"
+#include "kernels/parallel.h"
 
 namespace tenon {
 namespace {

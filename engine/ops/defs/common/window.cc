@@ -27,8 +27,11 @@ WindowGeometry stated_geometry(const Inference& call, Dims kernel) {
     for (size_t i = 0; i < rank; ++i) kernel[i] = same_extent(kernel[i], stated[i]);
   }
   for (const Dim& extent : kernel) call.require(less(0, extent) != false, "its kernel is empty");
-  return {std::move(kernel), window_list(call, "strides", rank, 1),
-          window_list(call, "dilations", rank, 1), to_dims(window_list(call, "pads", 2 * rank, 0))};
+  WindowGeometry window{std::move(kernel), window_list(call, "strides", rank, 1),
+                        window_list(call, "dilations", rank, 1),
+                        to_dims(window_list(call, "pads", 2 * rank, 0))};
+  window.output.reserve(rank);
+  return window;
 }
 
 AutoPad read_auto_pad(const Inference& call, const Dims& pads) {
@@ -153,8 +156,11 @@ FixedWindow::operator kernels::Window() const {
 std::optional<std::pair<Dims, Dims>> conv_operands(const Inference& call, size_t weights) {
   const std::optional<Dims>& ranked = shape_of_min_rank(call, call.shape(0) ? 0 : weights, 3);
   if (!ranked) return std::nullopt;
-  return std::pair(shape_of_rank(call, 0, ranked->size()),
-                   shape_of_rank(call, weights, ranked->size()));
+  const auto operand = [&](size_t i) {
+    const bool fits = call.has_input(i) && call.type(i).rank() == std::ssize(*ranked);
+    return fits ? *call.shape(i) : shape_of_rank(call, i, ranked->size());
+  };
+  return std::pair(operand(0), operand(weights));
 }
 
 std::optional<WindowGeometry> conv_geometry(const Inference& call, size_t weights) {
@@ -174,8 +180,9 @@ void infer_convolution(Inference& call, size_t weights, size_t bias) {
   }
   const Dim filters = match_shape(call, bias, {w[0]})[0];
   exact_quotient(filters, groups);
-  call.output().shape =
-      joined({x[0], filters}, sliding_geometry(call, subrange(x, 2), subrange(w, 2)).output);
+  WindowGeometry window = sliding_geometry(call, subrange(x, 2), subrange(w, 2));
+  call.output().shape = joined({x[0], filters}, window.output);
+  call.workings = std::move(window);
 }
 
 }  // namespace tenon

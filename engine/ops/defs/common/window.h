@@ -49,7 +49,8 @@ std::optional<WindowGeometry> conv_geometry_of(const Inference& call) {
 }
 /// The shapes of a convolution's input and weights, if the rank of either is known.
 std::optional<std::pair<Dims, Dims>> conv_operands(const Inference& call, size_t weights);
-/// Checks a convolution's operands and sets its shape. The bias may be omitted.
+/// Checks a convolution's operands and sets its shape. The bias may be omitted. The geometry
+/// is left in `workings`.
 void infer_convolution(Inference& call, size_t weights, size_t bias);
 
 }  // namespace tenon

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "engine/check/verdict.h"
+#include "engine/graph/graph.h"
+
+namespace tenon {
+
+/// What an edit did, for the driver to learn where to look next. Later edits may have removed some
+/// of the nodes that it lists.
+struct Change {
+  std::vector<NodeId> added;
+  std::vector<NodeId> removed;
+  /// Nodes that have another input than before.
+  std::vector<NodeId> rewired;
+  /// Values that have fewer uses than before.
+  std::vector<ValueId> relieved;
+  /// Of constants.
+  int64_t bytes_added = 0;
+
+  void append(const Change& other);
+};
+
+/// What kept a rule from firing where its pattern matched.
+enum class Veto : uint8_t { other, outside_user, opset, dtype, overflow };
+
+/// What came of one proposal.
+struct Attempt {
+  enum class Status : uint8_t {
+    /// A guard, the opset or a limit said no.
+    declined,
+    /// It only tagged a node, to start a move.
+    tagged,
+    checked,
+    /// Applied without a verdict.
+    unchecked,
+    /// Undone, since it could not be checked.
+    skipped,
+    /// Undone, since it is ill-formed or failed the check.
+    rejected,
+  };
+  Status status = Status::declined;
+  std::string reason;
+  Veto veto = Veto::other;
+  Verdict verdict;
+  /// The root, in words.
+  std::string place;
+  Change change;
+  std::vector<NodeId> tagged;
+  /// On request: the matched nodes and their replacement, as graphs with the same inputs.
+  std::shared_ptr<const Graph> before, after;
+
+  bool took_effect() const {
+    return status == Status::tagged || status == Status::checked || status == Status::unchecked;
+  }
+};
+
+}  // namespace tenon
