@@ -7,7 +7,7 @@
 #include "engine/graph/copy.h"
 #include "engine/graph/order.h"
 #include "engine/ops/function.h"
-#include "engine/rewrite/driver.h"
+#include "engine/rewrite/functions.h"
 
 namespace tenon {
 namespace {

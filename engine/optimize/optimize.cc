@@ -10,6 +10,7 @@
 #include "engine/ops/opset.h"
 #include "engine/optimize/preparation.h"
 #include "engine/rewrite/driver.h"
+#include "engine/rewrite/functions.h"
 #include "engine/rewrite/rule_index.h"
 
 namespace tenon {

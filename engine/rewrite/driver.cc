@@ -6,9 +6,9 @@
 #include <unordered_set>
 
 #include "engine/graph/order.h"
-#include "engine/ops/function.h"
 #include "engine/ops/infer.h"
 #include "engine/rewrite/deferred_checks.h"
+#include "engine/rewrite/functions.h"
 #include "engine/rewrite/lineage.h"
 #include "engine/rewrite/move.h"
 #include "engine/rewrite/passes.h"
@@ -264,37 +264,7 @@ std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
   return std::nullopt;
 }
 
-void collect_callees(const Graph& table, const Graph& graph, std::set<const Function*>& used) {
-  for (const NodeId id : order_with_bodies(graph)) {
-    const Function* function = callee(table, graph[id]);
-    if (function && used.insert(function).second) collect_callees(table, function->body, used);
-  }
-}
-
-/// Drops the functions that inlining left without callers, and imports the domains of declared ops.
-void tidy_functions(Model& model, bool inlined) {
-  if (model.graph.functions().empty()) return;
-  std::set<const Function*> used;
-  collect_callees(model.graph, model.graph, used);
-  for (const auto& function : std::vector(model.graph.functions())) {
-    const auto version = function->opsets.find(function->domain);
-    if (!used.contains(function.get())) {
-      if (inlined) model.graph.remove_function(function.get());
-    } else if (function->reference_only && version != function->opsets.end()) {
-      model.opsets.insert(*version);
-    }
-  }
-}
-
 }  // namespace
-
-void declare_ops(Graph& graph, const std::vector<std::shared_ptr<const Function>>& ops) {
-  const size_t known = graph.functions().size();
-  for (const auto& op : ops) {
-    if (!graph.find_function(op->domain, op->name)) graph.add_function(op);
-  }
-  if (graph.functions().size() > known) infer_types(graph);
-}
 
 RewriteReport rewrite(Model& model, const RuleSet& rules, const RewriteOptions& options) {
   declare_ops(model.graph, rules.ops);

@@ -9,7 +9,4 @@ namespace tenon {
 /// asked more than once at one place, so its callback should have no other effects.
 RewriteReport rewrite(Model& model, const RuleSet& rules, const RewriteOptions& options = {});
 
-/// Makes ops that rules declare known to inference and the interpreter.
-void declare_ops(Graph& graph, const std::vector<std::shared_ptr<const Function>>& ops);
-
 }  // namespace tenon

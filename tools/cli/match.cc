@@ -1,6 +1,6 @@
 #include "engine/formats/model_file.h"
 #include "engine/optimize/preparation.h"
-#include "engine/rewrite/driver.h"
+#include "engine/rewrite/functions.h"
 #include "engine/support/words.h"
 #include "patterns/authoring/listing.h"
 #include "patterns/yaml/library.h"

@@ -8,6 +8,7 @@
 #include "engine/interpreter/inputs.h"
 #include "engine/interpreter/interpreter.h"
 #include "engine/support/files.h"
+#include "engine/rewrite/functions.h"
 #include "kernels/threads.h"
 #include "patterns/authoring/listing.h"
 #include "patterns/yaml/library.h"

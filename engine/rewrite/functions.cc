@@ -1,0 +1,41 @@
+#include "engine/rewrite/functions.h"
+
+#include "engine/graph/order.h"
+#include "engine/ops/function.h"
+#include "engine/ops/infer.h"
+
+namespace tenon {
+namespace {
+
+void collect_callees(const Graph& table, const Graph& graph, std::set<const Function*>& used) {
+  for (const NodeId id : order_with_bodies(graph)) {
+    const Function* function = callee(table, graph[id]);
+    if (function && used.insert(function).second) collect_callees(table, function->body, used);
+  }
+}
+
+}  // namespace
+
+void declare_ops(Graph& graph, const std::vector<std::shared_ptr<const Function>>& ops) {
+  const size_t known = graph.functions().size();
+  for (const auto& op : ops) {
+    if (!graph.find_function(op->domain, op->name)) graph.add_function(op);
+  }
+  if (graph.functions().size() > known) infer_types(graph);
+}
+
+void tidy_functions(Model& model, bool inlined) {
+  if (model.graph.functions().empty()) return;
+  std::set<const Function*> used;
+  collect_callees(model.graph, model.graph, used);
+  for (const auto& function : std::vector(model.graph.functions())) {
+    const auto version = function->opsets.find(function->domain);
+    if (!used.contains(function.get())) {
+      if (inlined) model.graph.remove_function(function.get());
+    } else if (function->reference_only && version != function->opsets.end()) {
+      model.opsets.insert(*version);
+    }
+  }
+}
+
+}  // namespace tenon
