@@ -82,6 +82,8 @@ void Source::fail_at(size_t offset, std::string_view message) const {
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
+  constexpr size_t kLongestWord = 300;  // comparing takes quadratic time and memory
+  if (word.size() > kLongestWord) return "";
   const std::string* best = nullptr;
   size_t fewest = word.size() / 3 + 2;
   for (const std::string& candidate : candidates) {

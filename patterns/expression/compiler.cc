@@ -51,7 +51,7 @@ class ExpressionCompiler {
 
  private:
   static Code constant(Term term) {
-    return [term = std::move(term)](Frame&) { return term; };
+    return [term = std::move(term)](Frame& frame) { return copy_of(frame.context, term); };
   }
 
   Code compile_unlocated(const Expr& expr) {
@@ -107,7 +107,9 @@ class ExpressionCompiler {
     const std::string& name = expr.text;
     if (const auto local = std::find(locals_.rbegin(), locals_.rend(), name);
         local != locals_.rend()) {
-      return [index = locals_.rend() - local - 1](Frame& frame) { return frame.locals[index]; };
+      return [index = locals_.rend() - local - 1](Frame& frame) {
+        return copy_of(frame.context, frame.locals[index]);
+      };
     }
     if (const auto part = scope_.bound.find(name); part != scope_.bound.end()) {
       return [pattern = part->second](Frame& frame) {
@@ -135,7 +137,7 @@ class ExpressionCompiler {
   static Code remembering(std::shared_ptr<const Code> code) {
     return [code = std::move(code)](Frame& frame) {
       for (const auto& [key, term] : frame.context.remembered) {
-        if (key == code.get()) return term;
+        if (key == code.get()) return copy_of(frame.context, term);
       }
       Term term = evaluate(*code, frame.context);
       return frame.context.remembered.emplace_back(code.get(), std::move(term)).second;

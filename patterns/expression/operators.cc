@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/ops/call.h"
+#include "engine/support/limits.h"
 #include "patterns/expression/op_call.h"
 
 namespace tenon {
@@ -17,6 +18,18 @@ bool involves_tensor(const Term& a, const Term& b) {
 }
 Dim as_dim(const Term& number) {
   return number.is<Dim>() ? *number.as<Dim>() : Dim(*number.as<bool>());
+}
+
+/// Items and characters, at any depth.
+int64_t bulk_of(const Term& term, int depth = 0) {
+  if (depth > limits::kNesting)
+    fail<LimitExceeded>("its lists nest more than {} deep", limits::kNesting);
+  if (const auto* text = term.as<std::string>()) return 1 + std::ssize(*text);
+  int64_t bulk = 1;
+  if (const auto* list = term.as<List>()) {
+    for (const Term& item : *list) bulk += bulk_of(item, depth + 1);
+  }
+  return bulk;
 }
 
 /// Two numbers, of which one at least is real, in the precision of the less precise.
@@ -78,7 +91,7 @@ Term times(Context& context, const Term& a, const Term& b) {
   List repeated;
   for (int64_t i = 0; i < *count; ++i) {
     context.spend(std::ssize(items) + 1);
-    repeated.insert(repeated.end(), items.begin(), items.end());
+    for (const Term& item : items) repeated.push_back(copy_of(context, item));
   }
   return repeated;
 }
@@ -161,6 +174,12 @@ Truth same_attributes(Context& context, NodeAttributes a, NodeAttributes b) {
 }
 
 }  // namespace
+
+Term copy_of(Context& context, const Term& term) {
+  constexpr int64_t kCopiedPerStep = 8;
+  context.spend(bulk_of(term) / kCopiedPerStep);
+  return term;
+}
 
 std::optional<double> as_double(const Term& term) {
   if (const auto* real = term.as<Real>()) return real->value;

@@ -31,4 +31,7 @@ inline Truth both(Truth a, Truth b) {
 }
 inline Truth either(Truth a, Truth b) { return negate(both(negate(a), negate(b))); }
 
+/// A copy, paid for in steps, so that nested lists cannot multiply past the limit.
+Term copy_of(Context& context, const Term& term);
+
 }  // namespace tenon

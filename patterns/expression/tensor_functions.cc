@@ -133,6 +133,7 @@ Term axis_groups(Context& context, const List& arguments) {
     std::pair ends(a->size(), b->size());
     for (size_t p = i + 1; p <= a->size(); ++p) {
       for (size_t q = j + 1; q <= b->size() && p + q < ends.first + ends.second; ++q) {
+        context.spend(static_cast<int64_t>(p - i + q - j));
         if (size(*a, i, p) == size(*b, j, q) && size(*a, i, p) != 0) ends = {p, q};
       }
     }

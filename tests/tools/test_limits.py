@@ -109,6 +109,11 @@ TOO_MUCH_IN_RULES = {
         + "".join(f"- &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60)),
         "with its aliases expanded",
     ),
+    "a long name": (rule(f"Neg({'a' * 10**5})", "b" * 10**5), "unbound name"),
+    "nested lists": (
+        rule("Neg(x)", "x", f"  requires: f(f(f(x)))\nlet:\n  f(a): list({'[' * 60}a{']' * 60})"),
+        "lists nest more than 100 deep",
+    ),
     "a long guard": (
         rule("Neg(x)", "x", "  requires: sum(range(rank(x) * 10 ** 12)) > 0"),
         "more than 1000000 steps",

@@ -125,6 +125,9 @@ TEST_CASE("a misuse at run time, or too much work, is an error") {
            {"[a for a, c in [[1]]]", "does not unpack into 2 names"},
            {"range(10 ** 12)", "more than 1000000 steps"},
            {"[0] * 10 ** 12", "more than 1000000 steps"},
+           {"[[[0] * 999] * 999] * 999", "more than 1000000 steps"},
+           {"[len(a) for a in [range(99999)] for i in a]", "more than 1000000 steps"},
+           {"axis_groups([2] * 999, [3] * 999)", "more than 1000000 steps"},
            {"[1 for i in range(999) for j in range(999) for k in range(999)]",
             "more than 1000000 steps"},
        }) {
