@@ -100,10 +100,15 @@ std::string encode_array(const Tensor& tensor) {
   return bytes;
 }
 
+size_t index_in(const Json& number) {
+  if (!number.is_number_unsigned()) fail("an index is not a whole number from 0 up");
+  return number.get<size_t>();
+}
+
 /// Objects refer to each other by their place in "nodes", where 0 is null.
 Constants constants_in(const Json& json) {
   const auto node = [&](const Json& id) -> const Json& {
-    return json.at("nodes").at(id.get<size_t>());
+    return json.at("nodes").at(index_in(id));
   };
   const Json& root = node(json.at("root"));
   if (!root.contains("keys")) return {};
@@ -120,7 +125,7 @@ Constants constants_in(const Json& json) {
   for (size_t index = 0; index < ids.size(); ++index) {
     if (ids.at(index) == 0) continue;
     const auto place = node(ids.at(index)).at("attrs").at("data").get<std::string>();
-    constants[static_cast<int64_t>(index)] = arrays.at(std::stoull(place));
+    constants[static_cast<int64_t>(index)] = arrays.at(index_in(Json::parse(place)));
   }
   return constants;
 }

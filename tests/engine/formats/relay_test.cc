@@ -168,6 +168,7 @@ TEST_CASE("mistakes in Relay text are cited") {
       {"nn.conv2d(%x, %x, channels=3)", "the data and attributes call for [3,2,?,?]"},
       {"nn.max_pool2d(%x, pool_size=[1], strides=[2], ceil_mode=True)", "starts in the padding"},
       {"%x } #[metadata] {\"root\": 1", "the metadata is damaged"},
+      {R"(%x } #[metadata] {"root": 0.5, "nodes": [{}])", "an index is not a whole number"},
       {"%x /* ", "this comment never ends"},
       {std::string(1000, '('), "nested more than 100 deep"},
   }));
