@@ -87,7 +87,8 @@ void relay_target(std::string_view text) {
 
 void npy_target(std::string_view bytes) {
   const Tensor tensor = decode_npy(bytes);
-  require_success([&] { require(decode_npy(encode_npy(tensor)) == tensor, "it was changed"); });
+  const std::string written = encode_npy(tensor);
+  require_success([&] { require(decode_npy(written) == tensor, "it was changed"); });
 }
 
 /// As a guard of a fixed rule, and as a pattern.
