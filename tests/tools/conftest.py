@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+# AddressSanitizer is ten times slower and reserves terabytes of addresses. It caps memory itself.
+SANITIZED = "ASAN_OPTIONS" in os.environ
 
 
 @pytest.fixture
@@ -14,8 +16,7 @@ def tenon(command, tmp_path):
 
     def run(*arguments, status=0, prepare=lambda: None):
         def cap():
-            # AddressSanitizer reserves terabytes of addresses, and is given a cap of its own.
-            if "ASAN_OPTIONS" not in os.environ:
+            if not SANITIZED:
                 resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
             prepare()
 
@@ -25,7 +26,7 @@ def tenon(command, tmp_path):
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=60,
+            timeout=600 if SANITIZED else 60,
             preexec_fn=cap,
             check=False,
         )
