@@ -22,9 +22,11 @@ std::optional<std::string> Dim::as_symbol() const {
 }
 
 bool Dim::is_polynomial() const {
-  return is_known() && std::ranges::all_of(polynomial::variable_terms(*this), [](const polynomial::Term& term) {
-           return std::ranges::all_of(
-               term.factors, [](const polynomial::AtomPtr& f) { return f->kind == AtomKind::symbol; });
+  return is_known() &&
+         std::ranges::all_of(polynomial::variable_terms(*this), [](const polynomial::Term& term) {
+           return std::ranges::all_of(term.factors, [](const polynomial::AtomPtr& f) {
+             return f->kind == AtomKind::symbol;
+           });
          });
 }
 
@@ -46,26 +48,30 @@ Dim Dim::substitute(const SymbolSizes& sizes) const {
   Dim total = number_;
   for (const polynomial::Term& term : polynomial::variable_terms(*this)) {
     Dim value = polynomial::saturate(term.coefficient);
-    for (const polynomial::AtomPtr& factor : term.factors) value = value * polynomial::substitute(*factor, sizes);
+    for (const polynomial::AtomPtr& factor : term.factors)
+      value = value * polynomial::substitute(*factor, sizes);
     total = total + value;
   }
   return total;
 }
 
 Dim operator+(const Dim& a, const Dim& b) {
-  if (a.is_number() && b.is_number()) return polynomial::number(polynomial::Wide{a.number()} + b.number());
+  if (a.is_number() && b.is_number())
+    return polynomial::number(polynomial::Wide{a.number()} + b.number());
   return polynomial::add(a, b);
 }
 
 Dim operator-(const Dim& a) { return a * -1; }
 
 Dim operator-(const Dim& a, const Dim& b) {
-  if (a.is_number() && b.is_number()) return polynomial::number(polynomial::Wide{a.number()} - b.number());
+  if (a.is_number() && b.is_number())
+    return polynomial::number(polynomial::Wide{a.number()} - b.number());
   return a + -b;
 }
 
 Dim operator*(const Dim& a, const Dim& b) {
-  if (a.is_number() && b.is_number()) return polynomial::number(polynomial::Wide{a.number()} * b.number());
+  if (a.is_number() && b.is_number())
+    return polynomial::number(polynomial::Wide{a.number()} * b.number());
   return polynomial::multiply(a, b);
 }
 
@@ -86,15 +92,17 @@ Dim floor_div(const Dim& a, const Dim& b) {
   // (x // c + k) // d is (x + k c) // (c d), which keeps a stack of strided convolutions flat.
   const polynomial::Atom* inner = polynomial::lone_atom(rest);
   if (inner && inner->kind == AtomKind::floor_div && inner->b.is_number()) {
-    return quotient + floor_div(inner->a + inner->b * polynomial::constant_term(rest), inner->b * b);
+    return quotient +
+           floor_div(inner->a + inner->b * polynomial::constant_term(rest), inner->b * b);
   }
   const polynomial::Interval range = polynomial::bounds(rest);
   const auto divided = [&](int64_t bound) {
-    return bound == INT64_MIN || bound == INT64_MAX ? bound
-                                                    : polynomial::saturate(polynomial::floor_quotient(bound, divisor));
+    return bound == INT64_MIN || bound == INT64_MAX
+               ? bound
+               : polynomial::saturate(polynomial::floor_quotient(bound, divisor));
   };
   return quotient + polynomial::call(AtomKind::floor_div, "div", rest, b,
-                                  {divided(range.low), divided(range.high)});
+                                     {divided(range.low), divided(range.high)});
 }
 
 Dim floor_mod(const Dim& a, const Dim& b) {
@@ -136,7 +144,7 @@ Dim min(const Dim& a, const Dim& b) {
   if (less(b, a) == false) return a;
   if (less(a, b) == false) return b;
   return polynomial::call(AtomKind::min, "min", a, b,
-                       {std::min(a.lowest(), b.lowest()), std::min(a.highest(), b.highest())});
+                          {std::min(a.lowest(), b.lowest()), std::min(a.highest(), b.highest())});
 }
 
 Dim max(const Dim& a, const Dim& b) {
@@ -144,7 +152,7 @@ Dim max(const Dim& a, const Dim& b) {
   if (less(a, b) == false) return a;
   if (less(b, a) == false) return b;
   return polynomial::call(AtomKind::max, "max", a, b,
-                       {std::max(a.lowest(), b.lowest()), std::max(a.highest(), b.highest())});
+                          {std::max(a.lowest(), b.lowest()), std::max(a.highest(), b.highest())});
 }
 
 Dim broadcast(const Dim& a, const Dim& b) {
@@ -166,7 +174,7 @@ Dim broadcast(const Dim& a, const Dim& b) {
     }
   }
   return polynomial::call(AtomKind::broadcast, "broadcast", a, b,
-                       {0, std::max(a.highest(), b.highest())});
+                          {0, std::max(a.highest(), b.highest())});
 }
 
 std::string to_string(const Dim& dim) {
