@@ -23,15 +23,26 @@ struct Proposal {
 /// Answers whether to stop looking for further proposals.
 using Offer = std::function<bool(const Proposal&)>;
 
-/// Qualified ops, each of which gives an input of the one before.
-using Trail = std::vector<std::string>;
+/// Something that a matched node is sure to show.
+struct Clue {
+  enum class Kind : uint8_t { op, attribute, scalar_operand };
+  Kind kind;
+  /// Of the op or the attribute.
+  std::string name;
+  std::string value;
+
+  friend auto operator<=>(const Clue&, const Clue&) = default;
+};
+/// From the root upstream: a qualified op and any other clues about its node, then the same for a
+/// node that gives it an input, and so on.
+using Trail = std::vector<Clue>;
 
 /// A rewrite as the driver sees it, whatever it was written in.
 struct Rule {
   std::string name;
   /// Offers each way to rewrite at a node. The graph is as before when an offer is turned down.
   std::function<void(const Graph&, NodeId, const Offer&)> propose;
-  /// Each match has one of these, from its root upstream. They only rule out matches cheaply, and
+  /// Each match has one of these. They only rule out matches cheaply, and
   /// the empty trail rules out none.
   std::set<Trail> trails = {Trail()};
   /// How many nodes upstream of the root it may look.
@@ -44,7 +55,7 @@ struct Rule {
   bool may_match_at(const Node& node) const {
     const std::string op = node.qualified_op();
     return std::ranges::any_of(trails,
-                               [&](const Trail& t) { return t.empty() || t.front() == op; });
+                               [&](const Trail& t) { return t.empty() || t.front().name == op; });
   }
 };
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/ops/call.h"
+#include "engine/rewrite/clues.h"
+
 namespace tenon {
 
 namespace {
@@ -18,8 +21,13 @@ void sort_distinct(std::vector<T>& items, size_t from = 0) {
 void RuleIndex::add(const Rule& rule) {
   for (const Trail& trail : rule.trails) {
     uint32_t branch = 0;
-    for (const std::string& op : trail) {
-      branch = trie_[branch].next.try_emplace(op, trie_.size()).first->second;
+    for (const Clue& clue : trail) {
+      Branch& from = trie_[branch];
+      uint32_t& to = clue.kind == Clue::Kind::op          ? from.next[clue.name]
+                     : clue.kind == Clue::Kind::attribute ? from.by_attribute[clue.name][clue.value]
+                                                          : from.by_scalar[clue.value];
+      if (to == 0) to = static_cast<uint32_t>(trie_.size());
+      branch = to;
       if (branch == trie_.size()) trie_.emplace_back();
     }
     trie_[branch].rules.push_back(static_cast<uint32_t>(rules_.size()));
@@ -38,23 +46,38 @@ uint32_t RuleIndex::follow(uint32_t branch, const Node& node) const {
   return found == next.end() ? 0 : found->second;
 }
 
+void RuleIndex::advance(const Graph& graph, uint32_t branch, NodeId id, Reached& reached) const {
+  const Branch& from = trie_[branch];
+  const auto stay = [&](const std::map<std::string, uint32_t>& ways, const std::string& clue) {
+    if (const auto way = ways.find(clue); way != ways.end()) reached.emplace_back(way->second, id);
+  };
+  for (const auto& [name, ways] : from.by_attribute) {
+    const std::optional<Attribute> value = Call(graph, id).find_attribute(name);
+    if (const auto clue = value ? attribute_clue(*value) : std::nullopt) stay(ways, *clue);
+  }
+  if (from.next.empty() && from.by_scalar.empty()) return;
+  for (const ValueId input : graph[id].inputs) {
+    if (input == ValueId::none) continue;
+    const Value& value = graph[input];
+    const Tensor& constant = value.constant;
+    if (!from.by_scalar.empty() && constant && constant.size() == 1 &&
+        is_computable(constant.dtype()))
+      stay(from.by_scalar, scalar_clue(constant.at(0)));
+    const uint32_t to = value.producer == NodeId::none ? 0 : follow(branch, graph[value.producer]);
+    if (to != 0) reached.emplace_back(to, value.producer);
+  }
+}
+
 std::vector<uint32_t> RuleIndex::candidates(const Graph& graph, NodeId id) const {
   std::vector<uint32_t> found = trie_.front().rules;
-  std::vector<std::pair<uint32_t, NodeId>> reached;
-  const auto step = [&](uint32_t from, NodeId to) {
-    const uint32_t branch = to == NodeId::none ? 0 : follow(from, graph[to]);
-    if (branch != 0) reached.emplace_back(branch, to);
-  };
-  step(0, id);
+  Reached reached;
+  if (const uint32_t branch = follow(0, graph[id])) reached.emplace_back(branch, id);
   for (size_t next = 0; next < reached.size();) {
     const size_t level_end = reached.size();
     for (; next < level_end; ++next) {
       const auto [branch, node] = reached[next];
       found.insert(found.end(), trie_[branch].rules.begin(), trie_[branch].rules.end());
-      if (trie_[branch].next.empty()) continue;
-      for (const ValueId input : graph[node].inputs) {
-        if (input != ValueId::none) step(branch, graph[input].producer);
-      }
+      advance(graph, branch, node, reached);
     }
     sort_distinct(reached, level_end);
   }

@@ -24,9 +24,16 @@ class RuleIndex {
  private:
   struct Branch {
     std::unordered_map<std::string, uint32_t, OpNameHash> next;
+    /// These stay at the node: by an attribute's name and then its value, and by a scalar operand.
+    std::map<std::string, std::map<std::string, uint32_t>> by_attribute;
+    std::map<std::string, uint32_t> by_scalar;
     /// The rules that have a trail which ends here.
     std::vector<uint32_t> rules;
   };
+  /// A branch, and the node whose clues led there.
+  using Reached = std::vector<std::pair<uint32_t, NodeId>>;
+
+  void advance(const Graph& graph, uint32_t branch, NodeId id, Reached& reached) const;
   /// 0, the root, if there is no such branch.
   uint32_t follow(uint32_t branch, const Node& node) const;
   /// In the order in which they were added.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/rewrite/clues.h"
 #include "patterns/match/pattern_node.h"
 
 namespace tenon {
@@ -16,7 +17,7 @@ size_t shortest(const Trails& trails) {
 
 /// Alternatives multiply with depth, so their far ends are given up until they are few.
 Trails pruned(Trails trails) {
-  constexpr size_t kMaxTrails = 64, kMaxLength = 6;
+  constexpr size_t kMaxTrails = 64, kMaxLength = 8;
   for (size_t length = kMaxLength; length > 0; --length) {
     const auto is_too_long = [&](const Trail& trail) { return trail.size() > length; };
     if (std::ranges::any_of(trails, is_too_long)) {
@@ -28,6 +29,37 @@ Trails pruned(Trails trails) {
       trails = std::move(shorter);
     }
     if (trails.size() <= kMaxTrails) break;
+  }
+  return trails;
+}
+
+/// Each of `heads`, followed by each of `tails`.
+Trails chained(const Trails& heads, const Trails& tails) {
+  Trails trails;
+  for (const Trail& head : heads) {
+    for (const Trail& tail : tails) {
+      Trail trail = head;
+      trail.insert(trail.end(), tail.begin(), tail.end());
+      trails.insert(std::move(trail));
+    }
+  }
+  return trails;
+}
+
+/// What the pattern of an op says of the node itself.
+Trails own_clues(const PatternNode& pattern) {
+  Trails trails;
+  for (const std::string& op : pattern.ops.ops) trails.insert({{Clue::Kind::op, op}});
+  for (const auto& [name, value] : pattern.attributes) {
+    if (const auto clue = attribute_clue(value))
+      trails = chained(trails, {{{Clue::Kind::attribute, name, *clue}}});
+  }
+  for (const Pattern& input : pattern.children) {
+    if (!input->value || input->value.size() != 1 || !is_computable(input->value.dtype())) continue;
+    Trails ranges;
+    for (const std::string& clue : scalar_clues(input->value.at(0), input->tolerance))
+      ranges.insert({{Clue::Kind::scalar_operand, "", clue}});
+    if (!ranges.empty()) return chained(trails, ranges);
   }
   return trails;
 }
@@ -59,14 +91,8 @@ class TrailFinder {
 
   Trails of_op(const PatternNode& pattern) {
     if (pattern.ops.ops.empty()) return anything_;
-    Trails trails = pattern.ops.skippable ? of(pattern.children.front()) : Trails();
-    for (const Trail& rest : of_all(pattern.children)) {
-      for (const std::string& op : pattern.ops.ops) {
-        Trail trail = {op};
-        trail.insert(trail.end(), rest.begin(), rest.end());
-        trails.insert(std::move(trail));
-      }
-    }
+    Trails trails = chained(own_clues(pattern), of_all(pattern.children));
+    if (pattern.ops.skippable) trails.merge(Trails(of(pattern.children.front())));
     return trails;
   }
 

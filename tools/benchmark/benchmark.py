@@ -158,13 +158,20 @@ def growth(bench: Bench) -> Rows:
 
 
 def idle_rules(bench: Bench) -> Rows:
-    """Each is rooted at an op that the chain has, so an index by root alone would not help."""
+    """Each is rooted at an op that the chain has, and differs upstream or only in a number."""
     unary = ["Abs", "Neg", "Exp", "Log", "Sin", "Cos", "Tanh", "Erf", "Sqrt", "Floor"]
-    roots = ["Relu({})", "Conv({}, w)", "Mul({}, s)", "Relu(Conv({}, w, b?))"]
+    patterns = [
+        "Relu({ops})",
+        "Conv({ops}, w)",
+        "Relu(Conv({ops}, w, b?))",
+        "Relu(Conv(x, w, b?, group={number}))",
+        "Mul(x, {number})",
+    ]
     lines = ["format: 1", "rules:"]
     for i in range(1000):
-        inner = "{}({}({}(x)))".format(*(unary[int(digit)] for digit in f"{i:03}"))
-        lines += [f"- name: Idle{i}", f"  match: {roots[i % 4].format(inner)}", "  rewrite: x"]
+        ops = "{}({}({}(x)))".format(*(unary[int(digit)] for digit in f"{i:03}"))
+        pattern = patterns[i % len(patterns)].format(ops=ops, number=i + 2)
+        lines += [f"- name: Idle{i}", f"  match: {pattern}", "  rewrite: x"]
     pack = bench.scratch / "idle.yaml"
     pack.write_text("\n".join(lines))
 

@@ -1,6 +1,10 @@
+#include <cmath>
+
 #include "engine/ops/validity.h"
 #include "engine/optimize/optimize.h"
+#include "engine/rewrite/clues.h"
 #include "engine/rewrite/rule_index.h"
+#include "engine/support/random.h"
 #include "kernels/threads.h"
 #include "patterns/match/pattern_rule.h"
 #include "patterns/yaml/library.h"
@@ -56,12 +60,14 @@ TEST_CASE("only what a rewrite touched is visited again") {
   CHECK(visits < 3 * 500);
 }
 
-TEST_CASE("a node meets only the rules whose ops lie upstream of it") {
-  RuleSet rules =
-      rules_from(rule("Near", "Relu(Abs(x))", "x") + rule("Far", "Relu(Abs(Abs(Neg(x))))", "x") +
-                 rule("FarMiss", "Relu(Abs(Abs(Exp(x))))", "x") +
-                 rule("Either", "Relu((Sin | Abs)(Abs(x))) | Cos(x)", "x") +
-                 rule("OtherRoot", "Abs(Abs(x))", "x"));
+TEST_CASE("a node meets only the rules whose ops, attributes and scalars it has upstream") {
+  RuleSet rules = rules_from(
+      rule("Near", "Relu(Elu(x))", "x") + rule("Far", "Relu(Elu(Mul(Neg(x), y)))", "x") +
+      rule("FarMiss", "Relu(Elu(Mul(Exp(x), y)))", "x") +
+      rule("Either", "Relu((Sin | Elu)(Mul(x, y))) | Cos(x)", "x") +
+      rule("OtherRoot", "Elu(Mul(x, y))", "x") + rule("Default", "Relu(Elu(x, alpha=1.0))", "x") +
+      rule("OtherAlpha", "Relu(Elu(x, alpha=2.0))", "x") +
+      rule("Rounded", "Relu(Elu(0.7 * x))", "x") + rule("OtherScalar", "Relu(Elu(0.8 * x))", "x"));
   std::string asked;
   RuleIndex index;
   for (Rule& each : rules.rules) {
@@ -70,11 +76,25 @@ TEST_CASE("a node meets only the rules whose ops lie upstream of it") {
     };
     index.add(each);
   }
-  Model model =
-      model_from("g (float x) => (float y) { a = Neg(x) b = Abs(a) c = Abs(b) y = Relu(c) }");
+  Model model = model_from(R"(g (bfloat16 x) => (y) <bfloat16 k = {0.7}> {
+    a = Neg(x) b = Mul(a, k) c = Elu(b) y = Relu(c) })");
   index.try_at(model.graph, first_node(model.graph, "Relu"), {}, [](const Rule&) { return true; },
                {});
-  CHECK(asked == "Near Far Either ");
+  CHECK(asked == "Near Far Either Default Rounded ");
+}
+
+TEST_CASE("the index lets a scalar through however its dtype rounds it") {
+  Random random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const double number = std::exp2(random.uniform(-20, 20)), tolerance = random.uniform(0, 0.003);
+    const std::set<std::string> clues = scalar_clues(number, tolerance);
+    for (const DType dtype : {DType::bfloat16, DType::float16, DType::float32}) {
+      const double rounded = Tensor::scalar(dtype, number).at(0);
+      const double found = rounded * (1 + random.uniform(-tolerance, tolerance));
+      CAPTURE(number, found);
+      REQUIRE((clues.empty() || clues.contains(scalar_clue(found))));
+    }
+  }
 }
 
 TEST_CASE("running ahead of the checks gives what waiting for each gives") {
