@@ -1,6 +1,7 @@
 #include "engine/check/equivalence.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/check/comparison.h"
 #include "engine/check/sampler.h"
@@ -18,6 +19,7 @@ using Outcome = Verdict::Outcome;
 constexpr int64_t kCheapWork = 1 << 17;
 constexpr int64_t kStraddleWork = 1 << 26;
 constexpr int64_t kMaxInputElements = 1 << 26;
+constexpr int64_t kFewValues = 8;
 
 /// Chooses the trials of one check.
 class Campaign {
@@ -172,10 +174,12 @@ class Campaign {
     int tried = 0;
     for (auto bound = profile_.integers.rbegin(); bound != profile_.integers.rend(); ++bound) {
       if (*bound < base_.sizes[symbol] || tried == (may_matter ? 3 : 1)) break;
-      sizes[symbol] = *bound + 1;
+      // A band around the diagonal cuts nothing at one more. Three more is as odd or even.
+      sizes[symbol] = *bound + (*bound > kFewValues ? 3 : 1);
       const auto total = static_cast<double>(sampler_.element_total({sizes}).value_or(INT64_MAX));
       if (static_cast<double>(base_work_) * std::max(total / base_total, 1.0) > budget) continue;
-      attempt_sizes(sizes);
+      if (!attempt_sizes(sizes) && std::exchange(sizes[symbol], *bound + 1) != *bound + 1)
+        attempt_sizes(sizes);
       ++tried;
     }
   }
@@ -184,31 +188,16 @@ class Campaign {
     if (is_model() && base_work_ > kCheapWork) return;
     const Region& region = comparison_.before().region();
     if (!profile_.random && profile_.unread_inputs.size() == region.inputs.size()) return;
-    constexpr int kMaxRepeats = 32;
-    Recipe recipe = base_;
-    recipe.floats = Floats::mixed;
     // A small tensor holds few values, so it takes more trials to straddle every landmark.
     const auto wanted =
         static_cast<int64_t>(48 + (profile_.accumulates ? 4 : 24) * profile_.landmarks.size());
-    for (int repeat = 0, misses = 0; repeat < kMaxRepeats && misses < 3 && mixed_evidence_ < wanted;
-         ++repeat) {
-      misses += !attempt(recipe);
-    }
-    recipe = base_;
-    // A large tensor has rows enough for some to be tiny in a mixed trial.
-    if (profile_.accumulates && is_cheap() && profile_.smallest_landmark() < 1e-2) {
-      recipe.floats = Floats::tiny;
-      attempt(recipe);
-    }
-    if (profile_.jumps) {
-      recipe.floats = Floats::round;
-      attempt(recipe);
-    }
-    if (profile_.explodes && profile_.accumulates && !is_model()) {
-      recipe.floats = Floats::large;
-      attempt(recipe);
-    }
+    vary_floats(wanted);
     if (sampler_.has_free_integers()) vary_integers(wanted);
+    Recipe recipe = base_;
+    for (const int length : {1, 6}) {
+      recipe.sequence_length = length;
+      if (sampler_.has_sequences() && !is_model()) attempt(recipe);
+    }
     if (std::ranges::any_of(region.inputs,
                             [&](ValueId id) { return bool((*region.graph)[id].fallback); })) {
       recipe = base_;
@@ -217,14 +206,56 @@ class Campaign {
     }
   }
 
+  bool attempt_floats(Floats floats) {
+    Recipe recipe = base_;
+    recipe.floats = floats;
+    return attempt(recipe);
+  }
+
+  /// However large the result, a scalar beside it has one value in each trial.
+  bool selects_on_few_values() const {
+    return profile_.selects && !is_model() && sampler_.smallest_input(base_) < kFewValues;
+  }
+
+  void vary_floats(int64_t wanted) {
+    constexpr int kMaxRepeats = 32;
+    const int64_t least = !selects_on_few_values()
+                              ? 0
+                              : (is_cheap() ? kMaxRepeats : 8) / sampler_.smallest_input(base_);
+    for (int repeat = 0, misses = 0;
+         repeat < kMaxRepeats && misses < 3 && (mixed_evidence_ < wanted || repeat < least);
+         ++repeat) {
+      misses += !attempt_floats(Floats::mixed);
+    }
+    if (profile_.accumulates && profile_.smallest_landmark() < Profile::kSmall &&
+        (is_cheap() || may_have_wrong_epsilon()))
+      attempt_floats(Floats::tiny);
+    if (profile_.jumps) attempt_floats(Floats::round);
+    if (is_model()) return;
+    if (profile_.explodes && profile_.accumulates) attempt_floats(Floats::large);
+    // Of many random values the mean is near zero, the maximum positive, and the norm never zero.
+    if (profile_.changes_selection && !profile_.elementwise) {
+      for (const Floats floats : {Floats::high, Floats::low, Floats::zeros}) attempt_floats(floats);
+    }
+    if (profile_.pools && profile_.bends) attempt_floats(Floats::negative);
+  }
+
+  /// An epsilon that is folded away, as BatchNormalization's is, needs no trial of its own.
+  bool may_have_wrong_epsilon() const {
+    return profile_.changes_epsilon &&
+           (profile_.replacement_has_epsilon || has_pole(comparison_.after()));
+  }
+
   void vary_integers(int64_t wanted) {
     Recipe recipe = base_;
     if (profile_.jumps) recipe.floats = Floats::round;
     if (profile_.elementwise || (!profile_.sized_by_data && !is_model())) {
       recipe.integers = Integers::wide;
       for (int64_t seen = 0; seen < wanted && attempt(recipe);) seen += last_.evidence + 1;
+      recipe.integers = Integers::extreme;
+      if (profile_.converts_integers) attempt(recipe);
     }
-    if (profile_.elementwise) return;
+    if (profile_.elementwise && !selects_on_few_values()) return;
     // Coin flips never give a mask that is all true, or all false.
     recipe = base_;
     recipe.integers = Integers::ones;
@@ -232,23 +263,41 @@ class Campaign {
     recipe.integers = Integers::zeros;
     if (!is_model()) attempt(recipe);
     plant_integer_landmarks();
+    if (!is_model()) plant_outermost_indices();
   }
 
   /// One at a time, since an index that is out of range spoils its trial.
-  void plant_integer_landmarks() {
-    constexpr int64_t kLargestExtent = 1024;
-    const int64_t drawn_anyway = base_.integers == Integers::small ? 8 : 1;
-    int remaining = is_cheap() ? 8 : 2;
+  void plant(std::initializer_list<int64_t> values) {
     Recipe recipe = base_;
+    for (const int64_t value : values) {
+      recipe.planted = value;
+      attempt(recipe);
+    }
+  }
+
+  bool may_plant(int64_t value) const {
+    constexpr int64_t kLargestExtent = 1024;
+    return !profile_.sized_by_data || value <= kLargestExtent;
+  }
+
+  void plant_integer_landmarks() {
+    const int64_t drawn_anyway =
+        base_.integers == Integers::small && !selects_on_few_values() ? 8 : 1;
+    int remaining = is_cheap() ? 8 : 2;
     for (auto bound = profile_.integers.rbegin(); bound != profile_.integers.rend(); ++bound) {
-      if (profile_.sized_by_data && *bound > kLargestExtent) continue;
+      if (!may_plant(*bound)) continue;
       if (*bound <= drawn_anyway || remaining-- == 0) return;
-      for (const int64_t value : {*bound - 1, *bound, *bound + 1}) {
-        for (const int64_t sign : {1, -1}) {
-          recipe.planted = sign * value;
-          attempt(recipe);
-        }
-      }
+      plant({*bound - 1, 1 - *bound, *bound, -*bound, *bound + 1, -*bound - 1});
+    }
+  }
+
+  void plant_outermost_indices() {
+    int remaining = is_cheap() ? 4 : 2;
+    const std::set<int64_t>& extents = profile_.indexed_extents;
+    for (auto extent = extents.rbegin(); extent != extents.rend() && remaining > 0; ++extent) {
+      if (*extent < 2 || !may_plant(*extent)) continue;
+      plant({*extent - 1, -*extent, 0});
+      --remaining;
     }
   }
 

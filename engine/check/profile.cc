@@ -12,6 +12,8 @@
 namespace tenon {
 namespace {
 
+constexpr size_t kFewNodes = 32;
+
 /// Whether a zero operand, constant or computed, makes the op infinite where the others are 1.
 bool has_pole_at_zero(const Graph& graph, const Node& node) {
   const auto is_real = [&](ValueId id) {
@@ -31,7 +33,6 @@ bool has_pole_at_zero(const Graph& graph, const Node& node) {
 }
 
 bool reads_elements(const Program& program, size_t position) {
-  constexpr size_t kFewNodes = 32;
   const ValueId input = program.region().inputs.at(position);
   const auto reads = [&](NodeId id) {
     const Node& node = program.graph()[id];
@@ -45,6 +46,35 @@ bool reads_elements(const Program& program, size_t position) {
          std::ranges::count(program.region().outputs, input) > 0;
 }
 
+/// An op that chooses or compares, in the graph that holds it.
+struct Selection {
+  const Graph* graph;
+  const Node* node;
+
+  bool operator==(const Selection& other) const {
+    const auto same_attribute = [](const auto& a, const auto& b) {
+      return a.first == b.first && identical(a.second, b.second);
+    };
+    const auto same_bound = [&](ValueId a, ValueId b) {
+      if (a == ValueId::none || b == ValueId::none) return a == b;
+      const Tensor &x = (*graph)[a].constant, &y = (*other.graph)[b].constant;
+      return x && y ? x == y : !x && !y;
+    };
+    return node->op == other.node->op &&
+           std::ranges::equal(node->attributes, other.node->attributes, same_attribute) &&
+           std::ranges::equal(node->inputs, other.node->inputs, same_bound);
+  }
+};
+
+/// What is held against the other side.
+struct Side {
+  std::vector<Selection> selections;
+  double smallest_landmark = 1;
+  /// The bits of the narrowest float that an op rounds to, Casts aside.
+  int precision = 64;
+};
+
+/// Adds one side to a profile.
 class Profiler {
  public:
   Profiler(Profile& profile, const Region& region) : profile_(profile) {
@@ -55,6 +85,8 @@ class Profiler {
     }
     for (const ValueId input : region.inputs) add_value((*region.graph)[input], true);
   }
+
+  Side side() && { return std::move(side_); }
 
   void add_node(const Graph& graph, NodeId id) {
     const Node& node = graph[id];
@@ -68,6 +100,13 @@ class Profiler {
     profile_.explodes |= definition && definition->has(Trait::explodes);
     profile_.random |= !definition || definition->is_random != nullptr;
     profile_.sized_by_data |= !node.bodies.empty();
+    // Ops that only move or measure take any dtype.
+    const bool selects = exact && !definition->has(Trait::any_dtype | Trait::reads_shape);
+    if (selects || !node.bodies.empty()) side_.selections.push_back({&graph, &node});
+    profile_.pools |= selects && !elementwise;
+    profile_.bends |= elementwise && !exact && !jumps && node.inputs.size() == 1;
+    if (!node.outputs.empty()) add_dtypes(graph, node, !exact && !jumps);
+    if (!elementwise) add_indexed_extents(graph, node);
     for (const ValueId input : node.inputs) {
       if (input == ValueId::none || !graph[input].constant) continue;
       add_value(graph[input], exact);
@@ -92,7 +131,28 @@ class Profiler {
     if (set.size() < kMaxRemembered) set.insert(value);
   }
 
+  void add_dtypes(const Graph& graph, const Node& node, bool rounds) {
+    const DType to = graph[node.outputs.front()].type.dtype;
+    if (rounds && is_float(to)) side_.precision = std::min(side_.precision, bit_width(to));
+    if (node.inputs.empty() || node.inputs.front() == ValueId::none) return;
+    const DType from = graph[node.inputs.front()].type.dtype;
+    profile_.converts_integers |=
+        is_integer(from) && bit_width(from) < 64 && to != from && to != DType::boolean;
+  }
+
+  void add_indexed_extents(const Graph& graph, const Node& node) {
+    if (node.inputs.size() < 2 || node.inputs[0] == ValueId::none ||
+        node.inputs[1] == ValueId::none)
+      return;
+    const Value &data = graph[node.inputs[0]], &indices = graph[node.inputs[1]];
+    if (indices.constant || !is_integer(indices.type.dtype) || !data.type.shape) return;
+    for (const Dim& dim : *data.type.shape) {
+      if (dim.is_number()) remember(profile_.indexed_extents, dim.number());
+    }
+  }
+
   void add_landmark(double value) {
+    if (value != 0) side_.smallest_landmark = std::min(side_.smallest_landmark, std::abs(value));
     profile_.has_infinity |= std::isinf(value);
     if (std::isfinite(value)) remember(profile_.landmarks, value);
   }
@@ -164,6 +224,7 @@ class Profiler {
   }
 
   Profile& profile_;
+  Side side_;
   std::set<std::string> input_symbols_;
   bool resizable_ = false;
   std::set<const Function*> functions_;
@@ -190,12 +251,21 @@ Profile Profile::of(const Program& before, const Program& after) {
   const auto add = [&](const Program& program) {
     Profiler profiler(profile, program.region());
     for (const NodeId id : program.nodes()) profiler.add_node(program.graph(), id);
+    return std::move(profiler).side();
   };
-  add(before);
+  const Side original = add(before);
   const bool has_infinity = profile.has_infinity;
   profile.explodes = false;
-  add(after);
+  const Side replacement = add(after);
   profile.has_infinity = has_infinity;
+  profile.explodes |= replacement.precision < original.precision;
+  profile.selects = !original.selections.empty() || !replacement.selections.empty();
+  profile.changes_selection =
+      original.selections.size() > kFewNodes ||
+      !std::ranges::is_permutation(original.selections, replacement.selections,
+                                   [](const auto& a, const auto& b) { return a == b; });
+  profile.changes_epsilon = original.smallest_landmark != replacement.smallest_landmark;
+  profile.replacement_has_epsilon = replacement.smallest_landmark < kSmall;
   for (size_t i = 0; i < before.region().inputs.size(); ++i) {
     if (!reads_elements(before, i) && !reads_elements(after, i)) profile.unread_inputs.insert(i);
   }

@@ -1,6 +1,7 @@
 #include "engine/check/sampler.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -53,6 +54,19 @@ void mix_magnitudes(const Tensor& values, DType dtype, const Profile& profile, R
   kernels::binary(kernels::BinaryOp::mul, rows.in(), scales.in(), rows.out());
 }
 
+/// Makes the first quarter of a large tensor tiny, and gives the rest. An epsilon shows only where
+/// a whole row, plane or group is so, and a trial of its own would cost too much.
+std::span<float> dim_first_quarter(const Tensor& values, const Profile& profile, Random& random) {
+  constexpr int64_t kLarge = 1 << 13;
+  const std::span<float> all = values.writable<float>();
+  if (!profile.accumulates || !profile.replacement_has_epsilon || values.size() < kLarge)
+    return all;
+  const std::array<int64_t, 1> quarter = {values.size() / 4};
+  const auto bound = static_cast<float>(std::sqrt(profile.smallest_landmark()));
+  kernels::fill_uniform({DType::float32, quarter, all.data()}, random.bits(), -bound, bound);
+  return all.subspan(quarter[0]);
+}
+
 /// Overwrites up to half of the elements with `specials`, each a few times if there is room.
 template <class T>
 void sprinkle(std::span<T> elements, std::vector<T> specials, Random& random) {
@@ -65,8 +79,22 @@ void sprinkle(std::span<T> elements, std::vector<T> specials, Random& random) {
   }
 }
 
+double largest_useful_landmark(DType dtype, const Profile& profile) {
+  return dtype == DType::float16 ? 1e4 : profile.accumulates ? 1e6 : 1e30;
+}
+
+/// Far enough past the landmarks that small weights do not bring a result back among them.
+float past_landmarks(DType dtype, const Profile& profile) {
+  const double largest = largest_useful_landmark(dtype, profile);
+  double bound = 1;
+  for (const double landmark : profile.landmarks) {
+    if (std::abs(landmark) <= largest) bound = std::max(bound, std::abs(landmark));
+  }
+  return static_cast<float>(bound * (dtype == DType::float16 ? 4 : 256));
+}
+
 std::vector<float> around_landmarks(DType dtype, const Profile& profile) {
-  const double largest = dtype == DType::float16 ? 1e4 : profile.accumulates ? 1e6 : 1e30;
+  const double largest = largest_useful_landmark(dtype, profile);
   std::vector<float> values = {0};
   for (const double landmark : profile.landmarks) {
     if (landmark == 0 || std::abs(landmark) > largest) continue;
@@ -96,6 +124,13 @@ Tensor draw_floats(DType dtype, const Shape& shape, Floats kind, const Profile& 
       break;
     }
     case Floats::large: uniform(-1000, 1000); break;
+    case Floats::high:
+    case Floats::low: {
+      const float bound = past_landmarks(dtype, profile);
+      kind == Floats::high ? uniform(bound / 16, bound) : uniform(-bound, -bound / 16);
+      break;
+    }
+    case Floats::negative: uniform(-2, -0.1F); break;
     case Floats::positive: uniform(0.1F, 2); break;
     case Floats::fraction: uniform(0.05F, 0.95F); break;
     case Floats::above_one: uniform(1.1F, 4); break;
@@ -103,7 +138,7 @@ Tensor draw_floats(DType dtype, const Shape& shape, Floats kind, const Profile& 
   }
   if (kind == Floats::mixed && values.size() > 0) {
     mix_magnitudes(values, dtype, profile, random);
-    sprinkle(values.writable<float>(), around_landmarks(dtype, profile), random);
+    sprinkle(dim_first_quarter(values, profile, random), around_landmarks(dtype, profile), random);
   }
   Tensor result = values.cast(dtype);
   if (dtype == DType::float64 && kind != Floats::round) {
@@ -117,12 +152,16 @@ Tensor draw_floats(DType dtype, const Shape& shape, Floats kind, const Profile& 
 
 Tensor draw_integers(DType dtype, const Shape& shape, const Recipe& recipe, const Profile& profile,
                      Random& random) {
-  constexpr int kMostBitsInSums = 34;  // past int32, and their squares are far from float32's end
+  // Past the next narrower dtype, and yet sums do not wrap, nor squares overflow float32.
+  const int most_bits_in_sums = bit_width(dtype) == 64 ? 34 : 26;
   const Integers kind = recipe.integers;
-  const int bits = std::min(bit_width(dtype) - 1, profile.accumulates ? kMostBitsInSums : 63);
+  const bool is_signed = is_signed_integer(dtype);
+  const int bits =
+      std::min(bit_width(dtype) - is_signed, profile.accumulates ? most_bits_in_sums : 63);
   const Tensor values = Tensor::uninitialized(DType::int64, shape);
   const std::span<int64_t> elements = values.writable<int64_t>();
-  const bool is_signed = is_signed_integer(dtype);
+  const int64_t highest =
+      bit_width(dtype) == 64 ? 1 : (int64_t{1} << (bit_width(dtype) - is_signed)) - 1;
   const auto draw = [&]() -> int64_t {
     if (dtype == DType::boolean)
       return kind == Integers::ones || (kind != Integers::zeros && random.chance(0.5));
@@ -133,6 +172,7 @@ Tensor draw_integers(DType dtype, const Shape& shape, const Recipe& recipe, cons
       case Integers::zeros: return 0;
       case Integers::ones:
       case Integers::minus_one_first: return 1;
+      case Integers::extreme: return highest;
       case Integers::wide: break;
     }
     const auto size = static_cast<int64_t>(random.bits() >> random.integer(64 - bits, 63));
@@ -140,10 +180,15 @@ Tensor draw_integers(DType dtype, const Shape& shape, const Recipe& recipe, cons
   };
   std::ranges::generate(elements, draw);
   if (kind == Integers::minus_one_first && is_signed && !elements.empty()) elements.front() = -1;
+  if (kind == Integers::extreme && elements.size() > 1)
+    elements[random.integer(0, values.size() - 1)] = is_signed ? -highest - 1 : 0;
   if (kind == Integers::wide && dtype != DType::boolean && !elements.empty()) {
     std::vector<int64_t> specials = {1};
     for (const int64_t n : profile.integers)
       specials.insert(specials.end(), {n - 1, n, n + 1, -n, -n - 1});
+    for (const double landmark : profile.landmarks) {
+      if (std::abs(landmark) < Dim::kMaxSymbol) specials.push_back(std::llround(landmark));
+    }
     sprinkle(elements, std::move(specials), random);
   }
   if (recipe.planted && dtype != DType::boolean && !elements.empty()) {
@@ -189,7 +234,6 @@ SymbolSizes sizes_of(const Region& region, const std::vector<Datum>& inputs) {
 }
 
 Datum draw_value(const Type& type, const Recipe& recipe, const Profile& profile, uint64_t seed) {
-  constexpr int kSequenceLength = 3;
   Random random(seed);
   if (type.kind == Type::Kind::other)
     fail<Unsupported>("values of a map or sparse type cannot be drawn");
@@ -197,7 +241,7 @@ Datum draw_value(const Type& type, const Recipe& recipe, const Profile& profile,
     return draw_tensor(type, recipe, profile, random);
   }
   Sequence items;
-  for (int i = 0; i < kSequenceLength; ++i)
+  for (int i = 0; i < recipe.sequence_length; ++i)
     items.push_back(draw_tensor(type, recipe, profile, random));
   return items;
 }
@@ -215,9 +259,20 @@ Sampler::Sampler(const Region& region, const Profile& profile)
     if (type.rank() > 1) type.shape->front().collect_symbols(leading_);
     has_unknown_ranks_ |= !type.shape;
     const bool known = type.values && std::ranges::all_of(*type.values, &Dim::is_known);
-    has_free_integers_ |=
-        !is_float(type.dtype) && !known && !value.fallback && !profile.unread_inputs.contains(i);
+    has_sequences_ |= type.kind == Type::Kind::sequence;
+    if (known || value.fallback || profile.unread_inputs.contains(i)) continue;
+    free_inputs_.push_back(region.inputs[i]);
+    has_free_integers_ |= !is_float(type.dtype);
   }
+}
+
+int64_t Sampler::smallest_input(const Recipe& recipe) const {
+  int64_t smallest = INT64_MAX;
+  for (const ValueId input : free_inputs_) {
+    const std::optional<Shape> shape = shape_for((*region_.graph)[input].type, recipe);
+    if (shape && element_count(*shape) > 0) smallest = std::min(smallest, element_count(*shape));
+  }
+  return smallest;
 }
 
 std::optional<int64_t> Sampler::element_total(const Recipe& recipe) const {
@@ -247,8 +302,9 @@ std::vector<Datum> Sampler::draw(const Recipe& recipe, uint64_t seed,
     } else if (!profile_.unread_inputs.contains(i)) {
       given[i] = draw_value(input.type, recipe, profile_, mix(seed, i));
     } else {
-      const Recipe blank{recipe.sizes, Floats::zeros, Integers::zeros,
-                         {},           recipe.rank,   recipe.last_extent};
+      Recipe blank = recipe;
+      blank.floats = Floats::zeros;
+      blank.integers = Integers::zeros;
       given[i] = draw_value(input.type, blank, profile_, 0);
     }
   }

@@ -16,6 +16,10 @@ struct Recipe {
     tiny,
     /// In the hundreds, where Exp overflows.
     large,
+    /// All of one sign and past the landmarks, so that means and maxima are too.
+    high,
+    low,
+    negative,
     zeros,
     // Ever narrower domains, for Log, Asin and Acosh.
     positive,
@@ -23,7 +27,17 @@ struct Recipe {
     above_one,
   };
   /// Nothing says which integers are indices, divisors or shapes, so ranges are tried in turn.
-  enum class Integers : uint8_t { small, positive, bits, zeros, ones, minus_one_first, wide };
+  enum class Integers : uint8_t {
+    small,
+    positive,
+    bits,
+    zeros,
+    ones,
+    minus_one_first,
+    wide,
+    /// The highest of each dtype of under 64 bits, and in one element the lowest.
+    extreme,
+  };
 
   SymbolSizes sizes;
   Floats floats = Floats::normal;
@@ -33,6 +47,7 @@ struct Recipe {
   /// For inputs whose rank is unknown.
   int rank = 2;
   int64_t last_extent = 2;
+  int sequence_length = 3;
   /// Whether inputs that have a default are drawn like the others.
   bool override_defaults = false;
 };
@@ -48,9 +63,12 @@ class Sampler {
   bool is_leading(const std::string& symbol) const { return leading_.contains(symbol); }
   bool has_free_integers() const { return has_free_integers_; }
   bool has_unknown_ranks() const { return has_unknown_ranks_; }
+  bool has_sequences() const { return has_sequences_; }
 
   /// How many elements a draw would have. Nothing if the sizes make no sense for the types.
   std::optional<int64_t> element_total(const Recipe& recipe) const;
+  /// The elements of the smallest input whose values are drawn.
+  int64_t smallest_input(const Recipe& recipe) const;
   /// Fills in the entries of `given` that are std::monostate.
   std::vector<Datum> draw(const Recipe& recipe, uint64_t seed, std::vector<Datum> given = {}) const;
 
@@ -61,6 +79,9 @@ class Sampler {
   std::set<std::string> leading_;
   bool has_free_integers_ = false;
   bool has_unknown_ranks_ = false;
+  bool has_sequences_ = false;
+  /// The inputs whose values are neither known nor unread.
+  std::vector<ValueId> free_inputs_;
 };
 
 /// The sizes that the tensors among `inputs` give to symbols.

@@ -44,7 +44,14 @@ class DeferredChecks::Batch {
       graph_.edit(inputs.back()).fallback = source[input].fallback;
       copier.map(input, inputs.back());
     }
-    for (const NodeId id : nodes) copier.copy_node(id);
+    for (const NodeId id : nodes) {
+      copier.copy_node(id);
+      // Whether an op may jump, and so which trials it gets, depends on which integers are used.
+      for (const ValueId output : source[id].outputs) {
+        if (is_integer(source[output].type.dtype) && !source[output].uses.empty())
+          graph_.add_output(copier(output), {});
+      }
+    }
     const auto copy_of = [&](const Region& region) {
       Region copy{&graph_, inputs, region.outputs};
       for (ValueId& output : copy.outputs) output = copier(output);

@@ -172,7 +172,10 @@ class Operation {
     if (options_.checking == Checking::off) return;
     const CheckOptions check{.seed = mix(options_.seed, index_of(matched_.front())),
                              .tolerance = options_.tolerance};
-    if (options_.deferred && options_.deferred->add(options_.rule, before_, after_, check)) {
+    // What may yet be declined for its growth must not count towards the rule's largest error.
+    const bool fits = result_.change.bytes_added <= std::max<int64_t>(options_.spare_bytes, 0);
+    if (options_.deferred && fits &&
+        options_.deferred->add(options_.rule, before_, after_, check)) {
       result_.status = Status::checked;
       return;
     }

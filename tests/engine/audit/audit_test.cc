@@ -157,7 +157,7 @@ TEST_CASE("changes are traced into branches and functions, and at other sizes") 
       "g (float[N] x) => (float[M] y) <int64[1] s = {0}, int64[1] e = {512}>";
   expect_divergence(
       audit_texts(header + "{ y = Slice(x, s, e) }", header + "{ [copy] y = Identity(x) }"),
-      "Identity 'copy'", "float32[513], and should be float32[512]");
+      "Identity 'copy'", "float32[515], and should be float32[512]");
 }
 
 TEST_CASE("interfaces are paired by name") {

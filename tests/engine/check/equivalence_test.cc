@@ -103,6 +103,54 @@ TEST_CASE("the check catches wrong rewrites") {
            "float[4,17] w = {...}, float[17] c = {500, 500, 500, 500, 500, 500, 500, 500, 500, "
            "500, 500, 500, 500, 500, 500, 500, 500}",
            "p = MatMul(x, w) y = Min(p, c)", "y = MatMul(x, w)"},
+          {"a dropped clamp of a mean", "float[1,16,56,56] x", "float c = {6}",
+           "m = GlobalAveragePool(x) y = Min(m, c)", "y = GlobalAveragePool(x)"},
+          {"Clip to Relu after small weights", "float[1,8,16,16] x",
+           "float[8,8,3,3] w = {...}, float k = {0.01}, float l = {0}, float c = {6}",
+           "v = Mul(w, k) m = Conv(x, v) y = Clip(m, l, c)",
+           "v = Mul(w, k) m = Conv(x, v) y = Relu(m)"},
+          {"a dropped Relu before a maximum of many", "float[1,8,14,14] x", "",
+           "r = Relu(x) y = GlobalMaxPool(r)", "y = GlobalMaxPool(x)"},
+          {"zeros taken for MaxPool's padding", "float[1,2,20,20] x",
+           "int64[8] p = {0, 0, 6, 6, 0, 0, 6, 6}",
+           "t = Pad(x, p) y = MaxPool<kernel_shape = [13, 13]>(t)",
+           "y = MaxPool<kernel_shape = [13, 13], pads = [6, 6, 6, 6]>(x)"},
+          {"a dropped floor under a norm", "float[4,64] x", "float c = {1e-12}, int64[1] ax = {1}",
+           "n = ReduceL2(x, ax) m = Max(n, c) y = Div(x, m)", "n = ReduceL2(x, ax) y = Div(x, n)"},
+          {"another epsilon over large groups", "float[1,32,64,64] x",
+           "float[32] g = {...}, float[32] b = {...}",
+           "y = GroupNormalization<epsilon = 1e-6, num_groups = 4>(x, g, b)",
+           "y = GroupNormalization<num_groups = 4>(x, g, b)"},
+          {"a scalar of either sign beside a large tensor", "float s, float[256] x", "",
+           "m = Mul(x, s) y = Relu(m)", "r = Relu(x) y = Mul(r, s)"},
+          {"a dropped flag beside a large tensor", "bool c, bool d, float[256] a, float[256] b", "",
+           "e = And(c, d) y = Where(e, a, b)", "y = Where(c, a, b)"},
+          {"a dropped test of a scalar beside a large tensor", "int64 i, float[256] x",
+           "int64 k = {100}", "c = Equal(i, k) n = Neg(x) y = Where(c, n, x)", "y = Identity(x)"},
+          {"an integer that meets a float", "int64[8] a", "float c = {1000}, float z = {0}",
+           "p = Cast<to = 1>(a) y = Equal(p, c)", "p = Cast<to = 1>(a) y = Less(p, p)"},
+          {"a sum before the widening", "int32[8] a, int32[8] b", "",
+           "p = Cast<to = 7>(a) q = Cast<to = 7>(b) y = Add(p, q)",
+           "s = Add(a, b) y = Cast<to = 7>(s)"},
+          {"the lowest integer", "int8[8] a", "", "p = Cast<to = 7>(a) y = Abs(p)",
+           "s = Abs(a) y = Cast<to = 7>(s)"},
+          {"indices too narrow for their table", "int64[1,16] i", "float[50257,2] a = {...}",
+           "y = Gather(a, i)", "c = Cast<to = 5>(i) d = Cast<to = 7>(c) y = Gather(a, d)"},
+          {"negative indices into a small table", "int64[16] i, float[4,2] a", "int64 z = {0}",
+           "c = Max(i, z) y = Gather(a, c)", "y = Gather(a, i)"},
+          {"true for one length of a sequence", "seq(float[4]) s", "int64 a = {-1}, int64 b = {2}",
+           "y = SequenceAt(s, a)", "y = SequenceAt(s, b)"},
+          {"a dropped sliding window", "float[N,N] x", "int64 k = {-128}", "y = Trilu(x, k)",
+           "y = Identity(x)"},
+          {"a scale dropped before an epsilon", "float[1,128,768] x",
+           "float[768] g = {...}, float k = {2}",
+           "m = Mul(x, k) y = LayerNormalization<epsilon = 1e-12>(m, g)",
+           "y = LayerNormalization<epsilon = 1e-12>(x, g)"},
+          {"Gelu across a maximum of many", "float[1,8,14,14] x", "",
+           "r = Gelu(x) y = GlobalMaxPool(r)", "r = GlobalMaxPool(x) y = Gelu(r)"},
+          {"a dropped test for the label 0", "float[4,1000] x, int64[4] t", "",
+           "y = NegativeLogLikelihoodLoss<ignore_index = 0>(x, t)",
+           "y = NegativeLogLikelihoodLoss(x, t)"},
           {"an input that only one side reads", "float x", "float zero = {0}",
            "y = CastLike(zero, x)", "y = Identity(x)"},
           {"merged random draws", "float[8] x", "",
@@ -112,9 +160,23 @@ TEST_CASE("the check catches wrong rewrites") {
 }
 
 TEST_CASE("the check catches a replacement that overflows on large values") {
-  const Pair pair{"", "float[2,9] x", "int64[1] last = {-1}", "y = Softmax(x)",
-                  "e = Exp(x) s = ReduceSum(e, last) y = Div(e, s)"};
-  CHECK(judge(pair).failed());
+  CHECK(judge({"", "float[2,9] x", "int64[1] last = {-1}", "y = Softmax(x)",
+               "e = Exp(x) s = ReduceSum(e, last) y = Div(e, s)"})
+            .failed());
+  CHECK(
+      judge({"", "float16[4,64] x", "",
+             "f = Cast<to = 1>(x) s = Mul(f, f) m = ReduceMean(s) r = Sqrt(m) y = Cast<to = 10>(r)",
+             "s = Mul(x, x) m = ReduceMean(s) y = Sqrt(m)"})
+          .failed());
+}
+
+TEST_CASE("a large region that keeps its selections gets two trials") {
+  const Pair pair{"", "float[1,16,64,64] x",
+                  "float[16,16,1,1] w = {...}, float[16] p = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, "
+                  "1, 1, 1, 1}, float k = {2}",
+                  "c = Conv(x, w) b = BatchNormalization(c, p, p, p, p) m = Mul(b, k) y = Relu(m)",
+                  "c = Conv(x, w) b = BatchNormalization(c, p, p, p, p) r = Relu(b) y = Mul(r, k)"};
+  CHECK(judge(pair).trials == 2);
 }
 
 TEST_CASE("the check catches one wrong channel of 2,048, however faint the channel") {
@@ -160,6 +222,15 @@ TEST_CASE("rounding, reassociation and cancellation pass") {
           {"an unknown rank", "float[] x", "float[3] b = {...}", "y = Add(x, b)", "y = Add(b, x)"},
           {"a size that must be large enough", "float[N,2,H,W] x", "float[2,2,7,7] w = {...}",
            "y = Conv(x, w)", "y = Conv<group = 1>(x, w)"},
+          {"a mean of integers", "int32[4,4] a", "int32 k = {16}", "p = ReduceSum(a) y = Div(p, k)",
+           "y = ReduceMean(a)"},
+          {"Relu across MaxPool", "float[1,4,8,8] x", "",
+           "r = Relu(x) y = MaxPool<kernel_shape = [2, 2]>(r)",
+           "r = MaxPool<kernel_shape = [2, 2]>(x) y = Relu(r)"},
+          {"a product of quantised values", "uint8[4,64] a, uint8[64,4] b",
+           "float s = {0.1}, float s2 = {0.01}, uint8 z = {128}",
+           "p = DequantizeLinear(a, s, z) q = DequantizeLinear(b, s, z) y = MatMul(p, q)",
+           "m = MatMulInteger(a, b, z, z) c = Cast<to = 1>(m) y = Mul(c, s2)"},
           {"shared random draws", "float[8] x", "", "r = RandomNormalLike(x) y = Add(r, x)",
            "i = Identity(x) r = RandomNormalLike(i) y = Add(x, r)"},
       });
