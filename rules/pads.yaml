@@ -15,6 +15,9 @@ let:
   # Runtimes refuse a pool with a window that may hold nothing but padding.
   is_plain(pool): pool.attrs.ceil_mode == 0 and all(d == 1 for d in pool.attrs.dilations)
   fit_window(pool, pads): all(p < k for p, k in zip(pads, pool.attrs.kernel_shape * 2))
+  # onnxruntime counts the padding after axis i only as far as pads[2 * i + 1].
+  is_counted_whole(pads): >-
+    all(pads[2 * i + 1] >= pads[len(pads) // 2 + i] for i in range(len(pads) // 2))
 rules:
   - name: FoldPadIntoConv
     doc: conv(pad(x, p), pads=q) = conv(x, pads=p + q).
@@ -44,6 +47,8 @@ rules:
       - root.attrs.count_include_pad == 1 or not any(root.attrs.pads)
       - is_plain(root) and fit_window(root, merged)
       - has_own_pads(root)
+    worth:
+      - is_counted_whole(root.attrs.pads) and is_counted_whole(merged)
     rewrite: AveragePool(x, **root.attrs, auto_pad=None, pads=merged, count_include_pad=1)
     examples:
       - |
@@ -53,6 +58,10 @@ rules:
           g (float[N,2,4] x) => (float[N,2,4] y) <int64[6] p = {0, 0, 1, 0, 0, 0}>
           { t = Pad(x, p)  y = AveragePool<kernel_shape = [3], pads = [0, 1]>(t) }
         refused_by: root.attrs.count_include_pad == 1 or not any(root.attrs.pads)
+      - graph: |
+          g (float[N,2,4,4] x) => (float[N,2,4,4] y) <int64[8] p = {0, 0, 0, 0, 0, 0, 1, 1}>
+          { t = Pad(x, p)  y = AveragePool<kernel_shape = [2, 2]>(t) }
+        refused_by: is_counted_whole(root.attrs.pads) and is_counted_whole(merged)
 
   - name: FoldPadIntoMaxPool
     doc: max(pad(x, p), pads=q) = max(x, pads=p + q), if the padding never wins.

@@ -5,6 +5,7 @@
 
 #include "engine/ops/defs/common/resizing.h"
 #include "engine/ops/defs/common/saturation.h"
+#include "engine/ops/defs/common/window.h"
 #include "engine/ops/registry.h"
 #include "kernels/compare.h"
 
@@ -23,6 +24,11 @@ bool is_finite_throughout(const Tensor* tensor) {
   return !tensor || kernels::all_finite(tensor->in());
 }
 
+template <Dispute... kAny>
+bool either_of(Inference& call) {
+  return (kAny(call) || ...);
+}
+
 bool compares_nan(Inference& call) {
   for (size_t i = 0; i < call.input_count(); ++i) {
     if (is_finite_throughout(call.constant(i))) continue;
@@ -31,9 +37,7 @@ bool compares_nan(Inference& call) {
   return false;
 }
 
-bool leaves_order_open(Inference& call) {
-  return call.integer("sorted") == 0 || compares_nan(call);
-}
+bool leaves_order_open(Inference& call) { return call.integer("sorted") == 0; }
 
 bool casts_out_of_range(Inference& call) {
   const DType to = call.output().dtype;
@@ -60,6 +64,45 @@ bool clips_infinity_by_default(Inference& call) {
 
 bool has_empty_input(Inference& call) { return call.constant(0)->size() == 0; }
 
+bool has_infinity_or_nan(Inference& call) { return !is_finite_throughout(call.constant(0)); }
+
+/// Inference gives a reduction no shape where runtimes disagree on it.
+bool has_open_shape(Inference& call) { return !call.output().shape; }
+
+bool has_open_extreme(Inference& call) {
+  return has_open_shape(call) || compares_nan(call) ||
+         (has_empty_input(call) && !is_float(call.dtype(0)));
+}
+
+/// Its taps may then all fall into the padding.
+bool dilates_past_input(Inference& call) {
+  const Shape dilations = call.integers("dilations");
+  return !std::equal(dilations.begin(), dilations.end(), call.constant(0)->shape().begin() + 2,
+                     std::less_equal());
+}
+
+/// Some count what 'ceil_mode' adds, or take the padding of one side for that of another.
+bool counts_uneven_padding(Inference& call) {
+  const Shape pads = call.integers("pads");
+  return call.integer("count_include_pad") == 1 &&
+         (call.integer("ceil_mode") == 1 || pads != Shape(pads.size(), pads.front()));
+}
+
+/// The specification's formula adds to both ends of such an output, and its test to the far one.
+bool outgrows_windows(Inference& call) {
+  return std::ranges::any_of(std::any_cast<WindowGeometry&>(call.workings).pads,
+                             [](const Dim& pad) { return pad.highest() < 0; });
+}
+
+/// The specification keeps such a box, and runtimes drop it.
+bool scores_at_threshold(Inference& call) {
+  return call.has_input(4) && has_element(call.constant(1), [&](double score) {
+           return score == call.constant(4)->at(0);
+         });
+}
+
+bool has_complex_signal(Inference& call) { return call.constant(0)->shape().back() == 2; }
+
 /// Its scale would be 0.
 bool quantizes_only_zeros(Inference& call) {
   return !has_element(call.constant(0), [](double value) { return value != 0; });
@@ -70,8 +113,19 @@ bool has_empty_sequence(Inference& call) {
   return has_element(call.constant(4), [](double length) { return length == 0; });
 }
 
-/// A query that it hides all keys from gives NaN to some, and numbers to others.
-bool has_attention_mask(Inference& call) { return call.has_input(3) || call.has_input(6); }
+/// Runtimes differ in the defaults of an activation's parameters, and in which takes which.
+bool has_unusual_activation(Inference& call) {
+  return std::ranges::any_of(call.texts("activations"), [](const std::string& name) {
+    return name != "Sigmoid" && name != "Tanh" && name != "Relu";
+  });
+}
+
+/// A query that it hides all keys from gives NaN to some, and numbers to others. A hidden key
+/// scores minus infinity, or the lowest finite number.
+bool has_attention_mask(Inference& call) {
+  return call.has_input(3) || call.has_input(6) ||
+         (call.integer("is_causal") == 1 && call.output_count() > 3);
+}
 
 /// Indices count in that shape to some, and in the default one to others.
 bool has_unpooled_shape(Inference& call) { return call.has_input(2); }
@@ -110,31 +164,44 @@ bool resizes_ambiguously(Inference& call) {
 
 constexpr std::pair<std::string_view, Dispute> kDisputes[] = {
     {"AffineGrid", aligns_corners_of_one_pixel},
-    {"ArgMax", compares_nan},
-    {"ArgMin", compares_nan},
+    {"ArgMax", has_open_extreme},
+    {"ArgMin", has_open_extreme},
     {"Attention", has_attention_mask},
+    {"AveragePool", either_of<dilates_past_input, counts_uneven_padding>},
     {"BitShift", shifts_past_width},
     {"Cast", casts_out_of_range},
     {"CastLike", casts_out_of_range},
     {"Clip", clips_infinity_by_default},
+    {"ConvTranspose", outgrows_windows},
     {"DynamicQuantizeLinear", quantizes_only_zeros},
-    {"GRU", has_empty_sequence},
-    {"GlobalMaxPool", compares_nan},
+    {"GRU", either_of<has_empty_sequence, has_unusual_activation>},
+    {"Gemm", has_empty_input},
+    {"GlobalMaxPool", has_infinity_or_nan},
     {"Hardmax", compares_nan},
-    {"LSTM", has_empty_sequence},
+    {"LSTM", either_of<has_empty_sequence, has_unusual_activation>},
     {"Max", compares_nan},
-    {"MaxPool", compares_nan},
+    {"MaxPool", either_of<dilates_past_input, has_infinity_or_nan>},
     {"MaxUnpool", has_unpooled_shape},
     {"Min", compares_nan},
-    {"NonMaxSuppression", compares_nan},
+    {"NonMaxSuppression", either_of<compares_nan, scores_at_threshold>},
     {"Pow", raises_out_of_range},
-    {"RNN", has_empty_sequence},
-    {"ReduceMax", compares_nan},
+    {"RNN", either_of<has_empty_sequence, has_unusual_activation>},
+    {"ReduceL1", has_open_shape},
+    {"ReduceL2", has_open_shape},
+    {"ReduceLogSum", has_open_shape},
+    {"ReduceLogSumExp", either_of<has_open_shape, has_infinity_or_nan>},
+    {"ReduceMax", has_open_extreme},
     {"ReduceMean", has_empty_input},
-    {"ReduceMin", compares_nan},
+    {"ReduceMin", has_open_extreme},
+    {"ReduceProd", has_open_shape},
+    {"ReduceSum", has_open_shape},
+    {"ReduceSumSquare", has_open_shape},
     {"Resize", resizes_ambiguously},
+    {"STFT", has_complex_signal},
+    {"ScatterElements", compares_nan},
+    {"ScatterND", compares_nan},
     {"Sign", compares_nan},
-    {"TopK", leaves_order_open},
+    {"TopK", either_of<compares_nan, leaves_order_open>},
     {"Unique", compares_nan},
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/order.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/merging.h"
 #include "engine/ops/function.h"
 #include "engine/ops/registry.h"
@@ -152,11 +153,15 @@ bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
   }
 }
 
-/// For a node in a branch that may never run, and so may be ill-formed.
-bool try_shape_rule(const Graph& graph, NodeId id, Inference& call) {
+/// A new node must be sound, a model's may be irregular, and a body may never run at all.
+enum class Tolerated : uint8_t { nothing, irregular, anything };
+
+bool try_shape_rule(const Graph& graph, NodeId id, Inference& call, Tolerated tolerated) {
   try {
     return apply_shape_rule(graph, id, call);
-  } catch (const InvalidOp&) {
+  } catch (const InvalidOp& error) {
+    const bool is_irregular = dynamic_cast<const IrregularOp*>(&error) != nullptr;
+    if (tolerated < (is_irregular ? Tolerated::irregular : Tolerated::anything)) throw;
     for (size_t i = 0; i < call.output_count(); ++i) {
       call.output(i) = {.dtype = call.output(i).dtype, .kind = call.output(i).kind};
     }
@@ -165,10 +170,10 @@ bool try_shape_rule(const Graph& graph, NodeId id, Inference& call) {
 }
 
 bool infer_results(Graph& graph, NodeId id, Inference& call, const NodeVisitor& prepare,
-                   bool may_never_run) {
+                   Tolerated tolerated) {
   const Node& node = graph[id];
   infer_bodies(graph, call, node, prepare);
-  const bool is_known = (may_never_run ? try_shape_rule : apply_shape_rule)(graph, id, call);
+  const bool is_known = try_shape_rule(graph, id, call, tolerated);
   const OpDefinition* definition = is_known ? call.definition() : nullptr;
 
   bool changed = false;
@@ -195,11 +200,11 @@ struct Inferred {
   std::optional<std::string> misfit;
 };
 
-Inferred try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, bool may_never_run) {
+Inferred try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, Tolerated tolerated) {
   Inference call({graph, id});
   std::optional<std::string> misfit = mismatch_of(call, false);
   try {
-    if (!misfit) return {infer_results(graph, id, call, prepare, may_never_run)};
+    if (!misfit) return {infer_results(graph, id, call, prepare, tolerated)};
   } catch (const InvalidOp& error) {
     misfit = error.what();
   }
@@ -211,13 +216,15 @@ Inferred try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, bool may
 bool infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare) {
   if (graph[id].is_sink()) return false;
   if (prepare) prepare(id);
-  const Inferred result = try_infer(graph, id, prepare, graph[id].block != BlockId::main);
+  const bool in_body = graph[id].block != BlockId::main;
+  const Inferred result =
+      try_infer(graph, id, prepare, in_body ? Tolerated::anything : Tolerated::irregular);
   if (result.misfit) throw InvalidOp(*result.misfit);
   return result.changed;
 }
 
 std::optional<std::string> try_infer_new_node(Graph& graph, NodeId id) {
-  return try_infer(graph, id, {}, false).misfit;
+  return try_infer(graph, id, {}, Tolerated::nothing).misfit;
 }
 
 void infer_new_node(Graph& graph, NodeId id) {

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/elementwise.h"
 
@@ -96,7 +97,8 @@ void infer_bit_shift(Inference& call) {
 }
 
 void infer_prelu(Inference& call) {
-  require_broadcasts_to(call, 1, call.shape(0));
+  infer_broadcast(call);
+  or_irregular([&] { require_broadcasts_to(call, 1, call.shape(0)); });
   keep_shape(call);
 }
 

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/elementwise.h"
 
@@ -102,7 +103,8 @@ std::optional<Dims> tuple_slices_shape(const Inference& call, int64_t batch_axes
   const std::optional<Dims>& indices = shape_of_min_rank(call, 1, batch_axes + size_t{1});
   if (!x || !indices || !indices->back().is_number()) return std::nullopt;
   const int64_t length = indices->back().number();
-  call.require(length >= 1 && length <= std::ssize(*x) - batch_axes,
+  if (length == 0) fail<IrregularOp>("its index tuples are empty");
+  call.require(length <= std::ssize(*x) - batch_axes,
                "index tuples of length {} do not fit its data", length);
   Dims shape = subrange(*indices, 0, std::ssize(*indices) - 1);
   for (int64_t i = 0; i < batch_axes; ++i) shape[i] = same_extent(shape[i], (*x)[i]);

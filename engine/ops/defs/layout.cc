@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/copy.h"
 
@@ -50,6 +51,7 @@ void evaluate_transpose(Evaluation& call) {
 }
 
 void infer_expand(Inference& call) {
+  or_irregular([&] { shape_of_rank(call, 1, 1); });
   const std::optional<Dims> target = extent_values(call, 1);
   if (target && call.shape(0)) call.output().shape = broadcast(*call.shape(0), *target);
 }

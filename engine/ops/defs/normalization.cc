@@ -2,6 +2,7 @@
 
 #include "engine/ops/defs/common/arithmetic.h"
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/elementwise.h"
 #include "kernels/reduce.h"
@@ -87,8 +88,8 @@ void normalize_groups(Evaluation& call, int64_t groups) {
 }
 
 DType stash_dtype(const Inference& call) {
-  const DType dtype = dtype_attribute(call, "stash_type");
-  call.require(is_float(dtype), "'stash_type' cannot be {}", name_of(dtype));
+  const DType dtype = or_irregular([&] { return dtype_attribute(call, "stash_type"); });
+  if (!is_float(dtype)) fail<IrregularOp>("'stash_type' cannot be {}", name_of(dtype));
   return dtype;
 }
 
@@ -131,7 +132,7 @@ void evaluate_layer_norm(Evaluation& call) {
 
 void infer_mean_variance_norm(Inference& call) {
   keep_shape(call);
-  if (call.shape(0)) normalize_axes(call.integers("axes"), *call.type(0).rank());
+  if (call.shape(0)) distinct_axes(call.integers("axes"), *call.type(0).rank());
 }
 
 void evaluate_mean_variance_norm(Evaluation& call) {

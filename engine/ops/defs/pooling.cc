@@ -17,6 +17,9 @@ Dims pooled_shape(const Inference& call) {
 std::optional<WindowGeometry> pool_geometry(const Inference& call) {
   const Dims input = subrange(pooled_shape(call), 2);
   WindowGeometry window = sliding_geometry(call, input, Dims(input.size()));
+  if (call.text("auto_pad").starts_with("SAME") && window.dilations != Shape(input.size(), 1)) {
+    fail<Unsupported>("runtimes disagree on pooling with both 'auto_pad' and 'dilations'");
+  }
   for (size_t i = 0; i < window.pads.size(); ++i) {
     const size_t axis = i % input.size();
     if (less((window.kernel[axis] - 1) * window.dilations[axis], window.pads[i]) == true) {

@@ -27,6 +27,20 @@ std::optional<Shape> reduced_axes(const Inference& call, int64_t rank) {
   return first_integers(flag_attribute(call, "noop_with_empty_axes") ? 0 : rank);
 }
 
+/// Some runtimes overlook a negative axis and 'noop_with_empty_axes' if the input is empty. The
+/// shape of such a result is not inferred, so that nothing is built on it.
+bool has_empty_axis(const Dims& shape) { return std::ranges::count(shape, Dim(0)) > 0; }
+
+bool lists_negative_axis(const Call& call) {
+  return std::ranges::any_of(call.numbers(1).value_or(Shape()),
+                             [](int64_t axis) { return axis < 0; });
+}
+
+Tensor allocate_reduced(Evaluation& call, const Shape& axes) {
+  call.output().shape = reduced_shape(*call.shape(0), axes, flag_attribute(call, "keepdims"));
+  return call.allocate();
+}
+
 void infer_reduction(Inference& call) {
   const bool keep_axes = flag_attribute(call, "keepdims");
   const bool idle_if_empty = flag_attribute(call, "noop_with_empty_axes");
@@ -37,6 +51,7 @@ void infer_reduction(Inference& call) {
   }
   const Dims& x = *call.shape(0);
   if (const std::optional<Shape> axes = reduced_axes(call, std::ssize(x))) {
+    if (has_empty_axis(x) && (axes->empty() || lists_negative_axis(call))) return;
     result = reduced_shape(x, *axes, keep_axes);
   } else if (keep_axes) {
     for (Dim& extent : result.emplace(x)) extent = extent == 1 ? extent : Dim::unknown();
@@ -62,7 +77,9 @@ OpDefinition reduction_op(ReduceOp op, Combine combine = nullptr, Trait traits =
             Shape kept = x.shape();
             const Shape axes = *reduced_axes(call, x.rank());
             for (const int64_t axis : axes) kept[axis] = 1;
-            kernels::reduce(op, x.in(), {x.dtype(), kept, call.allocate().out().data}, call.path());
+            const Tensor y = allocate_reduced(call, axes);
+            if (y.size() > 0)
+              kernels::reduce(op, x.in(), {x.dtype(), kept, y.out().data}, call.path());
           },
           traits};
 }
@@ -74,18 +91,20 @@ void infer_arg_extreme(Inference& call) {
   const Dims& x = *call.shape(0);
   const int64_t axis = normalize_axis(call.integer("axis"), std::ssize(x));
   call.require(x[axis] != 0, "its axis is empty");
+  if (has_empty_axis(x) && call.integer("axis") < 0) return;
   call.output().shape = reduced_shape(x, {axis}, keep_axes);
 }
 
 template <bool kLargest>
 void evaluate_arg_extreme(Evaluation& call) {
   const Tensor& x = call.input(0);
-  const AxisView view(x.shape(), normalize_axis(call.integer("axis"), x.rank()));
+  const int64_t axis = normalize_axis(call.integer("axis"), x.rank());
+  const AxisView view(x.shape(), axis);
   const bool last = flag_attribute(call, "select_last_index");
   std::vector<int64_t> keys = ordering_keys(x);
   // NaN is the least too, as it is to ReduceMin.
   if (!kLargest && is_float(x.dtype())) std::ranges::replace(keys, INT64_MAX, INT64_MIN);
-  const std::span<int64_t> y = call.allocate().writable<int64_t>();
+  const std::span<int64_t> y = allocate_reduced(call, {axis}).writable<int64_t>();
   for (int64_t lane = 0; lane < view.lanes(); ++lane) {
     const int64_t* first = &keys[view.start(lane)];
     int64_t best = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 
 namespace tenon {
@@ -85,7 +86,7 @@ std::pair<Tensor, int64_t> subset_source(const Evaluation& call) {
 
 void infer_compress(Inference& call) {
   shape_of_min_rank(call, 0, 1);
-  shape_of_rank(call, 1, 1);
+  or_irregular([&] { shape_of_rank(call, 1, 1); });
   infer_subset(call);
 }
 

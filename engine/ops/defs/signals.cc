@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/support/interrupt.h"
 
@@ -37,20 +38,18 @@ Dim positive_value(const Inference& call, size_t i) {
   return value;
 }
 
-void require_signal_parts(const Inference& call, const Dim& parts, bool may_be_real,
-                          bool may_be_complex) {
-  call.require((may_be_real && !differ(parts, 1)) || (may_be_complex && !differ(parts, 2)),
-               "the last axis of its input must have extent {}",
-               !may_be_complex ? "1"
-               : may_be_real   ? "1 or 2"
-                               : "2");
+void require_signal_parts(const Dim& parts, bool may_be_real, bool may_be_complex) {
+  if ((may_be_real && !differ(parts, 1)) || (may_be_complex && !differ(parts, 2))) return;
+  fail<IrregularOp>("the last axis of its input must have extent {}", !may_be_complex ? "1"
+                                                                      : may_be_real   ? "1 or 2"
+                                                                                      : "2");
 }
 
 struct DftLayout {
   explicit DftLayout(const Inference& call)
       : inverse(flag_attribute(call, "inverse")), one_sided(flag_attribute(call, "onesided")) {
     const Dims& x = *call.shape(0);
-    require_signal_parts(call, x.back(), !(one_sided && inverse), !one_sided || inverse);
+    require_signal_parts(x.back(), !(one_sided && inverse), !one_sided || inverse);
     const Dim stated = call.has_input(2) ? scalar_value(call, 2) : -2;
     if (!stated.is_number()) return;
     axis = normalize_axis(stated.number(), std::ssize(x));
@@ -115,8 +114,8 @@ Dim frame_length(const Inference& call) {
 
 void infer_stft(Inference& call) {
   const bool one_sided = flag_attribute(call, "onesided");
-  const Dims x = shape_of_rank(call, 0, 3);
-  require_signal_parts(call, x[2], true, !one_sided);
+  const Dims x = or_irregular([&] { return shape_of_rank(call, 0, 3); });
+  require_signal_parts(x[2], true, !one_sided);
   const Dim length = frame_length(call);
   call.require(length != 0 && less(x[1], length) != true, "its frame does not fit its signal");
   call.output().shape = {x[0], floor_div(x[1] - length, positive_value(call, 1)) + 1,

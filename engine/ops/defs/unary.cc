@@ -1,3 +1,4 @@
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/values.h"
 #include "kernels/elementwise.h"
@@ -49,7 +50,7 @@ std::pair<UnaryOp, kernels::UnaryParams> read_gelu(const Inference& call) {
 }
 
 std::pair<UnaryOp, kernels::UnaryParams> read_celu(const Inference& call) {
-  call.require(call.real("alpha") != 0, "'alpha' cannot be 0");
+  if (call.real("alpha") == 0) fail<IrregularOp>("'alpha' cannot be 0");
   return {UnaryOp::celu, {call.real("alpha")}};
 }
 
@@ -63,7 +64,7 @@ void infer_clip(Inference& call) {
   keep_shape(call);
   for (const size_t bound : {1, 2}) {
     require_scalar(call, bound);
-    require_broadcasts_to(call, bound, call.shape(0));
+    or_irregular([&] { require_broadcasts_to(call, bound, call.shape(0)); });
   }
   if (!tracked_count(call) || !call.type(0).values) return;
   const auto bound = [&](size_t i) {

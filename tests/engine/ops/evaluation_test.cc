@@ -1,5 +1,6 @@
 #include "engine/ops/evaluation.h"
 
+#include "engine/ops/infer.h"
 #include "tests/catch.h"
 #include "tests/engine/ops/harness.h"
 
@@ -60,6 +61,8 @@ const std::pair<const char*, const char*> kSameResult[] = {
     {"y = Div(#-9223372036854775808, #-1)", "y = Identity(#-9223372036854775808)"},
     {"y = Mod(#[-9223372036854775808,7,-7], #[-1,-2,2])", "y = Identity(#[0,-1,1])"},
     {"a = Cast<to = 13>(#[63,64,-1]) b = BitShift<direction = \"LEFT\">(a, a) y = Cast<to = 7>(b)", "y = Identity(#[-9223372036854775808,0,0])"},
+    {"a = Expand(one, #[2,0]) y = ReduceProd<keepdims = 0>(a, #[-1])", "y = Expand(one, #[2])"},
+    {"a = Expand(one, #[0,2]) y = ArgMax<axis = -1>(a)", "y = Expand(#0, #[0,1])"},
     {"y = Dropout(x, half, no)", "y = Identity(x)"},
     {"y = RandomNormalLike<seed = 3.0>(six)", "y = RandomNormal<seed = 3.0, shape = [6]>()"},
 };
@@ -83,6 +86,32 @@ const std::pair<const char*, const char*> kRefusedAtRunTime[] = {
     {"y = Loop<body = b (i, c) => (d, e) { d = Not(c) e = Neg(i) }>(#2)", "runtimes disagree"},
     {"y = Expand(one, #[1000000,1000000])", "an evaluation may use"},
     {"y = If<then_branch = a () => (p) { p = Relu(t) }, else_branch = b () => (q) { q = Squeeze(t, #[2]) }>(no)", "cannot squeeze"},
+    {"y = MaxPool<kernel_shape = [2,2], dilations = [2,1], auto_pad = \"SAME_UPPER\">(x)", "runtimes disagree"},
+    {"y = Conv<group = 2, strides = [5,1], auto_pad = \"SAME_UPPER\">(x, w)", "runtimes disagree"},
+};
+
+// What some runtime accepts against the specification.
+const std::pair<const char*, const char*> kIrregular[] = {
+    {"y = PRelu(four, matrix)", "must broadcast to"},
+    {"y = Gelu<approximate = \"fast\">(v)", "one of none, tanh"},
+    {"y = Conv<group = 2, dilations = [3,1]>(x, w)", "window is larger"},
+    {"y = Conv<group = 2, auto_pad = \"VALID\", pads = [1,1,1,1]>(x, w)", "both 'auto_pad' and 'pads'"},
+    {"y = ConvTranspose<output_padding = [1,0]>(x, spread)", "'output_padding' must be less"},
+    {"y = ReduceSum(t, #[0,-3])", "named twice"},
+    {"y = ReduceSum<keepdims = 2>(t)", "must be 0 or 1"},
+    {"a = Unsqueeze(v, #[0]) y = Squeeze(a, #[0,0])", "named twice"},
+    {"y = MeanVarianceNormalization<axes = [0,0]>(x)", "named twice"},
+    {"y = MaxPool<kernel_shape = [6,1], strides = [2,1]>(x)", "window is larger"},
+    {"y = ConvTranspose<output_shape = [7,7]>(x, spread)", "'output_shape' is too large"},
+    {"y = ConvTranspose<output_shape = [2,3,6,7]>(x, spread)", "'output_shape' has 4 entries"},
+    {"y = Expand(one, #3)", "must have rank 1"},
+    {"a = Reshape(one, #[1,1]) y = Pad(v, #[1,1], a)", "must be a scalar"},
+    {"a = Reshape(one, #[1]) y = Clip(half, a)", "must broadcast to"},
+    {"c = Expand(yes, #[1,4]) y = Compress(four, c)", "must have rank 1"},
+    {"y = GatherND(matrix, #[])", "tuples are empty"},
+    {"y = Celu<alpha = 0.0>(v)", "cannot be 0"},
+    {"y = LayerNormalization<stash_type = 0>(t, six)", "no dtype"},
+    {"y = STFT(matrix, #1, , #2)", "must have rank 3"},
 };
 // clang-format on
 
@@ -98,6 +127,17 @@ TEST_CASE("What only the data can show is refused when it runs") {
     INFO(nodes);
     CHECK_NOTHROW(model_of(nodes));
     CHECK_THROWS_WITH(result_of(nodes), contains(reason));
+  }
+}
+
+TEST_CASE("An irregular node is read, but neither run nor made anew") {
+  for (const auto& [nodes, reason] : kIrregular) {
+    INFO(nodes);
+    Graph graph = model_of(nodes).graph;
+    const Value& result = graph[graph.outputs().front()];
+    CHECK(!result.type.shape);
+    CHECK_THROWS_WITH(result_of(nodes), contains(reason));
+    CHECK_THROWS_WITH(infer_new_node(graph, result.producer), contains(reason));
   }
 }
 

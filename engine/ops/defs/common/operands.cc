@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/ops/defs/common/irregular.h"
+
 namespace tenon {
 namespace {
 
@@ -14,15 +16,16 @@ bool is_named_by_model(const Dim& dim) {
   return dim.is_known() && std::ranges::none_of(symbols, is_anonymous);
 }
 
+template <class Refusal = InvalidOp>
 [[noreturn]] void refuse_shape(const Call& call, size_t i, std::string_view wanted) {
-  fail<InvalidOp>("input {} has the shape {}, but must {}", i, to_string(*call.shape(i)), wanted);
+  fail<Refusal>("input {} has the shape {}, but must {}", i, to_string(*call.shape(i)), wanted);
 }
 
 }  // namespace
 
 bool flag_attribute(const Inference& call, std::string_view name) {
   const int64_t value = call.integer(name);
-  call.require(value == 0 || value == 1, "'{}' is {}, but must be 0 or 1", name, value);
+  if (value != 0 && value != 1) fail<IrregularOp>("'{}' is {}, but must be 0 or 1", name, value);
   return value == 1;
 }
 
@@ -43,7 +46,8 @@ size_t choice_index(const Inference& call, std::string_view name,
   const std::string value = call.text(name);
   const auto* found = std::ranges::find(options, value);
   if (found == options.end()) {
-    fail<InvalidOp>("'{}' is \"{}\", but must be one of {}", name, value, fmt::join(options, ", "));
+    fail<IrregularOp>("'{}' is \"{}\", but must be one of {}", name, value,
+                      fmt::join(options, ", "));
   }
   return found - options.begin();
 }
@@ -84,7 +88,8 @@ const std::optional<Dims>& shape_of_min_rank(const Inference& call, size_t i, si
 void require_scalar(const Inference& call, size_t i) {
   if (!call.has_input(i) || !call.shape(i)) return;
   const Dims& shape = *call.shape(i);
-  if (shape.size() > 1 || differ(product(shape), 1)) refuse_shape(call, i, "be a scalar");
+  if (differ(product(shape), 1)) refuse_shape(call, i, "be a scalar");
+  if (shape.size() > 1) refuse_shape<IrregularOp>(call, i, "be a scalar");
 }
 
 void require_broadcasts_to(const Inference& call, size_t i, const std::optional<Dims>& target) {
@@ -121,7 +126,12 @@ std::optional<Dims> extent_values(const Inference& call, size_t i) {
 std::optional<Shape> axes_values(const Inference& call, size_t i, int64_t rank) {
   if (call.type(i).rank() > 1) refuse_shape(call, i, "be a list of axes");
   std::optional<Shape> axes = call.numbers(i);
-  return axes ? std::optional(normalize_axes(std::move(*axes), rank)) : std::nullopt;
+  return axes ? std::optional(distinct_axes(std::move(*axes), rank)) : std::nullopt;
+}
+
+Shape distinct_axes(Shape axes, int64_t rank) {
+  for (const int64_t axis : axes) normalize_axis(axis, rank);
+  return or_irregular([&] { return normalize_axes(std::move(axes), rank); });
 }
 
 Shape first_integers(int64_t count) {

@@ -47,6 +47,8 @@ std::optional<Dims> list_values(const Inference& call, size_t i);
 std::optional<Dims> extent_values(const Inference& call, size_t i);
 /// The axes that an input lists, counted from the front, if they are known.
 std::optional<Shape> axes_values(const Inference& call, size_t i, int64_t rank);
+/// Counted from the front. To name one twice is irregular.
+Shape distinct_axes(Shape axes, int64_t rank);
 
 /// 0, 1, ..., count - 1.
 Shape first_integers(int64_t count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 
 namespace tenon {
@@ -40,8 +41,12 @@ AutoPad read_auto_pad(const Inference& call, const Dims& pads) {
       choice<AutoPad>(call, "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   if (mode == AutoPad::notset || !call.has_attribute("pads")) return mode;
   // Old converters wrote idle zeros, which some runtimes overlook and others refuse.
-  call.require(pads == Dims(pads.size(), 0), "it has both 'auto_pad' and 'pads'");
+  if (pads != Dims(pads.size(), 0)) fail<IrregularOp>("it has both 'auto_pad' and 'pads'");
   fail<Unsupported>("the interpreter lacks 'auto_pad' together with 'pads'");
+}
+
+[[noreturn]] void refuse_stride_beyond_kernel() {
+  fail<Unsupported>("runtimes disagree on 'auto_pad' where the stride exceeds the kernel");
 }
 
 Dim dilated_kernel(const WindowGeometry& window, size_t axis) {
@@ -70,6 +75,8 @@ WindowGeometry sliding_geometry(const Inference& call, const Dims& input, Dims k
     const int64_t stride = window.strides[i];
     const Dim reach = dilated_kernel(window, i);
     if (mode == AutoPad::same_upper || mode == AutoPad::same_lower) {
+      // The padding may then come out negative, which some take for none and others crop by.
+      if (less(reach + 1, stride) == true) refuse_stride_beyond_kernel();
       window.output.push_back(ceil_div(input[i], stride));
       const Dim overshoot = stride == 1 ? 0 : window.output[i] * stride - input[i];
       share_padding(window, i, max(overshoot + reach - stride, 0), mode);
@@ -81,7 +88,8 @@ WindowGeometry sliding_geometry(const Inference& call, const Dims& input, Dims k
       return floor_div(input[i] + window.pads[i] + last, stride) + 1;
     };
     window.output.push_back(count(rounds_up ? min(slack + stride - 1, -1) : slack));
-    call.require(less(0, window.output[i]) != false, "its window is larger than its padded input");
+    if (less(0, window.output[i]) == false)
+      fail<IrregularOp>("its window is larger than its padded input");
     if (rounds_up && mode == AutoPad::valid && window.output[i] != count(slack)) {
       fail<Unsupported>("runtimes disagree on 'ceil_mode' where 'auto_pad' is VALID");
     }
@@ -94,23 +102,22 @@ WindowGeometry spreading_geometry(const Inference& call, const Dims& input, Dims
   const size_t rank = input.size();
   const AutoPad mode = read_auto_pad(call, window.pads);
   const Shape extra = window_list(call, "output_padding", rank, 0);
-  const Shape wanted = window_list(call, "output_shape", rank, 1);
+  const Shape wanted = or_irregular([&] { return window_list(call, "output_shape", rank, 1); });
   for (size_t i = 0; i < rank; ++i) {
     const int64_t stride = window.strides[i];
-    call.require(extra[i] < std::max(stride, window.dilations[i]),
-                 "'output_padding' must be less than the stride or the dilation");
+    if (extra[i] >= std::max(stride, window.dilations[i])) {
+      fail<IrregularOp>("'output_padding' must be less than the stride or the dilation");
+    }
     const Dim overlap = dilated_kernel(window, i) + extra[i] - stride;
     const Dim full = input[i] * stride + overlap;
     if (call.has_attribute("output_shape")) {
-      call.require(less(full + stride, wanted[i]) != true, "'output_shape' is too large");
+      if (less(wanted[i], full + stride) == false) fail<IrregularOp>("'output_shape' is too large");
       window.output.emplace_back(wanted[i]);
       // An output longer than the windows reach is filled up at its end.
       share_padding(window, i, max(full - wanted[i], 0), mode);
       window.pads[i + rank] = full - wanted[i] - window.pads[i];
     } else if (mode == AutoPad::same_upper || mode == AutoPad::same_lower) {
-      if (less(overlap, 0) == true) {
-        fail<Unsupported>("runtimes disagree on 'auto_pad' where the stride exceeds the kernel");
-      }
+      if (less(overlap, 0) == true) refuse_stride_beyond_kernel();
       window.output.push_back(input[i] * stride);
       share_padding(window, i, overlap, mode);
     } else {
