@@ -88,7 +88,12 @@ void infer_split_to_sequence(Inference& call) {
   const bool drops_axis = drops_split_axis(call);
   call.require(!call.has_input(1) || call.type(1).rank() <= 1,
                "'split' must be a scalar or a list");
-  std::optional<Dims>& shape = (call.output() = sequence_type(call.type(0))).shape;
+  std::optional<Dims>& shape = (call.output() = sequence_type({call.dtype(0)})).shape;
+  // The specification then ignores 'keepdims', but exporters rely on runtimes that do not.
+  if (call.has_input(1) && call.type(1).rank() != 1 && !flag_attribute(call, "keepdims")) {
+    fail<Unsupported>("runtimes disagree on 'keepdims' where 'split' is a scalar");
+  }
+  shape = call.shape(0);
   if (!shape) return;
   const int64_t axis = normalize_axis(call.integer("axis"), std::ssize(*shape));
   (*shape)[axis] = call.has_input(1) ? Dim::unknown() : 1;

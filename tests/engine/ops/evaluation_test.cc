@@ -87,6 +87,7 @@ const std::pair<const char*, const char*> kRefusedAtRunTime[] = {
     {"y = Expand(one, #[1000000,1000000])", "an evaluation may use"},
     {"y = If<then_branch = a () => (p) { p = Relu(t) }, else_branch = b () => (q) { q = Squeeze(t, #[2]) }>(no)", "cannot squeeze"},
     {"y = MaxPool<kernel_shape = [2,2], dilations = [2,1], auto_pad = \"SAME_UPPER\">(x)", "runtimes disagree"},
+    {"s = SplitToSequence<keepdims = 0>(matrix, #1) y = SequenceAt(s, #0)", "runtimes disagree"},
     {"y = Conv<group = 2, strides = [5,1], auto_pad = \"SAME_UPPER\">(x, w)", "runtimes disagree"},
 };
 
