@@ -32,6 +32,7 @@ rules:
     worth:
       - rank(size) == 1 or (size > 0 and n // size <= 256)
       - len(sizes) > 0
+      - rank(size) == 1 or pieces.attrs.keepdims == 1  # else some runtimes drop the axis
     rewrite: Split(x, sizes, axis=pieces.attrs.axis, outputs=len(sizes))[i]
     examples:
       - |

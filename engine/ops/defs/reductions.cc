@@ -27,8 +27,6 @@ std::optional<Shape> reduced_axes(const Inference& call, int64_t rank) {
   return first_integers(flag_attribute(call, "noop_with_empty_axes") ? 0 : rank);
 }
 
-/// Some runtimes overlook a negative axis and 'noop_with_empty_axes' if the input is empty. The
-/// shape of such a result is not inferred, so that nothing is built on it.
 bool has_empty_axis(const Dims& shape) { return std::ranges::count(shape, Dim(0)) > 0; }
 
 bool lists_negative_axis(const Call& call) {
@@ -36,6 +34,8 @@ bool lists_negative_axis(const Call& call) {
                              [](int64_t axis) { return axis < 0; });
 }
 
+/// Some runtimes overlook a negative axis and 'noop_with_empty_axes' if the input is empty. So that
+/// nothing is built on it, inference leaves the shape of such a result to this.
 Tensor allocate_reduced(Evaluation& call, const Shape& axes) {
   call.output().shape = reduced_shape(*call.shape(0), axes, flag_attribute(call, "keepdims"));
   return call.allocate();
