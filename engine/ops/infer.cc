@@ -157,11 +157,12 @@ bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
 enum class Tolerated : uint8_t { nothing, irregular, anything };
 
 bool try_shape_rule(const Graph& graph, NodeId id, Inference& call, Tolerated tolerated) {
+  if (tolerated == Tolerated::nothing) return apply_shape_rule(graph, id, call);  // saves a rethrow
   try {
     return apply_shape_rule(graph, id, call);
   } catch (const InvalidOp& error) {
     const bool is_irregular = dynamic_cast<const IrregularOp*>(&error) != nullptr;
-    if (tolerated < (is_irregular ? Tolerated::irregular : Tolerated::anything)) throw;
+    if (!is_irregular && tolerated != Tolerated::anything) throw;
     for (size_t i = 0; i < call.output_count(); ++i) {
       call.output(i) = {.dtype = call.output(i).dtype, .kind = call.output(i).kind};
     }
