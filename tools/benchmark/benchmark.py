@@ -65,9 +65,17 @@ class Bench:
         command = self.tenon("opt", model, "-o", self.scratch / "out.onnx", "--strict", *options)
         return self.cost(command, repeats)
 
-    def peer(self, script: str, model: Path, repeats: int | None = None) -> Cost:
+    def peer(self, script: str, model: Path) -> Cost:
         command = [sys.executable, "-c", script, str(model), str(self.scratch / "out.onnx")]
-        return self.cost(command, repeats)
+        return self.cost(command, repeats=1)
+
+    def duel(self, model: Path) -> tuple[Cost, Cost]:
+        """Tenon and onnxruntime take turns, so that the host's drift meets both alike."""
+        turns = [
+            (self.opt(model, repeats=1), self.peer(ONNXRUNTIME_BASIC, model))
+            for _ in range(self.repeats)
+        ]
+        return min(ours for ours, _ in turns), min(theirs for _, theirs in turns)
 
     def run_milliseconds(self, model: Path, threads: int, *options: object) -> float:
         command = self.tenon("run", model, "--threads", threads, "--repeat", 10, *options)
@@ -106,8 +114,8 @@ def ratio_rows(measured: Iterable[tuple[str, list[tuple[float, float]]]]) -> Row
 
 def optimising(bench: Bench) -> Rows:
     def measure(model: Path) -> tuple[str, list[tuple[float, float]]]:
-        ours, runtime = bench.opt(model), bench.peer(ONNXRUNTIME_BASIC, model)
-        script = bench.peer(ONNXSCRIPT, model, repeats=1)
+        ours, runtime = bench.duel(model)
+        script = bench.peer(ONNXSCRIPT, model)
         return model.stem, [
             (ours.seconds, runtime.seconds),
             (ours.seconds, script.seconds),
@@ -145,9 +153,9 @@ def gemm(bench: Bench) -> Rows:
 
 def growth(bench: Bench) -> Rows:
     yield ["nodes in a chain", "s", "peak MiB", "compared"]
-    chain = models.chain(bench.models, 10_000)
-    last, peer = bench.opt(chain), bench.peer(ONNXRUNTIME_BASIC, chain).seconds
-    faster = f"{peer / last.seconds:.1f} times as fast as onnxruntime ({peer:.2f} s)"
+    last, peer = bench.duel(models.chain(bench.models, 10_000))
+    faster = f"{peer.seconds / last.seconds:.1f} times as fast as onnxruntime"
+    faster += f" ({peer.seconds:.2f} s)"
     yield ["10,000", f"{last.seconds:.2f}", f"{last.mebibytes:.0f}", faster]
     for length in (100_000, 1_000_000):
         cost = bench.opt(models.chain(bench.models, length), repeats=1)
