@@ -89,6 +89,7 @@ class Driver {
 
   bool work_once() {
     const auto serve = [&](Worklist& pending, auto work) {
+      if (pending.is_empty()) return false;
       const std::optional<NodeId> id = pending.take(graph_);
       if (id) work(*id);
       return id.has_value();

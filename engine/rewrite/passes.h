@@ -11,7 +11,10 @@ namespace tenon {
 class Passes {
  public:
   Passes(Graph& graph, const RewriteOptions& options, RewriteReport& report)
-      : graph_(graph), options_(options), report_(report) {}
+      : graph_(graph), options_(options), report_(report) {
+    nodes_.reserve(2 * graph.node_slots());
+    constants_.reserve(2 * graph.value_slots());
+  }
 
   /// Drops the nodes and initializers that no output needs.
   Change remove_dead_code();

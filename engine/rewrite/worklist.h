@@ -24,6 +24,7 @@ class Worklist {
   /// They are taken in this order.
   void add(std::span<const NodeId> nodes);
 
+  bool is_empty() const { return stack_.empty(); }
   /// The next node that is still alive.
   std::optional<NodeId> take(const Graph& graph);
 
