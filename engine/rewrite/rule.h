@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <tuple>
 
 #include "engine/graph/model.h"
 #include "engine/rewrite/draft.h"
@@ -31,7 +32,9 @@ struct Clue {
   std::string name;
   std::string value;
 
-  friend auto operator<=>(const Clue&, const Clue&) = default;
+  friend bool operator<(const Clue& a, const Clue& b) {
+    return std::tie(a.kind, a.name, a.value) < std::tie(b.kind, b.name, b.value);
+  }
 };
 /// From the root upstream: a qualified op and any other clues about its node, then the same for a
 /// node that gives it an input, and so on.

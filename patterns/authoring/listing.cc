@@ -41,8 +41,8 @@ Query compile_query(const std::string& text, const Packs& packs) {
   // A lone unknown name would be a wildcard, but is more likely a misspelt op or rule.
   if (expr.kind == Expr::Kind::name && std::isupper(static_cast<unsigned char>(text.front())) &&
       !scope.op_named_by(expr) && !scope.holder(&Scope::patterns, expr.text)) {
-    std::vector<std::string> known;
-    for (const RuleDefinition* other : rules) known.push_back(other->name);
+    std::vector<std::string> known(rules.size());
+    std::ranges::transform(rules, known.begin(), &RuleDefinition::name);
     known.insert(known.end(), standard_ops().begin(), standard_ops().end());
     fail("no op, rule or move is named '{}'{}", text, suggestion(text, known));
   }

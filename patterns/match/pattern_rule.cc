@@ -50,8 +50,9 @@ std::vector<Replacement> build_if_closed(const Match& match, const MultiCallback
 }  // namespace
 
 Rule make_rule(std::string name, std::vector<Pattern> roots, MultiCallback callback) {
-  const auto matcher = std::make_shared<const Matcher>(roots);
-  Rule rule{.name = name, .trails = trails_of(roots), .reach = matcher->reach()};
+  Rule rule{.name = name, .trails = trails_of(roots)};
+  const auto matcher = std::make_shared<const Matcher>(std::move(roots));
+  rule.reach = matcher->reach();
   rule.propose = [name = std::move(name), matcher, callback = std::move(callback)](
                      const Graph& graph, NodeId at, const Offer& offer) {
     try {

@@ -37,10 +37,4 @@ std::map<std::string, size_t> written_ops(const Graph& graph) {
   return counts;
 }
 
-size_t written_node_count(const Graph& graph) {
-  size_t total = 0;
-  for (const auto& [op, count] : written_ops(graph)) total += count;
-  return total;
-}
-
 }  // namespace tenon

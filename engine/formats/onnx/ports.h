@@ -19,6 +19,5 @@ std::vector<PortFeed> port_feeds(const Graph& graph, BlockId block);
 /// How many nodes of each (qualified) op the main graph has once written. Constant nodes are not
 /// counted, and the Identity nodes that name outputs are.
 std::map<std::string, size_t> written_ops(const Graph& graph);
-size_t written_node_count(const Graph& graph);
 
 }  // namespace tenon

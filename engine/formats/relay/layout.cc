@@ -48,7 +48,7 @@ void append_run(std::deque<Run>& runs, Run run) {
     run.extent = run.extent * runs.back().extent;
     runs.pop_back();
   }
-  runs.push_back(std::move(run));
+  runs.push_back(run);
 }
 
 Step transposing(const Dims& shape, Ints perm) {

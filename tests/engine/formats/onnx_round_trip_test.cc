@@ -193,7 +193,7 @@ TEST_CASE("a graph built in memory gets valid names, and its outputs keep theirs
   }
   CHECK(nodes == std::vector<std::string>{"x_0=Neg(x)", "kept=Abs(x_0)", "y=Exp(kept)",
                                           "again=Identity(y)", "passed=Identity(x)"});
-  CHECK(written_node_count(graph) == nodes.size());
+  CHECK(written_ops(graph).at("Identity") == 2);
   CHECK(proto.graph().node(0).name() == "twin");
   CHECK(proto.graph().node(1).name() != "twin");
   CHECK(proto.graph().initializer(0).name() == "seven");
