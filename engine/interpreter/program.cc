@@ -25,6 +25,14 @@ int64_t bytes_held(const Datum& datum) {
   return total;
 }
 
+bool is_oversized(const Type& type) {
+  if (type.kind != Type::Kind::tensor || !type.shape) return false;
+  double bytes = bit_width(type.dtype) / 8.0;
+  for (const Dim& extent : *type.shape)
+    bytes *= static_cast<double>(extent.as_number().value_or(0));
+  return bytes > static_cast<double>(limits::kEvaluationBytes);
+}
+
 /// Puts the node in front of an error, which keeps its kind.
 template <class Work>
 void at_node(const Graph& graph, NodeId id, Work work) {
@@ -60,6 +68,7 @@ class Program::Run {
   Run(Evaluator& evaluator, uint64_t seed) : evaluator_(evaluator), seed_(seed) {}
 
   std::vector<Datum> execute(const Program& program, std::vector<Datum> slots) {
+    if (program.oversized_ != ValueId::none) refuse(program.graph(), program.oversized_);
     for (const Datum& input : slots) bytes_ += bytes_held(input);
     slots.resize(program.is_read_.size());
     std::vector<Datum> inputs;
@@ -84,6 +93,14 @@ class Program::Run {
   }
 
  private:
+  /// Before the gigabytes that may lead up to it are computed.
+  static void refuse(const Graph& graph, ValueId oversized) {
+    const Value& value = graph[oversized];
+    fail<LimitExceeded>("{}: a {} tensor is too large; an evaluation may use {} GiB",
+                        describe(graph, value.producer), to_string(value.type),
+                        limits::kEvaluationBytes >> 30);
+  }
+
   void load(std::span<const Operand> operands, std::vector<Datum>& slots,
             std::vector<Datum>& data) {
     data.clear();
@@ -196,7 +213,11 @@ void Program::assign_slots() {
                       nest(id, captured)});
     std::ranges::for_each(node.inputs, read);
     std::ranges::for_each(captured, read);
-    std::ranges::for_each(node.outputs, write);
+    for (const ValueId output : node.outputs) {
+      write(output);
+      if (oversized_ == ValueId::none && node.bodies.empty() && is_oversized(graph()[output].type))
+        oversized_ = output;
+    }
   }
   std::ranges::for_each(region_.outputs, read);
 

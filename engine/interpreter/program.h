@@ -61,7 +61,9 @@ class Program {
   std::vector<NodeId> nodes_;
   std::vector<Step> steps_;
   std::vector<Operand> operands_;  // of each step, then the outputs
-  std::vector<bool> is_read_;      // by slot
+  /// A result whose type alone shows that it is past the limit on memory.
+  ValueId oversized_ = ValueId::none;
+  std::vector<bool> is_read_;  // by slot
 };
 
 }  // namespace tenon

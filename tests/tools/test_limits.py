@@ -60,6 +60,12 @@ TOO_MUCH_TO_RUN = {
     ),
     "an input": ("g (float[500000,500000] x) => (y) { y = Tanh(x) }", "may use 8 GiB"),
     "a product": ("g (float[500000,1] a, float[1,500000] b) => (y) { y = MatMul(a, b) }", "8 GiB"),
+    "a tensor that doubles again and again": (
+        "g (float[1] v0) => (v40) {"
+        + "".join(f" v{i + 1} = Concat <axis = 0> (v{i}, v{i})" for i in range(40))
+        + "}",
+        "'v32': a float32[4294967296] tensor is too large",
+    ),
     "scan outputs": (
         loop(900_000, "", "(i, go) => (go, s) { s = Neg(x) }"),
         "need more than 8 GiB",
