@@ -45,7 +45,7 @@ class Convolution {
     const PaddedPlane plane(window_, out_.shape, x_.shape);
     const std::array shape = {out_.shape[1], taps_, in_size_};
     const Temporary terms(x_.dtype, shape);
-    std::vector<GemmOperands<T>> batch(groups_);
+    CountedVector<GemmOperands<T>> batch(groups_);
     for (int64_t image = 0; image < x_.shape[0]; ++image) {
       for (int64_t group = 0; group < groups_; ++group) {
         batch[group] = {elements<T>(upright) + group * strides[0],
@@ -78,7 +78,7 @@ class Convolution {
 
   /// One product for each group of each image: the filters times the windows, which `layout` finds.
   void multiply(const T* images, const Gathered& layout) const {
-    std::vector<GemmOperands<T>> batch(x_.shape[0] * groups_);
+    CountedVector<GemmOperands<T>> batch(x_.shape[0] * groups_);
     for (int64_t i = 0; i < std::ssize(batch); ++i) {
       const int64_t filter = i % groups_ * filters_;
       batch[i] = {weights_ + filter * channels_ * taps_, images + i * layout.size,
@@ -91,7 +91,7 @@ class Convolution {
   void scatter(const T* terms, const PaddedPlane& plane, T* image) const {
     const Lines lines = plane.outputs();
     parallel_for(out_.shape[1], grain_of(taps_ * in_size_), [&](int64_t begin, int64_t end) {
-      std::vector<T> padded;
+      CountedVector<T> padded;
       const T* term = terms + begin * taps_ * in_size_;
       for (int64_t filter = begin; filter < end; ++filter) {
         padded.assign(plane.size(), 0);

@@ -22,7 +22,7 @@ In unused_input(DType dtype) {
 
 /// Cuts the work into runs along which each input either advances or repeats. Only the first input
 /// may have another dtype than `out`.
-void for_each_broadcast_run(MapInputs in, Out out, FunctionRef<const simd::Run&> f) {
+void for_each_broadcast_run(MapInputs in, Out out, FunctionRef<void(const simd::Run&)> f) {
   const LoopNest<4> nest(out.shape, {in[0].shape, in[1].shape, in[2].shape, out.shape});
   // Short runs waste most of each vector: it is cheaper to write the broadcast out.
   constexpr int64_t kShortRun = 16;
@@ -47,7 +47,7 @@ void for_each_broadcast_run(MapInputs in, Out out, FunctionRef<const simd::Run&>
 }
 
 /// Calls `f(run)` on runs of dtype `working`.
-void map_runs(DType working, const MapInputs& in, Out out, FunctionRef<const simd::Run&> f) {
+void map_runs(DType working, const MapInputs& in, Out out, FunctionRef<void(const simd::Run&)> f) {
   if (element_count(out.shape) == 0) return;
   const Converted x(in[0], working);
   const Converted a(in[1], working);

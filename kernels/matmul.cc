@@ -14,7 +14,7 @@ Extents batch_axes(Extents shape) { return shape.first(shape.size() - 2); }
 /// The matrices of `a` are dense and row-major, whatever the last two extents of its shape say.
 template <class T>
 void multiply_batches(In a, In b, GemmShape shape, Out out) {
-  std::vector<GemmOperands<T>> batch;
+  CountedVector<GemmOperands<T>> batch;
   if (element_count(batch_axes(b.shape)) == 1) {
     // One tall product packs B once for the whole batch.
     shape.rows *= element_count(batch_axes(out.shape));

@@ -8,6 +8,8 @@
 #include <new>
 #include <vector>
 
+#include "kernels/budget.h"
+
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
 #else
@@ -124,10 +126,13 @@ class BlockCache {
 std::shared_ptr<std::byte> allocate_mapped(size_t bytes) {
   // Never destroyed: static tensors may be freed after it would be.
   static auto* const cache = new BlockCache;
-  if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
+  MemoryBudget::take(bytes);
   const MappedBlock block = cache->take(rounded_up(bytes, kMappedFrom));
   ASAN_UNPOISON_MEMORY_REGION(block.data, bytes);
-  return {block.data, [block](std::byte*) { cache->give(block); }};
+  return {block.data, [block, bytes](std::byte*) {
+            MemoryBudget::give_back(bytes);
+            cache->give(block);
+          }};
 }
 
 }  // namespace
@@ -139,7 +144,8 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
   };
   const size_t slack = bytes >= kAlignedFrom ? kCacheLine - sizeof(Unit) : 0;
   const size_t units = (std::max<size_t>(bytes, 1) + slack + sizeof(Unit) - 1) / sizeof(Unit);
-  auto owner = std::make_shared_for_overwrite<Unit[]>(units);  // One malloc, with the count.
+  // One malloc, with the count.
+  auto owner = std::allocate_shared_for_overwrite<Unit[]>(CountingAllocator<Unit>(), units);
   auto* data = reinterpret_cast<std::byte*>(owner.get());
   if (slack != 0) data += padding_to(kCacheLine, data);
   return {std::move(owner), data};

@@ -23,7 +23,7 @@ struct RowBlock {
 };
 
 void for_each_row_block(int64_t total, int64_t length, int64_t inner,
-                        FunctionRef<const RowBlock&> f) {
+                        FunctionRef<void(const RowBlock&)> f) {
   const int64_t grain = grain_of(length * inner);
   parallel_for(total / (length * inner), grain, [&](int64_t begin, int64_t end) {
     for (int64_t first = begin; first < end; first += grain) {

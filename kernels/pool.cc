@@ -12,7 +12,7 @@ namespace {
 /// `x` and `out` are float32 or float64.
 void sum_windows(In x, const Window& window, Out out) {
   visit_real(x.dtype, [&]<class T>(T) {
-    const std::vector<T> ones(element_count(window.kernel), 1);
+    const CountedVector<T> ones(element_count(window.kernel), 1);
     const auto weigh = simd::slide_kernels(T{}).weigh;
     slide_over_channels<T>(x, window, 0, out, [&](const simd::Slide<T>& slide, int64_t) {
       weigh(slide, ones.data(), 0);
@@ -21,12 +21,13 @@ void sum_windows(In x, const Window& window, Out out) {
 }
 
 /// For each output of one channel, the number of taps that its average counts.
-std::vector<double> counted_taps(const Window& window, bool count_padding, Extents x, Extents out) {
-  std::vector<double> counts = {1};
+CountedVector<double> counted_taps(const Window& window, bool count_padding, Extents x,
+                                   Extents out) {
+  CountedVector<double> counts = {1};
   for (size_t axis = window.kernel.size(); axis-- > 0;) {
     const int64_t begin = count_padding ? -window.pads_begin[axis] : 0;
     const int64_t end = x[axis + 2] + (count_padding ? window.pads_end[axis] : 0);
-    const std::vector<double> inner = std::exchange(counts, {});
+    const CountedVector<double> inner = std::exchange(counts, {});
     for (int64_t o = 0; o < out[axis + 2]; ++o) {
       int64_t taps = 0;
       for (int64_t t = 0; t < window.kernel[axis]; ++t) {
@@ -64,7 +65,7 @@ void average_pool(In x, const Window& window, bool count_padding, Out out, Path 
     return reference::average_pool(x, window, count_padding, out, path.sample_step);
   }
   const DType working = working_dtype(x.dtype);
-  const std::vector<double> counts = counted_taps(window, count_padding, x.shape, out.shape);
+  const CountedVector<double> counts = counted_taps(window, count_padding, x.shape, out.shape);
   const Converted divisors({DType::float64, out.shape.subspan(2), counts.data()}, working);
   compute_as(working, out, [&](Out sums) {
     sum_windows(Converted(x, working), window, sums);

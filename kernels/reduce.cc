@@ -26,7 +26,7 @@ Wide identity_of(ReduceOp op, DType dtype) {
 /// Calls `f(offset, count, total, step)` for runs of `x`, which fold into the totals from `total`
 /// on: one each if `step` is 1, else all into one. Each total belongs to a single thread.
 void for_each_fold_run(Extents x, Extents totals,
-                       FunctionRef<int64_t, int64_t, int64_t, int64_t> f) {
+                       FunctionRef<void(int64_t, int64_t, int64_t, int64_t)> f) {
   const LoopNest<2> nest(x, {x, totals});
   const auto& outermost = nest.axes().back();
   const int64_t slab = outermost.strides[1] == 0 ? nest.size() : nest.size() / outermost.extent;

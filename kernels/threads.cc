@@ -1,3 +1,4 @@
+#include "kernels/budget.h"
 #include "kernels/parallel.h"
 
 #include <sched.h>
@@ -27,11 +28,13 @@ struct Job {
   int64_t count;
   int64_t step;
   RangeFunction body;
+  int64_t room = MemoryBudget::room();
   std::atomic<int64_t> next{0};
   std::atomic_flag failed;
   std::exception_ptr error;
 
   void work() {
+    const MemoryBudget budget(room);
     try {
       for (int64_t begin = next.fetch_add(step); begin < count; begin = next.fetch_add(step)) {
         body(begin, std::min(begin + step, count));

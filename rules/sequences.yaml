@@ -42,6 +42,10 @@ rules:
           g (float[999] x) => (float[1] y) <int64 one = {1}>
           { s = SplitToSequence(x, one)  y = SequenceAt(s, one) }
         refused_by: rank(size) == 1 or (size > 0 and n // size <= 256)
+      - graph: |
+          g (float[2,3] x) => (y) <int64 one = {1}>
+          { s = SplitToSequence<keepdims = 0>(x, one)  y = SequenceAt(s, one) }
+        refused_by: rank(size) == 1 or pieces.attrs.keepdims == 1
 
   - name: GatherWithoutSequence
     doc: unbind(x)[i] = x[i].

@@ -99,19 +99,15 @@ void adopt_fixed_shapes(Graph& first, const Graph& second, const Notify& notify)
 /// Values and nodes inside a call are named after it, so that they pair with those of its twin.
 void expand_call(Graph& graph, NodeId id) {
   const Node& call = graph[id];
-  const Graph instance = instantiate(graph, id);
   const std::string& result = graph[call.outputs.front()].name;
-  Copier copier(instance, graph);
-  copier.adjust_value = [&](ValueInfo& value) { value.name = result + "/" + value.name; };
-  copier.adjust_node = [&](NodeInfo& node) {
-    node.name = fmt::format("{}/{}", call.name.empty() ? result : call.name,
-                            node.name.empty() ? node.op : node.name);
-  };
-  graph.continue_symbols_of(instance);
-  const std::vector<ValueId> arguments = operands(graph, id);
-  for (size_t i = 0; i < arguments.size(); ++i) copier.map(instance.inputs()[i], arguments[i]);
   const size_t first_new = graph.value_slots();
-  const std::vector<ValueId> results = copier.copy_nodes(BlockId::main, call.block);
+  const std::vector<ValueId> results = copy_callee(graph, id, [&](Copier& copier) {
+    copier.adjust_value = [&](ValueInfo& value) { value.name = result + "/" + value.name; };
+    copier.adjust_node = [&](NodeInfo& node) {
+      node.name = fmt::format("{}/{}", call.name.empty() ? result : call.name,
+                              node.name.empty() ? node.op : node.name);
+    };
+  });
   for (size_t i = 0; i < std::min(results.size(), call.outputs.size()); ++i) {
     if (index_of(results[i]) >= first_new)
       graph.edit(results[i]).name = graph[call.outputs[i]].name;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "engine/graph/footprint.h"
 #include "kernels/compare.h"
 #include "kernels/reduce.h"
 
@@ -26,7 +27,7 @@ Closeness measure_exactly(const Tensor& expected, const Tensor& actual) {
   if (expected == actual) return {.evidence = expected.size()};
   int64_t first = 0;
   if (is_computable(expected.dtype())) {
-    const std::vector<int64_t> a = expected.to_ints(), b = actual.to_ints();
+    const CountedVector<int64_t> a = counted_ints(expected), b = counted_ints(actual);
     first = std::ranges::mismatch(a, b).in1 - a.begin();
   }
   return {false, 1, first, expected.size()};
@@ -135,7 +136,7 @@ Closeness measure_doubles(std::span<const double> expected, std::span<const doub
 
 Closeness measure_with_gaps(const Tensor& expected, const Tensor& actual, Yardstick yardstick,
                             bool infinities_count) {
-  std::vector<double> a = expected.to_doubles(), b = actual.to_doubles();
+  CountedVector<double> a = counted_doubles(expected), b = counted_doubles(actual);
   int64_t evidence = expected.size();
   for (size_t i = 0; i < a.size(); ++i) {
     if (std::isfinite(a[i])) continue;

@@ -5,6 +5,7 @@
 
 #include "engine/check/closeness.h"
 #include "engine/check/rounding.h"
+#include "engine/graph/footprint.h"
 
 namespace tenon {
 namespace {
@@ -13,9 +14,11 @@ using Outcome = Verdict::Outcome;
 
 bool within_tolerance(const Tensor& expected, const Tensor& actual, double tolerance) {
   return tolerance > 0 && is_float(expected.dtype()) &&
-         std::ranges::equal(expected.to_doubles(), actual.to_doubles(), [&](double a, double b) {
-           return !std::isfinite(a) || std::abs(a - b) <= tolerance * std::max(1.0, std::abs(a));
-         });
+         std::ranges::equal(counted_doubles(expected), counted_doubles(actual),
+                            [&](double a, double b) {
+                              return !std::isfinite(a) ||
+                                     std::abs(a - b) <= tolerance * std::max(1.0, std::abs(a));
+                            });
 }
 
 std::string number_text(const Tensor& tensor, int64_t element) {
@@ -39,7 +42,11 @@ class Comparison::Hearing {
 
   Trial conduct() {
     try {
-      if (run_both()) compare_all();
+      within_memory_limit([&] {
+        if (run_both()) compare_all();
+      });
+    } catch (const LimitExceeded& error) {
+      give_up(options_.leader ? Obstacle::limit : Obstacle::shapes_or_indices, error.what());
     } catch (const Unsupported& error) {
       give_up(Obstacle::interpreter, error.what());
     } catch (const Error& error) {

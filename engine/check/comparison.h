@@ -18,6 +18,9 @@ class Comparison {
     domain,
     /// No inputs would help: the interpreter lacks an op.
     interpreter,
+    /// The original ran, but the other side or the comparison passed a limit. A difference may
+    /// hide behind that, which no other trial rules out.
+    limit,
   };
   struct Trial {
     Verdict verdict;

@@ -5,6 +5,7 @@
 
 #include "engine/check/comparison.h"
 #include "engine/check/sampler.h"
+#include "engine/graph/footprint.h"
 #include "engine/support/random.h"
 
 namespace tenon {
@@ -38,7 +39,7 @@ class Campaign {
       vary_sizes();
       vary_values();
     }
-    if (!verdict_.failed() && verdict_.trials > 0) {
+    if (!verdict_.failed() && !has_doubt_ && verdict_.trials > 0) {
       verdict_.outcome = Outcome::equivalent;
       verdict_.reason.clear();
     }
@@ -51,24 +52,25 @@ class Campaign {
 
   /// Whether the trial gave evidence.
   bool attempt(const Recipe& recipe, std::vector<Datum> given = {}) {
-    if (verdict_.failed()) return false;
+    if (verdict_.failed() || has_doubt_) return false;
     last_ = {.obstacle = Obstacle::shapes_or_indices};
     const std::optional<int64_t> total = sampler_.element_total(recipe);
     if (!total || (*total > kMaxInputElements && !sampler_.symbols().empty())) return false;
     const uint64_t seed = random_.bits();
     try {
-      last_ = conduct_(sampler_.draw(recipe, seed, std::move(given)), seed);
+      last_ = within_memory_limit(
+          [&] { return conduct_(sampler_.draw(recipe, seed, std::move(given)), seed); });
     } catch (const Error& error) {
       last_ = {{.reason = error.what()}, Obstacle::interpreter};
-    } catch (const std::bad_alloc&) {
-      last_ = {{.reason = "out of memory"}, Obstacle::interpreter};
     }
     if (last_.verdict.failed()) {
       last_.verdict.trials = verdict_.trials + 1;
       verdict_ = std::move(last_.verdict);
       return false;
     }
-    if (verdict_.reason.empty()) verdict_.reason = last_.verdict.reason;
+    if (verdict_.reason.empty() || last_.obstacle == Obstacle::limit)
+      verdict_.reason = last_.verdict.reason;
+    has_doubt_ |= last_.obstacle == Obstacle::limit;
     if (!last_.verdict.passed()) return false;
     ++verdict_.trials;
     verdict_.error = std::max(verdict_.error, last_.verdict.error);
@@ -130,7 +132,8 @@ class Campaign {
           base_work_ = last_.work;
           return true;
         }
-        if (verdict_.failed() || last_.obstacle == Obstacle::interpreter) return false;
+        if (verdict_.failed() || has_doubt_ || last_.obstacle == Obstacle::interpreter)
+          return false;
         if (last_.obstacle != Obstacle::domain) break;
       }
       if (last_.obstacle == Obstacle::domain && step + 1 >= 2 * ranges) return false;
@@ -311,6 +314,7 @@ class Campaign {
   int64_t base_work_ = 0;
   int64_t mixed_evidence_ = 0;
   Comparison::Trial last_;
+  bool has_doubt_ = false;
   Verdict verdict_;
 };
 

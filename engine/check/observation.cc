@@ -120,7 +120,8 @@ class Observer : public Evaluator {
       results = jumps || random ? compute_natively(graph, id, inputs, context)
                                 : compute(graph, id, inputs, context);
     } catch (const Unsupported&) {
-      if (!whole_model) throw;
+      // What the bodies of a known op capture is not among `inputs`, so it would go uncompared.
+      if (!whole_model || (definition && !graph[id].bodies.empty())) throw;
       if (options_.leader) {
         if (const Crossing* crossing = follow(graph, id, inputs)) return crossing->results;
         fail<InvalidOp>("it cannot be run, and the original has no such node with the same inputs");
@@ -220,6 +221,8 @@ class Observer : public Evaluator {
     std::vector<Datum> results;
     for (const ValueId output : node.outputs) {
       Type type = graph[output].type;
+      // Only unknown ops read a map or the like, so any value will do in its place.
+      if (type.kind == Type::Kind::other) type = {DType::float32, Dims{4}};
       if (!inputs.empty() && std::holds_alternative<Tensor>(inputs.front())) {
         const Type& first = graph[node.inputs.front()].type;
         if (type.dtype == DType::undefined) type.dtype = first.dtype;

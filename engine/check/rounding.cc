@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/check/closeness.h"
+#include "engine/graph/footprint.h"
 #include "engine/support/hash.h"
 
 namespace tenon {
@@ -82,8 +83,8 @@ class Case {
   void open_floats(bool infinities_count) {
     const DType dtype = dispute_.expected.dtype();
     const double unit = rounding_unit(dtype), floor = underflow_floor(dtype);
-    const std::vector<double> expected = dispute_.expected.to_doubles(),
-                              actual = dispute_.actual.to_doubles();
+    const CountedVector<double> expected = counted_doubles(dispute_.expected),
+                                actual = counted_doubles(dispute_.actual);
     const std::span<const double> exact = before_.data<double>();
     for (int64_t i = 0; i < std::ssize(exact); ++i) {
       if (infinities_count && std::isinf(exact[i]) && gap(i) > 0) suspects_.push_back(i);
@@ -99,8 +100,8 @@ class Case {
 
   /// Integers must be equal. All that is left to decide is whether rounding upstream is to blame.
   void open_integers() {
-    const std::vector<int64_t> expected = dispute_.expected.to_ints(),
-                               actual = dispute_.actual.to_ints();
+    const CountedVector<int64_t> expected = counted_ints(dispute_.expected),
+                                 actual = counted_ints(dispute_.actual);
     for (int64_t i = 0; i < std::ssize(expected); ++i) {
       if (expected[i] == actual[i]) continue;
       std::tie(loss_, lossiest_) = std::pair(INFINITY, i);
@@ -110,7 +111,7 @@ class Case {
 
   const Dispute& dispute_;
   Tensor before_, after_;
-  std::vector<int64_t> suspects_;
+  CountedVector<int64_t> suspects_;
   double own_error_ = 0;  // the largest of the original
   double loss_ = 0;       // the largest of the other side
   int64_t lossiest_ = -1;

@@ -1,6 +1,7 @@
 #include "engine/check/sample_inputs.h"
 
 #include "engine/check/sampler.h"
+#include "engine/graph/footprint.h"
 
 namespace tenon {
 
@@ -10,7 +11,7 @@ std::vector<Datum> complete_inputs(const Graph& graph, std::vector<Datum> given,
   const Sampler sampler(region, profile);
   Recipe recipe{.sizes = sizes_of(region, given), .integers = Recipe::Integers::bits};
   for (const std::string& symbol : sampler.symbols()) recipe.sizes.emplace(symbol, 1);
-  return sampler.draw(recipe, seed, std::move(given));
+  return within_memory_limit([&] { return sampler.draw(recipe, seed, std::move(given)); });
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/graph/footprint.h"
 #include "engine/interpreter/inputs.h"
 #include "engine/support/random.h"
 #include "kernels/elementwise.h"
@@ -221,6 +222,16 @@ Tensor draw_tensor(const Type& type, const Recipe& recipe, const Profile& profil
   return Tensor::from_ints(dtype, shape, elements);
 }
 
+/// Before gigabytes are drawn in vain.
+void require_room_for_inputs(const Region& region, const std::vector<Datum>& given) {
+  double bytes = 0;
+  for (size_t i = 0; i < given.size(); ++i) {
+    const Value& input = (*region.graph)[region.inputs[i]];
+    if (input.fallback || !std::holds_alternative<std::monostate>(given[i])) continue;
+    if (!has_room_for(bytes += known_bytes(input.type))) refuse_as_too_large(input.type);
+  }
+}
+
 }  // namespace
 
 SymbolSizes sizes_of(const Region& region, const std::vector<Datum>& inputs) {
@@ -294,6 +305,7 @@ std::optional<int64_t> Sampler::element_total(const Recipe& recipe) const {
 std::vector<Datum> Sampler::draw(const Recipe& recipe, uint64_t seed,
                                  std::vector<Datum> given) const {
   given.resize(region_.inputs.size());
+  require_room_for_inputs(region_, given);
   for (size_t i = 0; i < given.size(); ++i) {
     const Value& input = (*region_.graph)[region_.inputs[i]];
     if (!std::holds_alternative<std::monostate>(given[i])) continue;

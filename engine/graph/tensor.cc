@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/support/error.h"
+#include "engine/graph/footprint.h"
 #include "engine/support/hash.h"
-#include "engine/support/limits.h"
 #include "kernels/elementwise.h"
 #include "kernels/memory.h"
 
@@ -35,6 +34,20 @@ Tensor converted(DType from, std::span<const T> elements, DType dtype, Shape sha
   return tensor;
 }
 
+/// `List` is a vector of the C++ type of `dtype`.
+template <class List>
+List listed(const Tensor& tensor, DType dtype) {
+  if (!has_room_for(static_cast<double>(tensor.size()) * sizeof(typename List::value_type)))
+    refuse_as_too_large(Type{dtype, to_dims(tensor.shape())});
+  if (tensor.dtype() == dtype) {
+    const auto same = tensor.data<typename List::value_type>();
+    return {same.begin(), same.end()};
+  }
+  List elements(tensor.size());
+  convert_elements(tensor.dtype(), tensor.in().data, dtype, elements.data(), tensor.size());
+  return elements;
+}
+
 std::string element_text(const Tensor& tensor, int64_t i) {
   switch (tensor.dtype()) {
     case DType::string: return '"' + tensor.data<std::string>()[i] + '"';
@@ -50,14 +63,13 @@ std::string element_text(const Tensor& tensor, int64_t i) {
 }  // namespace
 
 int64_t element_count(std::span<const int64_t> shape) {
-  // Room for a size in bits, and an empty tensor's strides must not overflow either.
-  constexpr int64_t kMaxCount = INT64_MAX / 128;
-  int64_t count = 1;
+  int64_t count = 1;  // without the zeros: an empty tensor's strides must not overflow either
   bool empty = false;
   for (const int64_t extent : shape) {
     if (extent < 0) fail<InvalidOp>("the shape [{}] has a negative extent", fmt::join(shape, ","));
     empty |= extent == 0;
-    if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > kMaxCount) {
+    if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) ||
+        count > limits::kElements) {
       fail<InvalidOp>("the size of the shape [{}] overflows", fmt::join(shape, ","));
     }
   }
@@ -80,10 +92,7 @@ Tensor Tensor::uninitialized(DType dtype, Shape shape) {
   const int64_t count = element_count(shape);
   const int64_t bytes = dtype == DType::string ? count * int64_t{sizeof(std::string)}
                                                : (count * bit_width(dtype) + 7) / 8;
-  if (bytes > limits::kEvaluationBytes) {
-    fail<LimitExceeded>("a {}{} tensor needs {} GiB; an evaluation may use {} GiB", name_of(dtype),
-                        to_string(shape), bytes >> 30, limits::kEvaluationBytes >> 30);
-  }
+  if (!has_room_for(static_cast<double>(bytes))) refuse_as_too_large(Type{dtype, to_dims(shape)});
   if (dtype == DType::string)
     return from_strings(std::move(shape), std::vector<std::string>(count));
   return view(dtype, std::move(shape), kernels::allocate(bytes));
@@ -130,16 +139,16 @@ Tensor Tensor::cast(DType to) const {
 }
 
 std::vector<double> Tensor::to_doubles() const {
-  std::vector<double> elements(size());
-  convert_elements(dtype(), in().data, DType::float64, elements.data(), size());
-  return elements;
+  return listed<std::vector<double>>(*this, DType::float64);
 }
-
 std::vector<int64_t> Tensor::to_ints() const {
-  if (dtype() == DType::int64) return {data<int64_t>().begin(), data<int64_t>().end()};
-  std::vector<int64_t> elements(size());
-  convert_elements(dtype(), in().data, DType::int64, elements.data(), size());
-  return elements;
+  return listed<std::vector<int64_t>>(*this, DType::int64);
+}
+CountedVector<double> counted_doubles(const Tensor& tensor) {
+  return listed<CountedVector<double>>(tensor, DType::float64);
+}
+CountedVector<int64_t> counted_ints(const Tensor& tensor) {
+  return listed<CountedVector<int64_t>>(tensor, DType::int64);
 }
 
 double Tensor::at(int64_t flat_index) const {

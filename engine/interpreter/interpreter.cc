@@ -6,11 +6,7 @@
 namespace tenon {
 
 std::vector<Datum> run(const Graph& graph, const NamedTensors& inputs) {
-  return run_in_order(graph, with_defaults(graph, arrange_inputs(graph, inputs)));
-}
-
-std::vector<Datum> run_in_order(const Graph& graph, std::vector<Datum> inputs) {
-  return Program(Region::whole(graph)).run(std::move(inputs));
+  return Program(Region::whole(graph)).run(with_defaults(graph, arrange_inputs(graph, inputs)));
 }
 
 NamedResults name_results(const Graph& graph, const std::vector<Datum>& results) {

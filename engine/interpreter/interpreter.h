@@ -9,9 +9,6 @@ namespace tenon {
 /// forbids.
 std::vector<Datum> run(const Graph& graph, const NamedTensors& inputs);
 
-/// The same, with the inputs in order.
-std::vector<Datum> run_in_order(const Graph& graph, std::vector<Datum> inputs);
-
 using NamedResults = std::vector<std::pair<std::string, Tensor>>;
 /// In the order of the graph's outputs. The tensors of a sequence `y` are y.0, y.1 and so on.
 NamedResults name_results(const Graph& graph, const std::vector<Datum>& results);

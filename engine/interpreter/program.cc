@@ -3,49 +3,30 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/graph/footprint.h"
 #include "engine/graph/order.h"
 #include "engine/graph/scratch_table.h"
 #include "engine/ops/function.h"
 #include "engine/ops/registry.h"
 #include "engine/support/hash.h"
 #include "engine/support/interrupt.h"
-#include "engine/support/limits.h"
 
 namespace tenon {
 namespace {
 
 constexpr size_t kUsualOperands = 4;
 
-int64_t bytes_held(const Datum& datum) {
-  if (const auto* tensor = std::get_if<Tensor>(&datum)) return std::ssize(tensor->bytes());
-  int64_t total = 0;
-  if (const auto* items = std::get_if<Sequence>(&datum)) {
-    for (const Tensor& item : *items) total += std::ssize(item.bytes());
-  }
-  return total;
-}
-
-bool is_oversized(const Type& type) {
-  if (type.kind != Type::Kind::tensor || !type.shape) return false;
-  double bytes = bit_width(type.dtype) / 8.0;
-  for (const Dim& extent : *type.shape)
-    bytes *= static_cast<double>(extent.as_number().value_or(0));
-  return bytes > static_cast<double>(limits::kEvaluationBytes);
-}
-
 /// Puts the node in front of an error, which keeps its kind.
 template <class Work>
 void at_node(const Graph& graph, NodeId id, Work work) {
   try {
-    work();
+    within_memory_limit(work);
   } catch (const InvalidOp& error) {
     fail<InvalidOp>("{}: {}", describe(graph, id), error.what());
   } catch (const Unsupported& error) {
     fail<Unsupported>("{}: {}", describe(graph, id), error.what());
   } catch (const LimitExceeded& error) {
     fail<LimitExceeded>("{}: {}", describe(graph, id), error.what());
-  } catch (const std::bad_alloc&) {
-    fail<LimitExceeded>("{}: out of memory", describe(graph, id));
   }
 }
 
@@ -68,8 +49,10 @@ class Program::Run {
   Run(Evaluator& evaluator, uint64_t seed) : evaluator_(evaluator), seed_(seed) {}
 
   std::vector<Datum> execute(const Program& program, std::vector<Datum> slots) {
-    if (program.oversized_ != ValueId::none) refuse(program.graph(), program.oversized_);
-    for (const Datum& input : slots) bytes_ += bytes_held(input);
+    if (program.oversized_ != ValueId::none) {  // before the gigabytes that may lead up to it
+      const Value& value = program.graph()[program.oversized_];
+      at_node(program.graph(), value.producer, [&] { refuse_as_too_large(value.type); });
+    }
     slots.resize(program.is_read_.size());
     std::vector<Datum> inputs;
     inputs.reserve(2 * kUsualOperands);
@@ -81,44 +64,27 @@ class Program::Run {
       at_node(program.graph(), program.nodes_[i], [&] {
         std::vector<Datum> results = perform(program.graph(), program.nodes_[i], step, inputs);
         for (size_t k = 0; k < results.size(); ++k) {
-          if (program.is_read_[step.first_result + k]) {
-            hold(slots[step.first_result + k] = std::move(results[k]));
-          }
+          const size_t slot = step.first_result + k;
+          if (program.is_read_[slot]) slots[slot] = std::move(results[k]);
         }
       });
     }
     load(std::span(program.operands_).last(program.region_.outputs.size()), slots, inputs);
-    for (const Datum& unread : slots) bytes_ -= bytes_held(unread);
     return inputs;
   }
 
  private:
-  /// Before the gigabytes that may lead up to it are computed.
-  static void refuse(const Graph& graph, ValueId oversized) {
-    const Value& value = graph[oversized];
-    fail<LimitExceeded>("{}: a {} tensor is too large; an evaluation may use {} GiB",
-                        describe(graph, value.producer), to_string(value.type),
-                        limits::kEvaluationBytes >> 30);
-  }
-
-  void load(std::span<const Operand> operands, std::vector<Datum>& slots,
-            std::vector<Datum>& data) {
+  static void load(std::span<const Operand> operands, std::vector<Datum>& slots,
+                   std::vector<Datum>& data) {
     data.clear();
     for (const Operand& operand : operands) {
       if (operand.slot == Operand::kNoSlot) {
         data.push_back(operand.constant ? Datum(*operand.constant) : Datum());
       } else if (operand.last_use) {
-        bytes_ -= bytes_held(data.emplace_back(std::exchange(slots[operand.slot], {})));
+        data.push_back(std::exchange(slots[operand.slot], {}));
       } else {
         data.push_back(slots[operand.slot]);
       }
-    }
-  }
-
-  void hold(const Datum& result) {
-    bytes_ += bytes_held(result);
-    if (bytes_ > limits::kEvaluationBytes) {
-      fail<LimitExceeded>("the evaluation needs more than {} GiB", limits::kEvaluationBytes >> 30);
     }
   }
 
@@ -158,7 +124,6 @@ class Program::Run {
   uint64_t seed_;
   uint64_t steps_ = 0;
   int64_t trips_ = 0;
-  int64_t bytes_ = 0;
 };
 
 Program::Program(Region region)
@@ -215,7 +180,8 @@ void Program::assign_slots() {
     std::ranges::for_each(captured, read);
     for (const ValueId output : node.outputs) {
       write(output);
-      if (oversized_ == ValueId::none && node.bodies.empty() && is_oversized(graph()[output].type))
+      if (oversized_ == ValueId::none && node.bodies.empty() &&
+          known_bytes(graph()[output].type) > limits::kEvaluationBytes)
         oversized_ = output;
     }
   }
@@ -234,7 +200,8 @@ std::vector<Datum> Program::run(std::vector<Datum> inputs, Evaluator& evaluator,
   if (inputs.size() != region_.inputs.size()) {
     fail("the graph takes {} inputs, not {}", region_.inputs.size(), inputs.size());
   }
-  return Run(evaluator, seed).execute(*this, std::move(inputs));
+  return within_memory_limit(
+      [&] { return Run(evaluator, seed).execute(*this, std::move(inputs)); });
 }
 
 std::vector<Datum> Program::run(std::vector<Datum> inputs) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/graph/footprint.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/support/limits.h"
@@ -54,7 +55,11 @@ void Call::refuse_omitted(size_t i) { fail<InvalidOp>("input {} is missing", i);
 std::optional<Dims> Call::values(size_t i) const {
   if (!has_input(i)) return std::nullopt;
   if (type(i).values) return type(i).values;
-  if (const Tensor* tensor = constant(i)) return to_dims(tensor->to_ints());
+  if (const Tensor* tensor = constant(i)) {
+    if (!has_room_for(static_cast<double>(tensor->size()) * (sizeof(int64_t) + sizeof(Dim))))
+      refuse_as_too_large(fmt::format("input {}, as a list,", i));
+    return to_dims(tensor->to_ints());
+  }
   const int64_t count = shape(i) ? product(*shape(i)).as_number().value_or(-1) : -1;
   return count >= 0 && count <= Type::kMaxValues ? std::optional(Dims(count)) : std::nullopt;
 }

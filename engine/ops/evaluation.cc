@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/footprint.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 
@@ -71,7 +72,7 @@ void require_implemented(const Call& call, const std::vector<Type>& types) {
 template <class Work>
 void with_kernel_refusals(Work work) {
   try {
-    work();
+    within_memory_limit(work);
   } catch (const std::domain_error& error) {
     throw InvalidOp(error.what());
   }

@@ -1,6 +1,7 @@
 #include "engine/ops/function.h"
 
 #include "engine/graph/copy.h"
+#include "engine/graph/order.h"
 #include "engine/ops/opset.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
@@ -82,6 +83,17 @@ Graph instantiate(const Graph& graph, NodeId call) {
   }
   lift(instance);
   return instance;
+}
+
+std::vector<ValueId> copy_callee(Graph& graph, NodeId call,
+                                 const std::function<void(Copier&)>& prepare) {
+  const Graph instance = instantiate(graph, call);
+  graph.continue_symbols_of(instance);
+  Copier copier(instance, graph);
+  if (prepare) prepare(copier);
+  const std::vector<ValueId> arguments = operands(graph, call);
+  for (size_t i = 0; i < arguments.size(); ++i) copier.map(instance.inputs()[i], arguments[i]);
+  return copier.copy_nodes(BlockId::main, graph[call].block);
 }
 
 }  // namespace tenon

@@ -4,6 +4,8 @@
 
 namespace tenon {
 
+class Copier;
+
 /// The function that a node calls, or null.
 inline const Function* callee(const Graph& graph, const NodeInfo& node) {
   return graph.find_function(node.domain, node.op);
@@ -12,5 +14,10 @@ inline const Function* callee(const Graph& graph, const NodeInfo& node) {
 /// The body of the function that `call` calls as a graph of its own, with the call's attributes
 /// filled in and its types inferred. It has one input for each that the call does not omit.
 Graph instantiate(const Graph& graph, NodeId call);
+
+/// Copies that instance to beside the call, and gives what stands for the call's outputs. `prepare`
+/// may tell the copier how to change what it copies.
+std::vector<ValueId> copy_callee(Graph& graph, NodeId call,
+                                 const std::function<void(Copier&)>& prepare = {});
 
 }  // namespace tenon

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/graph/footprint.h"
 #include "engine/graph/order.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/merging.h"
 #include "engine/ops/function.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
-#include "engine/support/limits.h"
 
 namespace tenon {
 namespace {
@@ -60,6 +60,7 @@ bool learn(Graph& graph, ValueId id, Type learnt) {
       fail<InvalidOp>("its result would have the shape {}", to_string(*type.shape));
     }
   }
+  if (type.shape) require_countable(*type.shape);
   const bool tracks_values = type.values && type.static_shape() &&
                              product(*type.shape) == std::ssize(*type.values) &&
                              std::ssize(*type.values) <= Type::kMaxValues;
@@ -135,6 +136,13 @@ Type with_declared(Type type, const Value& value, bool op_is_known) {
   return type;
 }
 
+bool has_only_constants(const Call& call) {
+  for (size_t i = 0; i < call.input_count(); ++i) {
+    if (call.has_input(i) && !call.constant(i)) return false;
+  }
+  return true;
+}
+
 /// Whether the op, or the function that it calls, is known well enough to say.
 bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
   if (has_references(graph[id])) return false;
@@ -147,6 +155,8 @@ bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
     if (!call.definition()) return false;
     call.definition()->infer(call);
     if (auto mismatch = mismatch_of(call, true)) throw InvalidOp(*mismatch);
+    if (call.output().values && has_only_constants(call) && is_disputed(call))
+      call.output().values.reset();  // or they would be folded
     return true;
   } catch (const Unsupported&) {
     return false;

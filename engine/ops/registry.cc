@@ -1,5 +1,6 @@
 #include "engine/ops/registry.h"
 
+#include "engine/graph/footprint.h"
 #include "engine/graph/model.h"
 #include "engine/ops/history/expansions.h"
 
@@ -23,6 +24,14 @@ const OpDefinition* find_definition(const NodeInfo& node) {
   const OpDefinition* definition = find_definition(node.op);
   const bool covered = definition && (node.version == 0 || definition->has(Trait::older_versions));
   return covered ? definition : definition_by_expansion(node);
+}
+
+bool is_disputed(Inference& call) {
+  if (!call.definition()->is_disputed) return false;
+  for (size_t i = 0; i < call.input_count(); ++i) {
+    if (call.constant(i) && !is_computable(call.dtype(i))) return false;
+  }
+  return within_memory_limit([&] { return call.definition()->is_disputed(call); });
 }
 
 }  // namespace tenon

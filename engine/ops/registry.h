@@ -50,6 +50,10 @@ struct OpDefinition {
   std::optional<Attribute> (*computed_default)(const Call&, std::string_view name) = nullptr;
   /// Whether this call may draw random numbers.
   bool (*is_random)(const Call&) = nullptr;
+  /// Whether runtimes give different results on these actual operands, because the specification
+  /// leaves the case open or contradicts itself. The interpreter gives one of them, and no check
+  /// can show that it is the one the user's runtime gives, so it must not be written into a model.
+  bool (*is_disputed)(Inference&) = nullptr;
   /// The types that a body's inputs have in its first iteration, as far as the operands tell.
   std::vector<Type> (*body_inputs)(const Call&) = nullptr;
   /// The body's results that become its last inputs in the next iteration, if shapes may change.
@@ -70,6 +74,9 @@ using Registry = std::unordered_map<std::string_view, OpDefinition, OpNameHash>;
 const OpDefinition* find_definition(std::string_view op);
 /// Null for other domains, and for a version of the op that its definition does not cover.
 const OpDefinition* find_definition(const NodeInfo& node);
+
+/// Asks the definition of a call that has been inferred on actual operands.
+bool is_disputed(Inference& call);
 
 inline bool has_trait(const NodeInfo& node, Trait trait) {
   const OpDefinition* definition = find_definition(node);

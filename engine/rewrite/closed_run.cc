@@ -4,7 +4,6 @@
 
 #include "engine/graph/order.h"
 #include "engine/interpreter/program.h"
-#include "engine/ops/disputes.h"
 #include "engine/ops/infer.h"
 #include "engine/ops/registry.h"
 #include "engine/support/error.h"

@@ -5,6 +5,7 @@
 
 #include "engine/check/equivalence.h"
 #include "engine/graph/copy.h"
+#include "engine/graph/footprint.h"
 #include "engine/graph/order.h"
 #include "engine/support/interrupt.h"
 #include "kernels/threads.h"
@@ -15,12 +16,7 @@ namespace {
 bool has_small_tensors(const Graph& graph, NodeId id) {
   constexpr int64_t kSmall = 1 << 12;
   const auto is_small = [&](ValueId value) {
-    if (value == ValueId::none) return true;
-    const std::optional<Dims>& shape = graph[value].type.shape;
-    double size = 1;
-    for (size_t i = 0; shape && i < shape->size(); ++i)
-      size *= static_cast<double>((*shape)[i].as_number().value_or(2));
-    return size <= kSmall;
+    return value == ValueId::none || estimated_elements(graph[value].type, 2) <= kSmall;
   };
   const Node& node = graph[id];
   return node.bodies.empty() && node.domain.empty() && std::ranges::all_of(node.inputs, is_small) &&

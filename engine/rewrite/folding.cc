@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "engine/check/closeness.h"
-#include "engine/ops/disputes.h"
+#include "engine/graph/footprint.h"
 #include "engine/ops/registry.h"
 #include "kernels/compare.h"
 
@@ -38,14 +38,7 @@ int64_t total_bytes(const std::vector<Tensor>& tensors) {
 /// Of the results whose shape does not depend on the data.
 double predicted_bytes(Inference& call) {
   double bytes = 0;
-  for (size_t i = 0; i < call.output_count(); ++i) {
-    const Type& type = call.output(i);
-    if (!type.shape) continue;
-    double count = 1;
-    for (const Dim& extent : *type.shape)
-      count *= static_cast<double>(extent.as_number().value_or(0));
-    bytes += count * bit_width(type.dtype) / 8;
-  }
+  for (size_t i = 0; i < call.output_count(); ++i) bytes += known_bytes(call.output(i));
   return bytes;
 }
 

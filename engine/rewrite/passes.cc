@@ -189,15 +189,8 @@ bool Passes::inline_body(NodeId id, const AttemptOptions& how, Change& change) {
   Graph::Transaction transaction(graph_);
   const size_t first_node = graph_.node_slots();
   const auto first_new = static_cast<ValueId>(graph_.value_slots());
-  const Graph instance = function ? instantiate(graph_, id) : Graph();
-  Copier copier(function ? instance : graph_, graph_);
-  if (function) {
-    graph_.continue_symbols_of(instance);
-    const std::vector<ValueId> arguments = operands(graph_, id);
-    for (size_t i = 0; i < arguments.size(); ++i) copier.map(instance.inputs()[i], arguments[i]);
-  }
   const std::vector<ValueId> results =
-      copier.copy_nodes(decided.value_or(BlockId::main), node.block);
+      decided ? Copier(graph_, graph_).copy_nodes(*decided, node.block) : copy_callee(graph_, id);
   if (results.size() != node.outputs.size()) return false;
   Change inlined;
   for (size_t i = first_node; i < graph_.node_slots(); ++i) {

@@ -17,5 +17,7 @@ inline constexpr int64_t kMoveSteps = 1'000;
 inline constexpr int64_t kLoopTrips = 1'000'000;         // of all loops in one evaluation
 inline constexpr int64_t kRelayExpressions = 2'000'000;  // with calls of functions expanded
 inline constexpr int64_t kEvaluationBytes = int64_t{8} << 30;
+inline constexpr int64_t kOpSteps = int64_t{1} << 42;  // multiply-adds of one op
+inline constexpr int64_t kElements = INT64_MAX / 128;  // so that a size in bits cannot overflow
 
 }  // namespace tenon::limits

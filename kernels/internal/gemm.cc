@@ -42,7 +42,7 @@ class Partition {
 template <class T>
 class BlockedGemm {
  public:
-  BlockedGemm(const GemmShape& shape, const std::vector<GemmOperands<T>>& batch)
+  BlockedGemm(const GemmShape& shape, const CountedVector<GemmOperands<T>>& batch)
       : shape_(shape),
         batch_(batch),
         kernels_(simd::gemm_kernels(T{})),
@@ -56,7 +56,7 @@ class BlockedGemm {
     parallel_for(tasks, divide_up(kProductGrain, cost), [&](int64_t begin, int64_t end) {
       const auto storage =
           allocate(columns_.largest() / kernels_.panel_width * panel_stride() * sizeof(T));
-      std::vector<Piece> pieces;
+      CountedVector<Piece> pieces;
       for (int64_t task = begin; task < end; ++task) {
         run_task(task, reinterpret_cast<T*>(storage.get()), pieces);
       }
@@ -96,7 +96,7 @@ class BlockedGemm {
   /// sets.
   int64_t panel_stride() const { return (depths_.largest() + 1) * kernels_.panel_width; }
 
-  void run_task(int64_t task, T* panels, std::vector<Piece>& pieces) const {
+  void run_task(int64_t task, T* panels, CountedVector<Piece>& pieces) const {
     const int64_t row_part = task % rows_.parts();
     const int64_t column_part = task / rows_.parts() % columns_.parts();
     const GemmOperands<T>& operands = batch_[task / rows_.parts() / columns_.parts()];
@@ -130,13 +130,13 @@ class BlockedGemm {
     }
   }
 
-  void cut_columns(int64_t column, int64_t count, std::vector<Piece>& pieces) const {
+  void cut_columns(int64_t column, int64_t count, CountedVector<Piece>& pieces) const {
     const int64_t width = kernels_.panel_width;
     shape_.b_layout->columns.cut(column, column + count, kernels_.lanes, width, pieces);
     for (Piece& piece : pieces) piece.to = piece.to / width * panel_stride() + piece.to % width;
   }
 
-  void pack_gathered(const T* b, int64_t k, int64_t depth, const std::vector<Piece>& pieces,
+  void pack_gathered(const T* b, int64_t k, int64_t depth, const CountedVector<Piece>& pieces,
                      T* panels) const {
     const Gathered& layout = *shape_.b_layout;
     const int64_t taps = std::ssize(layout.taps);
@@ -180,7 +180,7 @@ class BlockedGemm {
   }
 
   const GemmShape& shape_;
-  const std::vector<GemmOperands<T>>& batch_;
+  const CountedVector<GemmOperands<T>>& batch_;
   const simd::GemmKernels<T>& kernels_;
   Partition depths_;
   Partition columns_;
@@ -205,12 +205,12 @@ Gathered Gathered::row_major(int64_t rows, int64_t columns) {
 }
 
 template <class T>
-void gemm(const GemmShape& shape, const std::vector<GemmOperands<T>>& batch) {
+void gemm(const GemmShape& shape, const CountedVector<GemmOperands<T>>& batch) {
   BlockedGemm<T>(shape, batch).run();
 }
 
-template void gemm(const GemmShape&, const std::vector<GemmOperands<float>>&);
-template void gemm(const GemmShape&, const std::vector<GemmOperands<double>>&);
+template void gemm(const GemmShape&, const CountedVector<GemmOperands<float>>&);
+template void gemm(const GemmShape&, const CountedVector<GemmOperands<double>>&);
 
 std::optional<DType> product_dtype(In a, In b, std::optional<In> addend, int64_t terms) {
   if (is_float(a.dtype)) return working_dtype(a.dtype);

@@ -41,7 +41,7 @@ struct GemmOperands {
 
 /// For float and double. The order of each sum depends on the shape alone, not on the threads.
 template <class T>
-void gemm(const GemmShape& shape, const std::vector<GemmOperands<T>>& batch);
+void gemm(const GemmShape& shape, const CountedVector<GemmOperands<T>>& batch);
 
 /// The float type in which to compute sums of `terms` products of `a` and `b`, plus `addend`. None
 /// for integers so large that float64 might round.

@@ -16,7 +16,7 @@ Number padded_extent(const Window& window, size_t axis, Number out) {
 }
 
 /// Follows `offsets` with `count - 1` copies, each `shift` beyond the one before.
-void repeat_shifted(std::vector<int64_t>& offsets, int64_t count, int64_t shift) {
+void repeat_shifted(CountedVector<int64_t>& offsets, int64_t count, int64_t shift) {
   const size_t period = offsets.size();
   offsets.resize(period * count);
   for (size_t i = period; i < offsets.size(); ++i) offsets[i] = offsets[i - period] + shift;
@@ -75,7 +75,7 @@ void PaddedPlane::lay_out_outer_axis(const Window& window, size_t axis, int64_t 
   repeat_shifted(taps_, window.kernel[axis], std::min(window.dilations[axis], extent) * size_);
   repeat_shifted(line_starts_, out, std::min(window.strides[axis] / kept, extent) * size_);
 
-  std::vector<Piece> rows;
+  CountedVector<Piece> rows;
   rows.reserve(rows_.size() * std::min(in, extent));
   for (int64_t i = round_up(std::max<int64_t>(pad, 0), kept); i < std::min(extent, pad + in);
        i += kept) {
@@ -88,13 +88,13 @@ void PaddedPlane::lay_out_outer_axis(const Window& window, size_t axis, int64_t 
 
 template <class T>
 void slide_over_channels(In x, const Window& window, T padding, Out out,
-                         FunctionRef<const simd::Slide<T>&, int64_t> f) {
+                         FunctionRef<void(const simd::Slide<T>&, int64_t)> f) {
   const PaddedPlane plane(window, x.shape, out.shape);
   const int64_t lanes = simd::slide_kernels(T{}).lanes;
   const int64_t in_size = element_count(x.shape.subspan(2));
   const int64_t out_size = element_count(out.shape.subspan(2));
   const int64_t multiplier = out.shape[1] / x.shape[1];
-  std::vector<Piece> pieces;
+  CountedVector<Piece> pieces;
   plane.outputs().cut(0, out_size, lanes, out_size, pieces);
 
   const int64_t cost = in_size + multiplier * std::ssize(pieces) * std::ssize(plane.taps());
@@ -112,8 +112,8 @@ void slide_over_channels(In x, const Window& window, T padding, Out out,
 }
 
 template void slide_over_channels(In, const Window&, float, Out,
-                                  FunctionRef<const simd::Slide<float>&, int64_t>);
+                                  FunctionRef<void(const simd::Slide<float>&, int64_t)>);
 template void slide_over_channels(In, const Window&, double, Out,
-                                  FunctionRef<const simd::Slide<double>&, int64_t>);
+                                  FunctionRef<void(const simd::Slide<double>&, int64_t)>);
 
 }  // namespace tenon::kernels

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "kernels/internal/buffer.h"
 #include "kernels/internal/pieces.h"
 #include "kernels/parallel.h"
@@ -61,10 +59,10 @@ class PaddedPlane {
   int64_t size_ = 0;
   int64_t step_ = 0;
   int64_t line_length_ = 0;
-  std::vector<int64_t> taps_;
-  std::vector<int64_t> line_starts_ = {0};
-  std::vector<Piece> rows_ = {{0, 0}};
-  std::vector<Phase> phases_;
+  CountedVector<int64_t> taps_;
+  CountedVector<int64_t> line_starts_ = {0};
+  CountedVector<Piece> rows_ = {{0, 0}};
+  CountedVector<Phase> phases_;
 };
 
 /// Calls `f(slide, c)` to fill each channel c of `out`, counted across the batch, from the channel
@@ -72,6 +70,6 @@ class PaddedPlane {
 /// `x`.
 template <class T>
 void slide_over_channels(In x, const Window& window, T padding, Out out,
-                         FunctionRef<const simd::Slide<T>&, int64_t> f);
+                         FunctionRef<void(const simd::Slide<T>&, int64_t)> f);
 
 }  // namespace tenon::kernels

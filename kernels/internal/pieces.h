@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "kernels/budget.h"
 #include "kernels/view.h"
 
 namespace tenon::kernels {
@@ -23,7 +23,7 @@ struct Lines {
   /// or, counting from `begin`, a multiple of `period`. `to` counts from `begin` too. Moved as
   /// whole vectors and in order, each piece overwrites the surplus of the one before.
   void cut(int64_t begin, int64_t end, int64_t lanes, int64_t period,
-           std::vector<Piece>& pieces) const {
+           CountedVector<Piece>& pieces) const {
     pieces.clear();
     int64_t line = begin / length;
     int64_t column = begin % length;

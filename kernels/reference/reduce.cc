@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <vector>
 
+#include "kernels/budget.h"
 #include "kernels/reference/element.h"
 #include "kernels/reference/formulas.h"
 #include "kernels/reference/indexing.h"
@@ -11,8 +11,8 @@ namespace {
 
 /// The elements of `x` that reduce to flat index `i` of `reduced`.
 template <class W>
-std::vector<W> elements_behind(In x, Extents reduced, int64_t i) {
-  std::vector<int64_t> places = {0};
+CountedVector<W> elements_behind(In x, Extents reduced, int64_t i) {
+  CountedVector<int64_t> places = {0};
   if (element_count(x.shape) == 0) return {};
   int64_t stride = 1;
   for (size_t axis = reduced.size(); axis-- > 0; i /= reduced[axis], stride *= x.shape[axis]) {
@@ -22,13 +22,13 @@ std::vector<W> elements_behind(In x, Extents reduced, int64_t i) {
       places.push_back(places[j - inner] + stride);
     }
   }
-  std::vector<W> values(places.size());
+  CountedVector<W> values(places.size());
   for (size_t j = 0; j < places.size(); ++j) values[j] = load<W>(x, places[j]);
   return values;
 }
 
 template <class W>
-W fold_values(BinaryOp op, W initial, const std::vector<W>& values) {
+W fold_values(BinaryOp op, W initial, const CountedVector<W>& values) {
   const auto formula = formula_of<W>(op);
   for (const W value : values) initial = formula(initial, value);
   return initial;
@@ -36,7 +36,7 @@ W fold_values(BinaryOp op, W initial, const std::vector<W>& values) {
 
 /// The reductions that integers undergo as integers.
 template <class W>
-W reduce_exactly(ReduceOp op, std::vector<W> values, DType dtype) {
+W reduce_exactly(ReduceOp op, CountedVector<W> values, DType dtype) {
   if (op == ReduceOp::max) return fold_values(BinaryOp::max, lowest<W>(dtype), values);
   if (op == ReduceOp::min) return fold_values(BinaryOp::min, highest<W>(dtype), values);
   if (op == ReduceOp::prod) return fold_values(BinaryOp::mul, W{1}, values);
@@ -49,11 +49,11 @@ W reduce_exactly(ReduceOp op, std::vector<W> values, DType dtype) {
   return sum / static_cast<W>(values.size());
 }
 
-double reduce_reals(ReduceOp op, std::vector<double> values) {
+double reduce_reals(ReduceOp op, CountedVector<double> values) {
   return reduce_exactly(op, std::move(values), DType::float64);
 }
 
-double log_sum_exp(std::vector<double> values) {
+double log_sum_exp(CountedVector<double> values) {
   const double largest = reduce_reals(ReduceOp::max, values);
   if (!std::isfinite(largest)) return largest;
   for (double& value : values) value = std::exp(value - largest);
@@ -75,8 +75,8 @@ struct Lane {
     return false;
   }
 
-  std::vector<double> read(In x) const {
-    std::vector<double> values(count);
+  CountedVector<double> read(In x) const {
+    CountedVector<double> values(count);
     for (int64_t j = 0; j < count; ++j) values[j] = load<double>(x, (*this)[j]);
     return values;
   }
@@ -107,7 +107,7 @@ void softmax(In x, int axis, bool logarithm, Out out, int64_t step) {
   for (int64_t i = 0; total > 0 && i < total / count; ++i) {
     const Lane lane{i / stride * count * stride + i % stride, stride, count};
     if (!lane.has_sample(step)) continue;
-    std::vector<double> values = lane.read(x);
+    CountedVector<double> values = lane.read(x);
     const double largest = reduce_reals(ReduceOp::max, values);
     for (double& value : values) value -= largest;
     const double log_total = log_sum_exp(values);
@@ -128,7 +128,7 @@ void normalize(In x, const Normalization& how, Out out, int64_t step) {
   for (int64_t row = 0; row < rows; ++row) {
     const Lane lane{row * how.row_size, 1, how.row_size};
     if (!lane.has_sample(step) && row % step != 0) continue;
-    std::vector<double> values = lane.read(x);
+    CountedVector<double> values = lane.read(x);
     const double mean = how.subtract_mean ? reduce_reals(ReduceOp::mean, values) : 0;
     for (double& value : values) value -= mean;
     const double variance = reduce_reals(ReduceOp::sum_square, values) / lane.count;

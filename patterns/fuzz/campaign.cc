@@ -25,15 +25,15 @@ void note_coverage(const Sketch& sketch, Coverage& coverage) {
     count_in(coverage[topic], value, kRoom);
   };
   note("opset", std::to_string(sketch.opset));
-  const auto is_input = [](const Leaf& leaf) { return !leaf.constant && !leaf.structural; };
-  auto leaf = std::ranges::find_if(sketch.leaves, is_input);
+  auto leaf = std::ranges::find_if(sketch.leaves, &Leaf::is_data_input);
   if (leaf == sketch.leaves.end()) leaf = sketch.leaves.begin();
   if (leaf != sketch.leaves.end()) {
     Shape shape = leaf->data.shape();
     std::ranges::sort(shape);
     note("dtype", std::string(name_of(leaf->data.dtype())));
     note("rank", std::to_string(shape.size()));
-    note("shape", leaf->symbolic % (1U << shape.size()) != 0 ? "symbolic" : "static");
+    const bool has_symbol = (leaf->symbolic << (limits::kRank - shape.size())).any();
+    note("shape", has_symbol ? "symbolic" : "static");
     if (!shape.empty() && shape.front() <= 1)
       note("shape", shape.front() == 0 ? "empty" : "has a 1");
     if (std::ranges::adjacent_find(shape) != shape.end()) note("shape", "equal extents");

@@ -6,7 +6,7 @@
 #include "engine/check/closeness.h"
 #include "engine/check/comparison.h"
 #include "engine/check/sampler.h"
-#include "engine/interpreter/interpreter.h"
+#include "engine/interpreter/program.h"
 #include "engine/rewrite/folding.h"
 #include "engine/rewrite/rewriter.h"
 #include "engine/support/assume.h"
@@ -48,7 +48,7 @@ Recipe recipe_for(int trial, const Profile& profile, Random& random) {
 /// Whether the graph runs on the samples, and if so gives its first output.
 std::optional<Tensor> first_output(const Graph& graph, const std::vector<Datum>& inputs) {
   try {
-    const Datum output = run_in_order(graph, inputs).front();
+    const Datum output = Program(Region::whole(graph)).run(inputs).front();
     return std::holds_alternative<Tensor>(output) ? std::get<Tensor>(output) : Tensor();
   } catch (const Error&) {
     return std::nullopt;

@@ -35,7 +35,7 @@ class Fitter {
 
  private:
   static bool is_vague(const Leaf& leaf) {
-    return !leaf.constant && (leaf.structural || leaf.symbolic != 0);
+    return !leaf.constant && (leaf.structural || leaf.symbolic.any());
   }
 
   bool fit_step(size_t index) {

@@ -119,29 +119,29 @@ FuzzResult fuzz_pack(const std::shared_ptr<const Pack>& pack, const FuzzOptions&
 
 using Job = std::function<FuzzResult()>;
 
-std::vector<Job> jobs_for(const Packs& packs, const FuzzOptions& options) {
+std::vector<Job> rule_jobs(const Packs& packs, const FuzzOptions& options) {
+  std::set<const RuleDefinition*> chosen;
+  for (const std::string& name : options.rules)
+    std::ranges::copy(rules_named(packs, name), std::inserter(chosen, chosen.end()));
+  std::vector<Job> jobs;
+  for (const RuleDefinition* rule : rules_named(packs, "")) {
+    if (chosen.empty() || chosen.contains(rule))
+      jobs.emplace_back([rule, &options] { return fuzz_rule(*rule, options); });
+  }
+  return jobs;
+}
+
+std::vector<Job> pack_jobs(const Packs& packs, const FuzzOptions& options) {
   std::vector<Job> jobs;
   std::vector<std::string> known;
-  const auto is_chosen = [&](const std::string& name) {
-    known.push_back(name);
-    return options.rules.empty() || std::ranges::count(options.rules, name) > 0;
-  };
-  for (const auto& pack : options.whole ? packs : with_includes(packs)) {
-    if (options.whole) {
-      if (is_chosen(pack->name))
-        jobs.emplace_back([pack, &options] { return fuzz_pack(pack, options); });
-      continue;
-    }
-    for (const RuleDefinition* rule : pack->all_rules()) {
-      const bool by_move = !rule->move.empty() && is_chosen(rule->move);
-      if (is_chosen(rule->name) || by_move)
-        jobs.emplace_back([rule, &options] { return fuzz_rule(*rule, options); });
-    }
+  for (const auto& pack : packs) {
+    known.push_back(pack->name);
+    if (options.rules.empty() || std::ranges::count(options.rules, pack->name) > 0)
+      jobs.emplace_back([pack, &options] { return fuzz_pack(pack, options); });
   }
   for (const std::string& name : options.rules) {
     if (std::ranges::count(known, name) == 0)
-      fail("no {} is named '{}'{}", options.whole ? "pack" : "rule or move", name,
-           suggestion(name, known));
+      fail("no pack is named '{}'{}", name, suggestion(name, known));
   }
   return jobs;
 }
@@ -164,7 +164,8 @@ FuzzReport fuzz(const Packs& packs, const FuzzOptions& options) {
     fail("the number of cases must be from 1 to {}", kMaxCases);
   if (options.shard < 1 || options.shard > options.shards)
     fail("there is no shard {} of {}", options.shard, options.shards);
-  const std::vector<fuzzer::Job> jobs = fuzzer::jobs_for(packs, options);
+  const std::vector<fuzzer::Job> jobs =
+      options.whole ? fuzzer::pack_jobs(packs, options) : fuzzer::rule_jobs(packs, options);
   std::vector<const fuzzer::Job*> own;
   for (size_t i = 0; i < jobs.size(); ++i) {
     if (i % options.shards == options.shard - 1) own.push_back(&jobs[i]);

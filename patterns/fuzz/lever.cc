@@ -161,7 +161,7 @@ class Pull {
   bool set_shape(Leaf& leaf) {
     const std::optional<Shape> shape = assigned_extents(leaf.data.shape());
     if (shape) leaf.data = stretched(leaf.data, *shape);
-    if (!shape || wants_equality()) leaf.symbolic = 0;
+    if (!shape || wants_equality()) leaf.symbolic.reset();
     return shape.has_value();
   }
 

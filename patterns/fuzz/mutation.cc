@@ -112,7 +112,7 @@ void change_rank(Sketch& sketch, Dice& dice) {
     return drop_axis(sketch, dice.index(rank));
   const int64_t extent = dice.integer(1, 3);
   for (Leaf& leaf : sketch.leaves) {
-    if (leaf.constant || leaf.structural || leaf.data.rank() != rank) continue;
+    if (!leaf.is_data_input() || leaf.data.rank() != rank) continue;
     sketch.shape = leaf.data.shape();
     sketch.shape.insert(sketch.shape.begin(), extent);
     leaf.data = dice.sample(leaf.data.dtype(), sketch.shape);

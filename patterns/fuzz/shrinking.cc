@@ -77,7 +77,7 @@ Cost cost_of(const Failure& failure) {
       const Leaf& leaf = sketch.leaves[wire.index];
       cost.structure += 4 * leaf.data.size() + 2 * leaf.data.rank() +
                         (leaf.structural ? 0 : oddness(leaf.data.dtype())) +
-                        (leaf.data.size() == 0 ? 500 : 0) + (leaf.symbolic != 0 ? 100 : 0) +
+                        (leaf.data.size() == 0 ? 500 : 0) + (leaf.symbolic.any() ? 100 : 0) +
                         (leaf.either && leaf.constant != leaf.structural ? 20 : 0);
       cost.numbers += ugliness(leaf.data);
     }
@@ -140,7 +140,7 @@ class Shrinker {
 
   void simplify_setting() {
     attempt([](Sketch& sketch) {
-      for (Leaf& leaf : sketch.leaves) leaf.symbolic = 0;
+      for (Leaf& leaf : sketch.leaves) leaf.symbolic.reset();
     });
     for (int opset = kPortableOpset; opset < kOpset; ++opset) {
       if (attempt([&](Sketch& sketch) { sketch.opset = opset; })) break;
@@ -148,7 +148,7 @@ class Shrinker {
     for (size_t i = 0; i < best_.sketch.leaves.size(); ++i) {
       attempt([&](Sketch& sketch) {
         Leaf& leaf = sketch.leaves[i];
-        leaf.symbolic = 0;
+        leaf.symbolic.reset();
         if (leaf.either) leaf.constant = leaf.structural;
       });
       for (const DType to : {DType::float32, DType::int32}) {

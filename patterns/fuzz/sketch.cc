@@ -41,7 +41,7 @@ Leaf leaf_of(const Value& value, Recipe& recipe) {
   }
   for (size_t axis = 0; axis < value.type.shape->size(); ++axis) {
     const Dim& extent = (*value.type.shape)[axis];
-    if (!extent.is_number()) leaf.symbolic |= 1U << axis;
+    leaf.symbolic[axis] = !extent.is_number();
     if (const auto symbol = extent.as_symbol())
       recipe.sizes.try_emplace(*symbol, kSizes[recipe.sizes.size() % std::size(kSizes)]);
   }
@@ -95,7 +95,7 @@ ValueId Instance::add_leaf(const Sketch& sketch, size_t index, bool concrete) {
   }
   Dims dims = to_dims(leaf.data.shape());
   for (size_t axis = 0; !concrete && axis < dims.size(); ++axis) {
-    if ((leaf.symbolic >> axis & 1) == 0 || dims[axis] == 0) continue;
+    if (!leaf.symbolic[axis] || dims[axis] == 0) continue;
     uint64_t key = dims[axis].number();
     if (sketch.symbols != Sketch::Symbols::all) key = mix(key, dims.size() - axis);
     if (sketch.symbols == Sketch::Symbols::none) key = mix(key, index);
@@ -114,7 +114,7 @@ ValueId Instance::computed_from_shapes(const Sketch& sketch, const Tensor& numbe
     for (size_t i = 0; i < leaves.size(); ++i) {
       const Leaf& leaf = sketch.leaves[i];
       for (int64_t axis = 0; leaves[i] != ValueId::none && axis < leaf.data.rank(); ++axis) {
-        if ((leaf.symbolic >> axis & 1) != 0 && leaf.data.shape()[axis] == number)
+        if (leaf.symbolic[axis] && leaf.data.shape()[axis] == number)
           return builder.op("Gather", {builder.op("Shape", {leaves[i]}), builder.ints({axis})});
       }
     }
@@ -150,7 +150,7 @@ std::optional<Sketch> sketch_of(const Graph& graph) {
   for (const NodeId id : order(graph)) {
     const Node& node = graph[id];
     if (!node.bodies.empty()) return std::nullopt;
-    if (node.is_sink() || graph[node.outputs.front()].constant) continue;
+    if (node.outputs.empty() || graph[node.outputs.front()].constant) continue;
     Step step{.node = {node.op, node.attributes, node.domain, node.version}, .open = false};
     step.node.tagged = node.tagged;
     step.name = graph[node.outputs.front()].name;
@@ -180,7 +180,7 @@ uint64_t fingerprint(const Sketch& sketch) {
   uint64_t hash = sketch.opset;
   for (const Leaf& leaf : sketch.leaves) {
     hash = mix(mix(hash, index_of(leaf.data.dtype())), leaf.constant ? leaf.data.hash() : 0);
-    hash = mix(hash, leaf.symbolic);
+    hash = mix(hash, leaf.symbolic.to_ullong());
     for (const int64_t extent : leaf.data.shape()) hash = mix(hash, extent);
   }
   for (const Step& step : sketch.steps) {

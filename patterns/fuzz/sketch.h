@@ -1,6 +1,9 @@
 #pragma once
 
+#include <bitset>
+
 #include "engine/graph/model.h"
+#include "engine/support/limits.h"
 #include "patterns/match/pattern_node.h"
 
 namespace tenon::fuzzer {
@@ -28,10 +31,12 @@ struct Leaf {
   bool open = true;
   /// Fitting is to leave it alone.
   bool pinned = false;
-  /// For an input: a bit for each axis whose extent is a symbol.
-  uint32_t symbolic = 0;
+  /// For an input: the axes whose extents are symbols.
+  std::bitset<limits::kRank> symbolic;
   /// The parts of the pattern that dictate its value, and its dtype or shape.
   const PatternNode *literal = nullptr, *constraint = nullptr;
+
+  bool is_data_input() const { return !constant && !structural; }
 };
 
 /// A node.

@@ -23,9 +23,8 @@ Wire any_result(const Sketch& sketch, Dice& dice) {
 void graft(Sketch& stock, Sketch scion, bool joined, Dice& dice) {
   const auto leaves = static_cast<int>(stock.leaves.size()),
              steps = static_cast<int>(stock.steps.size());
-  const auto is_input = [](const Leaf& leaf) { return !leaf.constant && !leaf.structural; };
-  const Wire socket = {.index = static_cast<int>(std::ranges::find_if(scion.leaves, is_input) -
-                                                 scion.leaves.begin())};
+  const auto first_input = std::ranges::find_if(scion.leaves, &Leaf::is_data_input);
+  const Wire socket = {.index = static_cast<int>(first_input - scion.leaves.begin())};
   const Wire plug = dice.chance(0.75) ? stock.outputs.back() : any_result(stock, dice);
   joined &= socket.index < std::ssize(scion.leaves);
   if (joined) change_dtype(scion, scion.leaves[socket.index].data.dtype(), stock.dtype);

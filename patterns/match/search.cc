@@ -7,6 +7,7 @@
 #include "engine/ops/registry.h"
 #include "engine/support/assume.h"
 #include "engine/support/limits.h"
+#include "kernels/function_ref.h"
 #include "patterns/match/conditions.h"
 #include "patterns/match/dominance.h"
 #include "patterns/match/matcher.h"
@@ -15,18 +16,7 @@ namespace tenon {
 namespace {
 
 /// What is left to match. It returns true to end the search, and false to backtrack.
-class Rest {
- public:
-  template <class F>
-  Rest(const F& f)
-      : callable_(&f),
-        call_([](const void* callable) { return (*static_cast<const F*>(callable))(); }) {}
-  bool operator()() const { return call_(callable_); }
-
- private:
-  const void* callable_;
-  bool (*call_)(const void*);
-};
+using Rest = kernels::FunctionRef<bool()>;
 
 }  // namespace
 

@@ -8,8 +8,8 @@
 namespace tenon {
 
 /// A model in ONNX's text syntax, in which `{...}` stands for seeded data.
-inline Model model_from(const std::string& text) {
-  return parse_model({"test", text}, {.stand_ins = true});
+inline Model model_from(std::string_view text) {
+  return parse_model({"graph", text}, {.stand_ins = true});
 }
 
 /// "Conv Relu": the ops of all blocks, in order.

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "kernels/budget.h"
 #include "kernels/memory.h"
 #include "kernels/parallel.h"
 #include "tests/kernels/harness.h"
@@ -79,6 +80,31 @@ TEST_CASE("allocations are aligned and distinct, and large ones are reused") {
   *allocate(1 << 20) = std::byte{42};
   CHECK(*allocate(1 << 20) == std::byte{42});
   CHECK_THROWS_AS(allocate(SIZE_MAX), std::bad_alloc);
+}
+
+TEST_CASE("a budget counts what is held, in blocks and vectors of any size") {
+  for (const size_t size : {1000, 1 << 20}) {
+    CAPTURE(size);
+    const MemoryBudget budget(static_cast<int64_t>(size * 5 / 2));
+    const CountedVector<char> held(size);
+    for (int i = 0; i < 3; ++i) CHECK(allocate(size) != nullptr);
+    const auto second = allocate(size);
+    const MemoryBudget generous(INT64_MAX);
+    CHECK_THROWS_AS(allocate(size), OverBudget);
+    CHECK_THROWS_AS(CountedVector<char>(size), OverBudget);
+  }
+  CHECK(allocate(4 << 20) != nullptr);
+}
+
+TEST_CASE("a budget holds on the threads of parallel_for") {
+  set_thread_count(2);
+  const MemoryBudget budget(1000);
+  std::atomic<int> arrived = 0, bounded = 0;
+  parallel_for(2, 1, [&](int64_t, int64_t) {
+    for (++arrived; arrived < 2;) std::this_thread::yield();
+    bounded += MemoryBudget::room() <= 1000 ? 1 : 0;
+  });
+  CHECK(bounded == 2);
 }
 
 TEST_CASE("large blocks stay apart as freed ones are split and joined") {

@@ -7,6 +7,7 @@
 #include "engine/formats/relay/relay.h"
 #include "engine/ops/validity.h"
 #include "engine/optimize/optimize.h"
+#include "kernels/budget.h"
 #include "patterns/authoring/examples.h"
 #include "patterns/authoring/lint.h"
 #include "patterns/authoring/listing.h"
@@ -38,24 +39,9 @@ std::shared_ptr<const Pack> shipped_pack(const std::string& name) {
   return library.load(name);
 }
 
-/// Large tensors are allowed, but would make a run slow.
-bool is_quick_to_run(const Graph& graph) {
-  constexpr double kMostElements = 4096;
-  for (size_t i = 0; i < graph.value_slots(); ++i) {
-    const Type& type = graph[static_cast<ValueId>(i)].type;
-    if (!type.shape) continue;
-    double elements = 1;
-    for (const Dim& extent : *type.shape)
-      elements *= static_cast<double>(extent.as_number().value_or(2));
-    // Past every limit, it must be refused at once.
-    if (elements > kMostElements && elements < 1e11) return false;
-  }
-  return true;
-}
-
 void optimise(Model model) {
   static const RuleSet kRules = to_rule_set({shipped_pack("default")});
-  if (!is_quick_to_run(model.graph) || find_defect(model.graph)) return;
+  if (find_defect(model.graph)) return;
   require_success([&] {
     const OptimizeReport report = optimize(model, kRules);
     require(report.is_sound(), report.rewrites.unsettled + report.end_to_end.reason);
@@ -66,21 +52,18 @@ void optimise(Model model) {
 
 void onnx_target(std::string_view bytes) {
   const Model model = decode_model(bytes, "input");
-  if (is_quick_to_run(model.graph))
-    require_success([&] { decode_model(encode_model(model), "written"); });
+  require_success([&] { decode_model(encode_model(model), "written"); });
   optimise(model);
 }
 
 void onnx_text_target(std::string_view text) {
   const Model model = parse_model({"input", text}, {.stand_ins = true});
-  if (is_quick_to_run(model.graph))
-    require_success([&] { parse_model({"written", print_model(model)}); });
+  require_success([&] { parse_model({"written", print_model(model)}); });
   optimise(model);
 }
 
 void relay_target(std::string_view text) {
   const Model model = read_relay({"input", text}, {.stand_ins = true});
-  if (!is_quick_to_run(model.graph)) return;
   const std::string written = write_relay(model);
   require_success([&] { read_relay({"written", written}); });
 }
@@ -127,9 +110,7 @@ void rules_target(std::string_view text) {
       read_pack({"input", text},
                 [](const std::string& name, const Location&) { return shipped_pack(name); }));
   for (const RuleDefinition* rule : pack->all_rules()) {
-    for (const Example& example : rule->examples) {
-      if (is_quick_to_run(read_example(*rule, example.graph).graph)) run_example(*rule, example);
-    }
+    for (const Example& example : rule->examples) run_example(*rule, example);
   }
   to_rule_set({pack});
   if (pack->includes.size() < 2) lint({pack});
@@ -142,9 +123,13 @@ void run_fuzz_target(std::string_view name, std::string_view bytes) {
       {"expression", expression_target}, {"npy", npy_target},     {"onnx", onnx_target},
       {"onnx_text", onnx_text_target},   {"relay", relay_target}, {"rules", rules_target},
   };
+  // It keeps runs quick, and libFuzzer's own limit then shows memory that is not counted.
+  const kernels::MemoryBudget budget(1 << 20);
   try {
     kTargets.at(name)(bytes);
   } catch (const Error&) {
+    return;
+  } catch (const kernels::OverBudget&) {
     return;
   }
 }

@@ -1,16 +1,12 @@
 #pragma once
 
-#include "engine/formats/model_file.h"
 #include "engine/support/error.h"
 #include "patterns/yaml/library.h"
 #include "patterns/yaml/pack.h"
 #include "tests/catch.h"
+#include "tests/engine/graphs.h"
 
 namespace tenon {
-
-inline Model model_from(std::string_view text) {
-  return parse_model({"graph", text}, {.stand_ins = true});
-}
 
 inline std::shared_ptr<const Pack> pack_from(std::string_view text) {
   return Library().parse({"pack.yaml", text});

@@ -81,6 +81,11 @@ def test_every_reader_refuses_an_empty_or_truncated_file(refusal, tenon, write, 
         ("{ [n] y = Div(x, zero) }", "Div 'n': integer division by zero"),
         ("{ [n] y = Mod(x, zero) }", "Mod 'n': integer division by zero"),
         ("{ m = Sub(zero, two)  [n] y = ConstantOfShape(m) }", "no extent can be negative"),
+        (
+            "{ n = NonZero(x)  s = Constant <value_ints = [1099511627776, 1099511627776, 1, 1]> ()"
+            " [n] y = Expand(n, s) }",
+            "Expand 'n': the size of the shape",
+        ),
         ("{ y = Constant <value = int64[3] {1, 2}> () }", "needs 3 values, but there are 2"),
         ('{ y = Constant <value = int64[3] ["location": "w.bin"]> () }', "'w.bin' cannot be read"),
     ],

@@ -59,16 +59,34 @@ TOO_MUCH_TO_RUN = {
         "may use 8 GiB",
     ),
     "an input": ("g (float[500000,500000] x) => (y) { y = Tanh(x) }", "may use 8 GiB"),
+    "inputs that fit one by one": (
+        "g (float[40000,40000] a, float[40000,40000] b) => (y) { y = Add(a, b) }",
+        "may use 8 GiB",
+    ),
+    "working space": (
+        """g (float[4] x) => (y) <int64[2] n = {0, 1200000000}> {
+          q = Cast <to = 2> (x)  y = Pad <mode = "edge"> (q, n) }""",
+        "its working space is too large",
+    ),
+    "a convolution": (
+        "g (float[1,1,4000,4000] x, float[1,1,2000,2000] w) => (y) { y = Conv(x, w) }",
+        "multiply-adds; one op may take 4.4e+12",
+    ),
+    "a wide pool": (
+        "g (float[1,1,4000,4000] x) => (y) { y = MaxPool <kernel_shape = [2000, 2000]> (x) }",
+        "multiply-adds",
+    ),
+    "a transform of prime length": ("g (float[1,1000003,1] x) => (y) { y = DFT(x) }", "multiply-adds"),
     "a product": ("g (float[500000,1] a, float[1,500000] b) => (y) { y = MatMul(a, b) }", "8 GiB"),
     "a tensor that doubles again and again": (
         "g (float[1] v0) => (v40) {"
         + "".join(f" v{i + 1} = Concat <axis = 0> (v{i}, v{i})" for i in range(40))
         + "}",
-        "'v32': a float32[4294967296] tensor is too large",
+        "'v32': a tensor of float32[4294967296] is too large",
     ),
     "scan outputs": (
         loop(900_000, "", "(i, go) => (go, s) { s = Neg(x) }"),
-        "need more than 8 GiB",
+        "what its trips give is too large",
     ),
     "a long loop": (loop(10**12, ", x", "(i, go, a) => (go, s) { s = Neg(a) }"), "1000000 trips"),
     "a loop that never decides to stop": (
@@ -100,7 +118,7 @@ def test_an_evaluation_past_a_limit(tenon, write, case):
     assert message in found
 
 
-@pytest.mark.parametrize("case", ["a constant", "an input", "scan outputs", "a long loop"])
+@pytest.mark.parametrize("case", ["a constant", "an input", "a convolution", "scan outputs", "a long loop"])
 def test_opt_says_why_it_did_not_evaluate(tenon, write, case):
     text, message = TOO_MUCH_TO_RUN[case]
     summary = tenon("opt", write("m.onnxtxt", text), "-o", "out.onnx").stdout

@@ -7,6 +7,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/interpreter/inputs.h"
 #include "engine/interpreter/interpreter.h"
+#include "engine/interpreter/program.h"
 #include "engine/rewrite/functions.h"
 #include "engine/support/files.h"
 #include "kernels/threads.h"
@@ -123,7 +124,7 @@ py::dict run_model(const Input& input, const Arrays& inputs) {
     const Graph graph = model_from(input).graph;
     auto given = with_defaults(graph, arrange_inputs(graph, tensors_from(inputs), notify));
     try {
-      results = name_results(graph, run_in_order(graph, std::move(given)));
+      results = name_results(graph, Program(Region::whole(graph)).run(std::move(given)));
     } catch (const Error& error) {
       fail("{}: {}", input.first, error.what());
     }

@@ -1,7 +1,6 @@
 #include "engine/formats/onnx/value_types.h"
 
-#include "engine/support/error.h"
-#include "engine/support/limits.h"
+#include "engine/graph/footprint.h"
 
 namespace tenon::onnx_format {
 namespace {
@@ -30,11 +29,8 @@ Dims read_dims(const onnx::TensorShapeProto& shape) {
     fail<LimitExceeded>("its rank is {}; the limit is {}", shape.dim_size(), limits::kRank);
   }
   Dims dims;
-  Shape least;
-  for (const Dimension& dim : shape.dim()) {
-    least.push_back(dims.emplace_back(read_dim(dim)).as_number().value_or(1));
-  }
-  element_count(least);
+  for (const Dimension& dim : shape.dim()) dims.push_back(read_dim(dim));
+  require_countable(dims);
   return dims;
 }
 

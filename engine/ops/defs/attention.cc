@@ -75,7 +75,7 @@ Tensor present_for_heads(Evaluation& call, size_t i, size_t past, int64_t heads)
   if (call.has_input(past)) x = concatenated({at_least_float32(call.input(past)), x}, 2);
   set_converted(call, x, i);
   if (x.shape()[1] == heads) return x;
-  Shape sources = first_integers(heads);
+  Indices sources = indices_below(heads);
   for (int64_t& head : sources) head /= heads / x.shape()[1];
   return take(x, 1, sources);
 }
@@ -87,8 +87,7 @@ Tensor masked_scores(const Evaluation& call, Tensor scores) {
     return math.where(allowed, Tensor::scalar(scores.dtype(), 0), -INFINITY);
   };
   const auto allow_keys_before = [&](const Tensor& ends) {
-    scores =
-        math.add(scores, bias_for(call.apply("Less", {Tensor::ints(first_integers(keys)), ends})));
+    scores = math.add(scores, bias_for(call.apply("Less", {as_vector(indices_below(keys)), ends})));
   };
   if (const Tensor mask = call.optional_input(kMask)) {
     const Tensor bias = mask.dtype() == DType::boolean ? bias_for(mask) : mask.cast(scores.dtype());
@@ -98,7 +97,7 @@ Tensor masked_scores(const Evaluation& call, Tensor scores) {
   }
   if (flag_attribute(call, "is_causal")) {
     const int64_t past = call.has_input(kPastKey) ? call.input(kPastKey).shape()[2] : 0;
-    const Tensor ends = math.add(Tensor::ints(first_integers(queries)), Tensor::ints({past + 1}));
+    const Tensor ends = math.add(as_vector(indices_below(queries)), Tensor::ints({past + 1}));
     allow_keys_before(along_axis(ends, 2, 4));
   }
   if (call.has_input(kValidLengths)) allow_keys_before(along_axis(call.input(kValidLengths), 0, 4));
@@ -154,7 +153,7 @@ void evaluate_rotary_embedding(Evaluation& call) {
   const int64_t pairs = cos.shape().back();
   const bool interleaved = flag_attribute(call, "interleaved");
   const auto component = [&](int64_t which) {
-    Shape places = first_integers(pairs);
+    Indices places = indices_below(pairs);
     for (int64_t& place : places) place = interleaved ? 2 * place + which : place + which * pairs;
     return take(x, 3, places);
   };
@@ -169,10 +168,18 @@ void evaluate_rotary_embedding(Evaluation& call) {
                                        3));
 }
 
+/// A query that it hides all keys from gives NaN to some, and numbers to others. A hidden key
+/// scores minus infinity, or the lowest finite number.
+bool has_attention_mask(Inference& call) {
+  return call.has_input(3) || call.has_input(6) ||
+         (call.integer("is_causal") == 1 && call.output_count() > 3);
+}
+
 }  // namespace
 
 void define_attention(Registry& ops) {
   ops["Attention"] = {infer_attention, evaluate_attention};
+  ops["Attention"].is_disputed = has_attention_mask;
   ops["RotaryEmbedding"] = {infer_rotary_embedding, evaluate_rotary_embedding};
 }
 

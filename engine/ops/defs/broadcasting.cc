@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/saturation.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -118,6 +121,23 @@ Dim fold_elements(const Dims& x) {
   return std::accumulate(x.begin() + 1, x.end(), x.front(), kCombine);
 }
 
+bool raises_out_of_range(Inference& call) {
+  if (!is_integer(call.dtype(0))) return false;
+  const Tensor power = apply_op("Pow", {call.constant(0)->cast(DType::float64), *call.constant(1)});
+  return !truncates_into(power, call.dtype(0));
+}
+
+bool shifts_past_width(Inference& call) {
+  return has_element(call.constant(1), [&](double by) { return by >= bit_width(call.dtype(0)); });
+}
+
+/// Some take such a remainder in float64, which rounds the operands.
+bool divides_past_doubles(Inference& call) {
+  const auto is_rounded = [](double value) { return std::abs(value) >= 0x1p53; };
+  return is_integer(call.dtype(0)) && flag_attribute(call, "fmod") &&
+         (has_element(call.constant(0), is_rounded) || has_element(call.constant(1), is_rounded));
+}
+
 void define_arithmetic(Registry& ops) {
   ops["Add"] =
       binary_op(BinaryOp::add, Trait::commutative, [](const Dims& x) { return x[0] + x[1]; });
@@ -126,11 +146,14 @@ void define_arithmetic(Registry& ops) {
   ops["Div"] = {[](Inference& call) { infer_division(call, truncated_quotient); },
                 [](Evaluation& call) { run_binary(call, BinaryOp::div); }, Trait::elementwise};
   ops["Pow"] = binary_op(BinaryOp::pow, Trait::explodes);
+  ops["Pow"].is_disputed = raises_out_of_range;
   ops["Mod"] = {infer_mod, evaluate_mod, Trait::elementwise | Trait::jumps};
+  ops["Mod"].is_disputed = divides_past_doubles;
   ops["PRelu"] = {infer_prelu, [](Evaluation& call) { run_binary(call, BinaryOp::prelu); },
                   Trait::elementwise};
   ops["Min"] = variadic_op(BinaryOp::min, Trait::exact, fold_elements<min>);
   ops["Max"] = variadic_op(BinaryOp::max, Trait::exact, fold_elements<max>);
+  ops["Min"].is_disputed = ops["Max"].is_disputed = compares_nan;
   ops["Sum"] = variadic_op(BinaryOp::add, Trait::none);
   ops["Mean"] = {[](Inference& call) { infer_broadcast(call); }, evaluate_mean,
                  Trait::elementwise | Trait::commutative};
@@ -165,6 +188,7 @@ void define_logic(Registry& ops) {
   ops["BitShift"] = {infer_bit_shift,
                      [](Evaluation& call) { run_binary(call, shift_direction(call)); },
                      Trait::elementwise | Trait::exact};
+  ops["BitShift"].is_disputed = shifts_past_width;
 }
 
 }  // namespace

@@ -56,6 +56,11 @@ void infer_identity(Inference& call) {
   if (call.has_input(0)) call.output() = call.type(0);
 }
 
+bool casts_out_of_range(Inference& call) {
+  const DType to = call.output().dtype;
+  return is_float(call.dtype(0)) && is_integer(to) && !truncates_into(*call.constant(0), to);
+}
+
 }  // namespace
 
 void define_casts(Registry& ops) {
@@ -63,6 +68,7 @@ void define_casts(Registry& ops) {
                  evaluate_conversion, Trait::elementwise | Trait::jumps};
   ops["CastLike"] = {[](Inference& call) { infer_conversion(call, call.dtype(1)); },
                      evaluate_conversion, Trait::jumps | Trait::takes_template};
+  ops["Cast"].is_disputed = ops["CastLike"].is_disputed = casts_out_of_range;
   ops["BitCast"] = {infer_bit_cast, evaluate_bit_cast,
                     Trait::elementwise | Trait::exact | Trait::jumps | Trait::any_dtype};
   ops["Identity"] = {infer_identity, pass_first_input,

@@ -45,9 +45,8 @@ class Gathered {
   void add(size_t output, const Datum& step, int64_t sure_trips = 0) {
     const auto bytes = static_cast<double>(tensor_in(step).bytes().size());
     bytes_ += bytes;
-    if (std::max(bytes_, bytes * static_cast<double>(sure_trips)) > limits::kEvaluationBytes) {
-      fail<LimitExceeded>("its results need more than {} GiB", limits::kEvaluationBytes >> 30);
-    }
+    if (!has_room_for(std::max(bytes_, bytes * static_cast<double>(sure_trips))))
+      refuse_as_too_large("what its trips give");
     steps_[output].push_back(tensor_in(step));
   }
   std::vector<Tensor> take(size_t output) { return std::move(steps_[output]); }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/window.h"
@@ -25,11 +27,20 @@ void infer_conv_transpose(Inference& call) {
   call.workings = std::move(window);
 }
 
+/// Each element of the result, or of a transposed convolution's input, meets one filter.
 template <auto kKernel>
 void evaluate_convolution(Evaluation& call) {
-  kKernel(call.input(0).in(), call.input(1).in(), optional_in(call.optional_input(2)),
+  const Tensor &x = call.input(0), &w = call.input(1), y = call.allocate();
+  require_affordable((kKernel == kernels::conv ? y : x).size(), AxisView(w.shape(), 0).inner);
+  kKernel(x.in(), w.in(), optional_in(call.optional_input(2)),
           FixedWindow(std::any_cast<WindowGeometry&>(call.workings)), call.integer("group"),
-          call.allocate().out(), call.path());
+          y.out(), call.path());
+}
+
+/// The specification's formula adds to both ends of such an output, and its test to the far one.
+bool outgrows_windows(Inference& call) {
+  return std::ranges::any_of(std::any_cast<WindowGeometry&>(call.workings).pads,
+                             [](const Dim& pad) { return pad.highest() < 0; });
 }
 
 }  // namespace
@@ -40,6 +51,7 @@ void define_convolution(Registry& ops) {
                  window_defaults<conv_geometry_of<1>>};
   ops["ConvTranspose"] = {infer_conv_transpose, evaluate_convolution<kernels::conv_transpose>,
                           Trait::none, window_defaults<conv_transpose_geometry>};
+  ops["ConvTranspose"].is_disputed = outgrows_windows;
 }
 
 }  // namespace tenon

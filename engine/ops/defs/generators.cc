@@ -88,7 +88,7 @@ void infer_range(Inference& call) {
 void evaluate_range(Evaluation& call) {
   if (is_float(call.dtype(0))) {
     const double start = call.input(0).at(0), delta = call.input(2).at(0);
-    std::vector<double> y = output_doubles(call);
+    CountedVector<double> y = output_doubles(call);
     for (size_t i = 0; i < y.size(); ++i) y[i] = start + static_cast<double>(i) * delta;
     return set_doubles(call, y);
   }
@@ -107,7 +107,7 @@ void infer_eye_like(Inference& call) {
 void evaluate_eye_like(Evaluation& call) {
   const Shape& shape = call.input(0).shape();
   const int64_t diagonal = std::clamp(call.integer("k"), -shape[0], shape[1]);
-  std::vector<double> y = output_doubles(call);
+  CountedVector<double> y = output_doubles(call);
   for (int64_t row = std::max<int64_t>(-diagonal, 0); row < shape[0]; ++row) {
     if (row + diagonal < shape[1]) y[row * shape[1] + row + diagonal] = 1;
   }
@@ -132,7 +132,7 @@ void infer_one_hot(Inference& call) {
 void evaluate_one_hot(Evaluation& call) {
   const Tensor hot = Tensor::zeros(DType::int64, call.output_shape());
   const AxisView view(hot.shape(), normalize_axis(call.integer("axis"), hot.rank()));
-  const std::vector<int64_t> indices = call.input(0).to_ints();
+  const Indices indices = counted_ints(call.input(0));
   for (int64_t lane = 0; lane < view.lanes(); ++lane) {
     const int64_t index = indices[lane] < 0 ? indices[lane] + view.extent : indices[lane];
     if (index < 0 || index >= view.extent) continue;

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/elementwise.h"
@@ -12,7 +13,7 @@ namespace {
 /// Where a gather reads or a scatter writes: rows of the data, seen as a matrix with rows this
 /// long.
 struct Places {
-  std::vector<int64_t> rows;
+  Indices rows;
   int64_t row_size = 1;
 };
 
@@ -63,7 +64,7 @@ void infer_gather(Inference& call) {
 void evaluate_gather(Evaluation& call) {
   const Tensor& x = call.input(0);
   const int64_t axis = normalize_axis(call.integer("axis"), x.rank());
-  std::vector<int64_t> indices = call.input(1).to_ints();
+  Indices indices = counted_ints(call.input(1));
   for (int64_t& index : indices) index = normalize_index(index, x.shape()[axis]);
   call.set(0, take(x, axis, indices).reshaped(call.output_shape()));
 }
@@ -86,7 +87,7 @@ Places element_places(const Evaluation& call) {
   const Tensor &x = call.input(0), &indices = call.input(1);
   const int64_t axis = normalize_axis(call.integer("axis"), x.rank());
   const Shape strides = row_major_strides(x.shape());
-  Places places = {indices.to_ints()};
+  Places places = {counted_ints(indices)};
   Shape at(x.rank());
   for (int64_t& place : places.rows) {
     place = (normalize_index(place, x.shape()[axis]) - at[axis]) * strides[axis];
@@ -113,10 +114,10 @@ std::optional<Dims> tuple_slices_shape(const Inference& call, int64_t batch_axes
 
 Places tuple_places(const Evaluation& call, int64_t batch_axes) {
   const std::span<const int64_t> x = call.input(0).shape();
-  const std::vector<int64_t> indices = call.input(1).to_ints();
+  const Indices indices = counted_ints(call.input(1));
   const int64_t length = call.input(1).shape().back(), count = std::ssize(indices) / length;
   const int64_t per_batch = count / element_count(x.first(batch_axes));
-  Places places = {std::vector<int64_t>(count), element_count(x.subspan(batch_axes + length))};
+  Places places = {Indices(count), element_count(x.subspan(batch_axes + length))};
   for (int64_t tuple = 0; tuple < count; ++tuple) {
     int64_t row = tuple / per_batch;
     for (int64_t i = 0; i < length; ++i) {
@@ -171,7 +172,7 @@ void evaluate_tensor_scatter(Evaluation& call) {
   const int64_t axis = normalize_axis(call.integer("axis"), cache.rank());
   const AxisView view(cache.shape(), axis);
   const int64_t batch = cache.shape()[0], length = update.shape()[axis];
-  const Shape starts = call.has_input(2) ? call.input(2).to_ints() : Shape(batch);
+  const Indices starts = call.has_input(2) ? counted_ints(call.input(2)) : Indices(batch);
   const bool circular = is_circular_cache(call);
   Places places = {{}, view.inner};
   for (int64_t outer = 0; outer < view.outer; ++outer) {
@@ -194,9 +195,9 @@ void infer_reverse_sequence(Inference& call) {
 
 void evaluate_reverse_sequence(Evaluation& call) {
   const Shape& shape = call.input(0).shape();
-  const Shape lengths = call.input(1).to_ints();
+  const Indices lengths = counted_ints(call.input(1));
   const int64_t time_axis = call.integer("time_axis");
-  Places places = {Shape(shape[0] * shape[1]), AxisView(shape, 1).inner};
+  Places places = {Indices(shape[0] * shape[1]), AxisView(shape, 1).inner};
   Shape at(2);
   for (int64_t& row : places.rows) {
     const int64_t length = lengths[at[1 - time_axis]], time = at[time_axis];
@@ -226,6 +227,7 @@ void define_indexing(Registry& ops) {
   ops["ScatterElements"] = scatter_op(element_indices_shape, element_places);
   ops["ScatterND"] = scatter_op([](const Inference& call) { return tuple_slices_shape(call, 0); },
                                 [](const Evaluation& call) { return tuple_places(call, 0); });
+  ops["ScatterElements"].is_disputed = ops["ScatterND"].is_disputed = compares_nan;
   ops["TensorScatter"] =
       moving_op(infer_tensor_scatter, evaluate_tensor_scatter, [](size_t i) { return i < 2; });
   ops["ReverseSequence"] = moving_op(infer_reverse_sequence, evaluate_reverse_sequence);

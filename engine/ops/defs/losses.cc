@@ -24,14 +24,14 @@ void infer_loss(Inference& call) {
 
 void set_likelihood_loss(Evaluation& call, const Tensor& log_chances) {
   const AxisView view(log_chances.shape(), 1);
-  const std::vector<double> x = log_chances.to_doubles(), weights = call.has_input(2)
-                                                                        ? call.input(2).to_doubles()
-                                                                        : std::vector<double>();
-  const std::vector<int64_t> labels = call.input(1).to_ints();
+  const CountedVector<double> x = counted_doubles(log_chances),
+                              weights = call.has_input(2) ? counted_doubles(call.input(2))
+                                                          : CountedVector<double>();
+  const Indices labels = counted_ints(call.input(1));
   const auto ignored = call.has_attribute("ignore_index")
                            ? std::optional(call.integer("ignore_index"))
                            : std::nullopt;
-  std::vector<double> losses(labels.size());
+  CountedVector<double> losses(labels.size());
   double total_weight = 0;
   for (int64_t sample = 0; sample < view.lanes(); ++sample) {
     const int64_t label = labels[sample];

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/products.h"
 #include "kernels/matmul.h"
@@ -12,6 +13,7 @@ namespace {
 void evaluate_matmul(Evaluation& call) {
   Tensor a = call.input(0), b = call.input(1);
   const Tensor y = call.allocate();
+  require_affordable(y.size(), a.shape().back());
   const Shape shape = shape_as_matrices(y, a, b);
   if (a.rank() == 1) a = a.reshaped({1, a.size()});
   if (b.rank() == 1) b = b.reshaped({b.size(), 1});
@@ -31,8 +33,9 @@ void evaluate_gemm(Evaluation& call) {
   const kernels::MatMulOptions options = {flag_attribute(call, "transA"),
                                           flag_attribute(call, "transB"), call.real("alpha"),
                                           call.real("beta"), optional_in(call.optional_input(2))};
-  kernels::matmul(call.input(0).in(), call.input(1).in(), call.allocate().out(), options,
-                  call.path());
+  const Tensor &a = call.input(0), y = call.allocate();
+  require_affordable(y.size(), a.shape()[options.transpose_a ? 0 : 1]);
+  kernels::matmul(a.in(), call.input(1).in(), y.out(), options, call.path());
 }
 
 void infer_det(Inference& call) {
@@ -66,7 +69,8 @@ double determinant(double* matrix, int64_t n) {
 
 void evaluate_det(Evaluation& call) {
   const int64_t n = call.input(0).shape().back();
-  std::vector<double> x = call.input(0).to_doubles(), y = output_doubles(call);
+  require_affordable(call.input(0).size(), n * kScalarStep);
+  CountedVector<double> x = counted_doubles(call.input(0)), y = output_doubles(call);
   for (int64_t i = 0; i < std::ssize(y); ++i) y[i] = determinant(x.data() + i * n * n, n);
   set_doubles(call, y);
 }
@@ -77,6 +81,7 @@ void define_matrices(Registry& ops) {
   ops["MatMul"] = {[](Inference& call) { call.output().shape = matmul_shape(call, 0, 1); },
                    evaluate_matmul};
   ops["Gemm"] = {infer_gemm, evaluate_gemm};
+  ops["Gemm"].is_disputed = has_empty_input;
   ops["Det"] = {infer_det, evaluate_det};
 }
 

@@ -61,7 +61,8 @@ int64_t ngram_occurrences(const Shape& ngram, std::span<const int64_t> row, int6
 
 void evaluate_tf_idf(Evaluation& call) {
   const std::vector<Shape> ngrams = pooled_ngrams(call);
-  const Shape columns = call.integers("ngram_indexes"), x = call.input(0).to_ints();
+  const Shape columns = call.integers("ngram_indexes");
+  const Indices x = counted_ints(call.input(0));
   call.require(ngrams.size() == columns.size(), "it needs an index for each n-gram");
   const Weighting weighting = ngram_weighting(call);
   const bool weighs = weighting != Weighting::tf && call.has_attribute("weights");
@@ -70,7 +71,7 @@ void evaluate_tf_idf(Evaluation& call) {
   }
   const std::vector<float> weights =
       weighs ? call.reals("weights") : std::vector<float>(ngrams.size(), 1);
-  std::vector<double> y = output_doubles(call);
+  CountedVector<double> y = output_doubles(call);
   const int64_t length = call.input(0).shape().back(), width = call.output_shape().back();
   const int64_t max_skip = call.integer("max_skip_count");
   for (size_t i = 0; i < ngrams.size(); ++i) {

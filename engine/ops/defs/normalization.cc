@@ -36,10 +36,10 @@ void infer_batch_norm(Inference& call) {
 }
 
 /// Moves a running statistic towards the batch's, and returns the latter.
-std::vector<double> update_statistic(Evaluation& call, size_t output, const Tensor& of_batch) {
+CountedVector<double> update_statistic(Evaluation& call, size_t output, const Tensor& of_batch) {
   const double momentum = call.real("momentum");
-  std::vector<double> current = of_batch.to_doubles(),
-                      running = call.input(output + 2).to_doubles();
+  CountedVector<double> current = counted_doubles(of_batch),
+                        running = counted_doubles(call.input(output + 2));
   for (size_t c = 0; c < running.size(); ++c) {
     running[c] = running[c] * momentum + current[c] * (1 - momentum);
   }
@@ -49,8 +49,10 @@ std::vector<double> update_statistic(Evaluation& call, size_t output, const Tens
 
 void evaluate_batch_norm(Evaluation& call) {
   const Tensor& x = call.input(0);
-  std::vector<double> scale = call.input(1).to_doubles(), shift = call.input(2).to_doubles();
-  std::vector<double> mean = call.input(3).to_doubles(), variance = call.input(4).to_doubles();
+  CountedVector<double> scale = counted_doubles(call.input(1)),
+                        shift = counted_doubles(call.input(2));
+  CountedVector<double> mean = counted_doubles(call.input(3)),
+                        variance = counted_doubles(call.input(4));
   if (flag_attribute(call, "training_mode")) {
     Shape axes = first_integers(x.rank());
     std::erase(axes, 1);

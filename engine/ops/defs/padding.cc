@@ -77,7 +77,7 @@ void evaluate_pad(Evaluation& call) {
   }
   for (int64_t axis = rank; axis-- > 0;) {
     if (x.shape()[axis] == y.shape()[axis]) continue;
-    Shape indices = first_integers(y.shape()[axis]);
+    Indices indices = indices_below(y.shape()[axis]);
     for (int64_t& index : indices)
       index = repeated_index(index - pads[axis], x.shape()[axis], mode);
     x = take(x, axis, indices);
@@ -129,10 +129,25 @@ void evaluate_trilu(Evaluation& call) {
   call.set(0, y);
 }
 
+/// The specification goes on mirroring or wrapping, and runtimes read other elements or refuse.
+bool repeats_more_than_once(Inference& call) {
+  const PadMode mode = pad_mode(call);
+  if (mode != PadMode::reflect && mode != PadMode::wrap) return false;
+  const Shape& shape = call.constant(0)->shape();
+  const Shape pads = *to_numbers(pads_of_all_axes(call, std::ssize(shape)));
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto [least, most] = std::minmax(pads[axis], pads[axis + shape.size()]);
+    const int64_t kept = shape[axis] + std::min<int64_t>(least, 0);
+    if (most > 0 && most > kept - (mode == PadMode::reflect ? 1 : 0)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void define_padding(Registry& ops) {
   ops["Pad"] = moving_op(infer_pad, evaluate_pad, [](size_t i) { return i == 0 || i == 2; });
+  ops["Pad"].is_disputed = repeats_more_than_once;
   ops["CenterCropPad"] = moving_op(infer_center_crop_pad, evaluate_center_crop_pad);
   ops["CenterCropPad"].computed_default = all_axes_by_default;
   ops["Trilu"] = moving_op(infer_trilu, evaluate_trilu);

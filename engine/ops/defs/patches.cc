@@ -50,7 +50,7 @@ void evaluate_col2im(Evaluation& call) {
   const int64_t places = x.shape()[2], pixels = element_count(image);
   const int64_t planes = element_count(call.output_shape()) / pixels;
   // What falls into the padding goes to one spare pixel.
-  Shape targets(x.size() / planes, pixels);
+  Indices targets(x.size() / planes, pixels);
   for_each_tap(window, [&](int64_t tap, int64_t place, const Shape& position) {
     int64_t pixel = 0;
     for (size_t i = 0; i < image.size(); ++i) {
@@ -63,7 +63,7 @@ void evaluate_col2im(Evaluation& call) {
       transposed(at_least_float32(x).reshaped({planes, std::ssize(targets)}), {1, 0});
   const Tensor sums = call.apply("ScatterND",
                                  {Tensor::zeros(columns.dtype(), {pixels + 1, planes}),
-                                  along_axis(Tensor::ints(targets), 0, 2), columns},
+                                  along_axis(as_vector(targets), 0, 2), columns},
                                  {{"reduction", "add"}});
   set_converted(call, transposed(narrow(sums, 0, 0, pixels), {1, 0}));
 }
@@ -88,10 +88,11 @@ void evaluate_deform_conv(Evaluation& call) {
   const FixedWindow window(*conv_geometry(call, 1));
   const Tensor w = call.input(1).cast(DType::float64);
   const Shape& shape = call.input(0).shape();
-  const std::vector<double> x = call.input(0).to_doubles(),
-                            offsets = call.input(kOffsets).to_doubles();
-  const std::vector<double> modulation =
-      call.has_input(kModulation) ? call.input(kModulation).to_doubles() : std::vector<double>();
+  const CountedVector<double> x = counted_doubles(call.input(0)),
+                              offsets = counted_doubles(call.input(kOffsets));
+  const CountedVector<double> modulation = call.has_input(kModulation)
+                                               ? counted_doubles(call.input(kModulation))
+                                               : CountedVector<double>();
   const int64_t axes = std::ssize(shape) - 2, pixels = AxisView(shape, 1).inner;
   const int64_t taps = element_count(window.kernel), places = element_count(window.output);
   const int64_t groups = call.integer("offset_group"), per_group = shape[1] / groups;

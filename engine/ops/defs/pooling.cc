@@ -1,4 +1,5 @@
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/window.h"
 #include "kernels/copy.h"
@@ -30,12 +31,13 @@ std::optional<WindowGeometry> pool_geometry(const Inference& call) {
 }
 
 /// Nothing but the attributes backs a window that is far larger than the image.
-FixedWindow pool_window(const Evaluation& call) {
+FixedWindow pool_window(Evaluation& call) {
   constexpr int64_t kMaxIdleTaps = 1 << 20;
   FixedWindow window(*pool_geometry(call));
   if (element_count(window.kernel) > AxisView(call.input(0).shape(), 1).inner + kMaxIdleTaps) {
     fail<LimitExceeded>("its window exceeds its input by more than {} elements", kMaxIdleTaps);
   }
+  require_affordable(element_count(call.output_shape()), element_count(window.kernel));
   return window;
 }
 
@@ -137,19 +139,40 @@ void evaluate_max_unpool(Evaluation& call) {
                          y.out(), call.whole_path());
 }
 
+/// Its taps may then all fall into the padding.
+bool dilates_past_input(Inference& call) {
+  const Shape dilations = call.integers("dilations");
+  return !std::equal(dilations.begin(), dilations.end(), call.constant(0)->shape().begin() + 2,
+                     std::less_equal());
+}
+
+/// Some count what 'ceil_mode' adds, or take the padding of one side for that of another.
+bool counts_uneven_padding(Inference& call) {
+  const Shape pads = call.integers("pads");
+  return call.integer("count_include_pad") == 1 &&
+         (call.integer("ceil_mode") == 1 || pads != Shape(pads.size(), pads.front()));
+}
+
+/// Indices count in that shape to some, and in the default one to others.
+bool has_unpooled_shape(Inference& call) { return call.has_input(2); }
+
 }  // namespace
 
 void define_pooling(Registry& ops) {
   using kernels::ReduceOp;
   constexpr auto kDefaults = window_defaults<pool_geometry>;
   ops["MaxPool"] = {infer_max_pool, evaluate_max_pool, Trait::exact, kDefaults};
+  ops["MaxPool"].is_disputed = either_of<dilates_past_input, has_infinity_or_nan>;
   ops["AveragePool"] = {infer_average_pool, evaluate_average_pool, Trait::none, kDefaults};
+  ops["AveragePool"].is_disputed = either_of<dilates_past_input, counts_uneven_padding>;
   ops["LpPool"] = {infer_lp_pool, evaluate_lp_pool, Trait::none, kDefaults};
   ops["GlobalMaxPool"] = {infer_global_pool, evaluate_global_pool<ReduceOp::max>, Trait::exact};
+  ops["GlobalMaxPool"].is_disputed = has_infinity_or_nan;
   ops["GlobalAveragePool"] = {infer_global_pool, evaluate_global_pool<ReduceOp::mean>};
   ops["GlobalLpPool"] = {infer_global_lp_pool, evaluate_global_lp_pool};
   ops["MaxUnpool"] = {infer_max_unpool, evaluate_max_unpool, Trait::exact,
                       window_defaults<unpool_geometry>};
+  ops["MaxUnpool"].is_disputed = has_unpooled_shape;
 }
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
 
@@ -49,7 +50,7 @@ Tensor spread_parameter(const Evaluation& call, size_t i, DType dtype) {
   const int64_t axis = normalize_axis(call.integer("axis"), x.rank());
   const int64_t block = call.integer("block_size");
   if (block == 0) return along_axis(parameter, axis, x.rank());
-  Shape blocks = first_integers(x.shape()[axis]);
+  Indices blocks = indices_below(x.shape()[axis]);
   for (int64_t& index : blocks) index /= block;
   return take(parameter, axis, blocks);
 }
@@ -106,6 +107,11 @@ void evaluate_dynamic_quantize(Evaluation& call) {
   call.set(2, zero_point);
 }
 
+/// Its scale would be 0.
+bool quantizes_only_zeros(Inference& call) {
+  return !has_element(call.constant(0), [](double value) { return value != 0; });
+}
+
 }  // namespace
 
 void define_quantization(Registry& ops) {
@@ -113,6 +119,7 @@ void define_quantization(Registry& ops) {
   ops["DequantizeLinear"] = {infer_dequantize, evaluate_dequantize,
                              Trait::never_folded | Trait::any_dtype};
   ops["DynamicQuantizeLinear"] = {infer_dynamic_quantize, evaluate_dynamic_quantize, Trait::jumps};
+  ops["DynamicQuantizeLinear"].is_disputed = quantizes_only_zeros;
 }
 
 }  // namespace tenon

@@ -27,7 +27,7 @@ void infer_stated_draws(Inference& call) {
 void evaluate_uniform(Evaluation& call) {
   Random random = generator_of(call);
   const double low = call.real("low"), high = call.real("high");
-  std::vector<double> y = output_doubles(call);
+  CountedVector<double> y = output_doubles(call);
   for (double& draw : y) draw = random.uniform(low, high);
   set_doubles(call, y);
 }
@@ -35,7 +35,7 @@ void evaluate_uniform(Evaluation& call) {
 void evaluate_normal(Evaluation& call) {
   Random random = generator_of(call);
   const double mean = call.real("mean"), scale = call.real("scale");
-  std::vector<double> y = output_doubles(call);
+  CountedVector<double> y = output_doubles(call);
   for (double& draw : y) {  // Box and Muller's transform
     const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
     draw = mean + scale * radius * std::cos(random.uniform(0, 2 * std::numbers::pi));
@@ -45,7 +45,7 @@ void evaluate_normal(Evaluation& call) {
 
 void evaluate_bernoulli(Evaluation& call) {
   Random random = generator_of(call);
-  std::vector<double> y = call.input(0).to_doubles();
+  CountedVector<double> y = counted_doubles(call.input(0));
   for (double& element : y) element = random.chance(element) ? 1 : 0;
   set_doubles(call, y);
 }
@@ -62,7 +62,7 @@ void evaluate_multinomial(Evaluation& call) {
   const int64_t classes = call.input(0).shape()[1], samples = call.integer("sample_size");
   const Tensor chances = call.apply("Softmax", {call.input(0).cast(DType::float64)});
   const Tensor cumulative = call.apply("CumSum", {chances, Tensor::ints({1})});
-  std::vector<double> y = output_doubles(call);
+  CountedVector<double> y = output_doubles(call);
   for (int64_t i = 0; i < std::ssize(y); ++i) {
     const auto bounds = cumulative.data<double>().subspan(i / samples * classes, classes - 1);
     y[i] = static_cast<double>(std::ranges::upper_bound(bounds, random.uniform()) - bounds.begin());
@@ -96,7 +96,7 @@ void evaluate_dropout(Evaluation& call) {
   call.require(ratio >= 0 && ratio < 1, "'ratio' cannot be {}", ratio);
   Random random = generator_of(call);
   const std::span<bool> kept = call.allocate(1).writable<bool>();
-  std::vector<double> y = x.to_doubles();
+  CountedVector<double> y = counted_doubles(x);
   for (size_t i = 0; i < y.size(); ++i) {
     kept[i] = !random.chance(ratio);
     y[i] *= kept[i] ? 1 / (1 - ratio) : 0;

@@ -3,6 +3,7 @@
 
 #include "engine/ops/defs/common/arithmetic.h"
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/operands.h"
 
 namespace tenon {
@@ -269,11 +270,26 @@ void evaluate_recurrent(Evaluation& call) {
   }
 }
 
+/// The last state is then the first to some, and zero to others.
+bool has_empty_sequence(Inference& call) {
+  return has_element(call.constant(4), [](double length) { return length == 0; });
+}
+
+/// Runtimes differ in the defaults of an activation's parameters, and in which takes which.
+bool has_unusual_activation(Inference& call) {
+  return std::ranges::any_of(call.texts("activations"), [](const std::string& name) {
+    return name != "Sigmoid" && name != "Tanh" && name != "Relu";
+  });
+}
+
 }  // namespace
 
 void define_recurrent(Registry& ops) {
   ops["RNN"] = ops["GRU"] =
-      ops["LSTM"] = {infer_recurrent, evaluate_recurrent, Trait::none, recurrent_default};
+      ops["LSTM"] = {.infer = infer_recurrent,
+                     .evaluate = evaluate_recurrent,
+                     .computed_default = recurrent_default,
+                     .is_disputed = either_of<has_empty_sequence, has_unusual_activation>};
 }
 
 }  // namespace tenon

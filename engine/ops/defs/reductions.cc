@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/reduce.h"
 
@@ -67,21 +69,40 @@ void reduce_values(Inference& call, Combine combine) {
   call.output().values = Dims{unless_wrapping(total, call.dtype(0))};
 }
 
+/// Inference gives a reduction no shape where runtimes disagree on it.
+bool has_open_shape(Inference& call) { return !call.output().shape; }
+
+bool has_open_extreme(Inference& call) {
+  return has_open_shape(call) || compares_nan(call) ||
+         (has_empty_input(call) && !is_float(call.dtype(0)));
+}
+
+/// Some add up integers in their own dtype, and others in a wider one.
+bool sum_may_wrap(Inference& call) {
+  if (!is_integer(call.dtype(0))) return false;
+  double total = 0;
+  for (const double element : counted_doubles(*call.constant(0))) total += std::abs(element);
+  return total >= std::ldexp(1, std::min(bit_width(call.dtype(0)) - 1, 53));
+}
+
 OpDefinition reduction_op(ReduceOp op, Combine combine = nullptr, Trait traits = Trait::none) {
-  return {[=](Inference& call) {
-            infer_reduction(call);
-            if (combine) reduce_values(call, combine);
-          },
-          [=](Evaluation& call) {
-            const Tensor& x = call.input(0);
-            Shape kept = x.shape();
-            const Shape axes = *reduced_axes(call, x.rank());
-            for (const int64_t axis : axes) kept[axis] = 1;
-            const Tensor y = allocate_reduced(call, axes);
-            if (y.size() > 0)
-              kernels::reduce(op, x.in(), {x.dtype(), kept, y.out().data}, call.path());
-          },
-          traits};
+  return {.infer =
+              [=](Inference& call) {
+                infer_reduction(call);
+                if (combine) reduce_values(call, combine);
+              },
+          .evaluate =
+              [=](Evaluation& call) {
+                const Tensor& x = call.input(0);
+                Shape kept = x.shape();
+                const Shape axes = *reduced_axes(call, x.rank());
+                for (const int64_t axis : axes) kept[axis] = 1;
+                const Tensor y = allocate_reduced(call, axes);
+                if (y.size() > 0)
+                  kernels::reduce(op, x.in(), {x.dtype(), kept, y.out().data}, call.path());
+              },
+          .traits = traits,
+          .is_disputed = has_open_shape};
 }
 
 void infer_arg_extreme(Inference& call) {
@@ -101,7 +122,7 @@ void evaluate_arg_extreme(Evaluation& call) {
   const int64_t axis = normalize_axis(call.integer("axis"), x.rank());
   const AxisView view(x.shape(), axis);
   const bool last = flag_attribute(call, "select_last_index");
-  std::vector<int64_t> keys = ordering_keys(x);
+  Indices keys = ordering_keys(x);
   // NaN is the least too, as it is to ReduceMin.
   if (!kLargest && is_float(x.dtype())) std::ranges::replace(keys, INT64_MAX, INT64_MIN);
   const std::span<int64_t> y = allocate_reduced(call, {axis}).writable<int64_t>();
@@ -147,11 +168,11 @@ template <bool kMultiply>
 void evaluate_cumulative(Evaluation& call) {
   const Tensor& x = call.input(0);
   if (is_float(x.dtype())) {
-    std::vector<double> elements = x.to_doubles();
+    CountedVector<double> elements = counted_doubles(x);
     accumulate_lanes<double>(call, elements, kMultiply);
     set_doubles(call, elements);
   } else {
-    const Tensor elements = Tensor::from_ints(DType::uint64, x.shape(), x.to_ints());
+    const Tensor elements = Tensor::from_ints(DType::uint64, x.shape(), counted_ints(x));
     accumulate_lanes(call, elements.writable<uint64_t>(), kMultiply);
     set_converted(call, elements);
   }
@@ -164,14 +185,18 @@ void define_reductions(Registry& ops) {
   ops["ReduceProd"] = reduction_op(ReduceOp::prod, operator*);
   ops["ReduceMax"] = reduction_op(ReduceOp::max, max, Trait::exact);
   ops["ReduceMin"] = reduction_op(ReduceOp::min, min, Trait::exact);
+  ops["ReduceMax"].is_disputed = ops["ReduceMin"].is_disputed = has_open_extreme;
   ops["ReduceMean"] = reduction_op(ReduceOp::mean);
+  ops["ReduceMean"].is_disputed = either_of<has_empty_input, sum_may_wrap>;
   ops["ReduceSumSquare"] = reduction_op(ReduceOp::sum_square);
   ops["ReduceL1"] = reduction_op(ReduceOp::l1);
   ops["ReduceL2"] = reduction_op(ReduceOp::l2);
   ops["ReduceLogSum"] = reduction_op(ReduceOp::log_sum);
   ops["ReduceLogSumExp"] = reduction_op(ReduceOp::log_sum_exp);
+  ops["ReduceLogSumExp"].is_disputed = either_of<has_open_shape, has_infinity_or_nan>;
   ops["ArgMax"] = {infer_arg_extreme, evaluate_arg_extreme<true>, Trait::exact | Trait::jumps};
   ops["ArgMin"] = {infer_arg_extreme, evaluate_arg_extreme<false>, Trait::exact | Trait::jumps};
+  ops["ArgMax"].is_disputed = ops["ArgMin"].is_disputed = has_open_extreme;
   ops["CumSum"] = {infer_cumulative, evaluate_cumulative<false>};
   ops["CumProd"] = {infer_cumulative, evaluate_cumulative<true>};
 }

@@ -11,20 +11,22 @@ namespace tenon {
 namespace {
 
 Tensor resize_nearest(const Tensor& x, const ResizedAxis& axis,
-                      const std::vector<double>& positions, ResizeOptions::Rounding rounding) {
-  Shape indices;
+                      const CountedVector<double>& positions, ResizeOptions::Rounding rounding) {
+  Indices indices;
+  indices.reserve(positions.size());
   for (const double position : positions) indices.push_back(axis.nearest(position, rounding));
   return take(x, axis.axis, indices);
 }
 
 /// For each position, the same number of taps.
-Taps resize_taps(const ResizedAxis& axis, const std::vector<double>& positions,
+Taps resize_taps(const ResizedAxis& axis, const CountedVector<double>& positions,
                  const ResizeOptions& options) {
   const bool cubic = options.mode == ResizeOptions::Mode::cubic;
   const double sharpness =
       options.antialias ? std::min(axis.width / static_cast<double>(axis.from), 1.0) : 1;
   const auto radius = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / sharpness));
   Taps taps;
+  taps.reserve(positions.size() * 2 * radius);
   for (const double position : positions) {
     const auto left = static_cast<int64_t>(std::floor(position));
     double total = 0;
@@ -67,7 +69,7 @@ Tensor resize_weighted(const Tensor& x, const ResizedAxis& axis, std::span<const
 }
 
 /// Moves positions that lie outside the input into it, and says which those were.
-Tensor take_outsiders(std::vector<double>& positions, const ResizedAxis& axis, int64_t rank) {
+Tensor take_outsiders(CountedVector<double>& positions, const ResizedAxis& axis, int64_t rank) {
   const Tensor outside = Tensor::uninitialized(DType::boolean, {axis.to});
   for (int64_t i = 0; i < axis.to; ++i) {
     const bool inside = positions[i] >= 0 && positions[i] <= static_cast<double>(axis.from - 1);
@@ -87,7 +89,7 @@ void evaluate_resize(Evaluation& call) {
   call.allocate();  // refuses a result that is too large before any work is done
   std::vector<Tensor> outsiders;
   for (const ResizedAxis& axis : resized_axes(call, options)) {
-    std::vector<double> positions = axis.positions(options.coordinates);
+    CountedVector<double> positions = axis.positions(options.coordinates);
     if (options.coordinates == ResizeOptions::Coordinates::crop) {
       outsiders.push_back(take_outsiders(positions, axis, y.rank()));
     }
@@ -103,10 +105,38 @@ void evaluate_resize(Evaluation& call) {
   set_converted(call, y);
 }
 
+/// Whether float32 could put some position on the other side of a tie between two elements.
+bool rounds_near_tie(const ResizedAxis& axis, const ResizeOptions& options) {
+  const double scale = axis.width / static_cast<double>(axis.from);
+  if (axis.width == static_cast<double>(axis.to) && scale == static_cast<float>(scale))
+    return false;
+  return std::ranges::any_of(axis.positions(options.coordinates), [&](double position) {
+    const double error = 1e-6 * (std::abs(position) + 1);
+    return axis.nearest(position - error, options.rounding) !=
+           axis.nearest(position + error, options.rounding);
+  });
+}
+
+/// Where a scale gives no whole extent, some go on from the fraction and others from the extent.
+bool resizes_ambiguously(Inference& call) {
+  using Coordinates = ResizeOptions::Coordinates;
+  const ResizeOptions options(call);
+  if (options.coordinates == Coordinates::crop || !call.output().static_shape()) return true;
+  if (element_count(*call.output().static_shape()) == 0) return false;
+  return std::ranges::any_of(resized_axes(call, options), [&](const ResizedAxis& axis) {
+    const bool reads_extent = options.coordinates == Coordinates::align_corners ||
+                              options.aspect != ResizeOptions::Aspect::stretch ||
+                              axis.to == axis.from;
+    return (reads_extent && axis.width != static_cast<double>(axis.to)) ||
+           (options.mode == ResizeOptions::Mode::nearest && rounds_near_tie(axis, options));
+  });
+}
+
 }  // namespace
 
 void define_resize(Registry& ops) {
   ops["Resize"] = {infer_resize, evaluate_resize, Trait::none, all_axes_by_default};
+  ops["Resize"].is_disputed = resizes_ambiguously;
 }
 
 }  // namespace tenon

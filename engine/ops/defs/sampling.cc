@@ -70,8 +70,9 @@ void infer_grid_sample(Inference& call) {
 void evaluate_grid_sample(Evaluation& call) {
   const GridSampler sampler(call);
   const Shape& shape = call.input(0).shape();
-  const std::vector<double> x = call.input(0).to_doubles(), grid = call.input(1).to_doubles();
-  std::vector<double> y = output_doubles(call);
+  const CountedVector<double> x = counted_doubles(call.input(0)),
+                              grid = counted_doubles(call.input(1));
+  CountedVector<double> y = output_doubles(call);
   const AxisView from(shape, 1), to(call.output_shape(), 1);
   const int64_t axes = std::ssize(shape) - 2;
   for (int64_t point = 0; point < to.lanes(); ++point) {
@@ -100,8 +101,8 @@ void infer_affine_grid(Inference& call) {
 
 void evaluate_affine_grid(Evaluation& call) {
   const bool align_corners = flag_attribute(call, "align_corners");
-  const std::vector<double> theta = call.input(0).to_doubles();
-  std::vector<double> y = output_doubles(call);
+  const CountedVector<double> theta = counted_doubles(call.input(0));
+  CountedVector<double> y = output_doubles(call);
   const Shape shape = call.output_shape();
   const int64_t axes = shape.back();
   Shape at(shape.size());
@@ -179,10 +180,11 @@ double pool_bin(const std::vector<Taps>& rows, const std::vector<Taps>& columns,
 
 void evaluate_roi_align(Evaluation& call) {
   const Shape &from = call.input(0).shape(), to = call.output_shape();
-  const std::vector<double> x = call.input(0).to_doubles(), corners = call.input(1).to_doubles();
-  const std::vector<int64_t> images = call.input(2).to_ints();
+  const CountedVector<double> x = counted_doubles(call.input(0)),
+                              corners = counted_doubles(call.input(1));
+  const Indices images = counted_ints(call.input(2));
   const bool maximum = pools_maximum(call);
-  std::vector<double> y = output_doubles(call);
+  CountedVector<double> y = output_doubles(call);
   double* next = y.data();
   for (int64_t region = 0; region < to[0]; ++region) {
     call.require(images[region] >= 0 && images[region] < from[0], "a batch index is out of range");
@@ -201,11 +203,17 @@ void evaluate_roi_align(Evaluation& call) {
   set_doubles(call, y);
 }
 
+bool aligns_corners_of_one_pixel(Inference& call) {
+  const Shape size = call.constant(1)->to_ints();
+  return call.integer("align_corners") == 1 && std::count(size.begin() + 2, size.end(), 1) > 0;
+}
+
 }  // namespace
 
 void define_sampling(Registry& ops) {
   ops["GridSample"] = {infer_grid_sample, evaluate_grid_sample, Trait::jumps};
   ops["AffineGrid"] = {infer_affine_grid, evaluate_affine_grid};
+  ops["AffineGrid"].is_disputed = aligns_corners_of_one_pixel;
   ops["RoiAlign"] = {infer_roi_align, evaluate_roi_align, Trait::jumps};
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 
@@ -25,10 +26,10 @@ void evaluate_top_k(Evaluation& call) {
   const int64_t axis = normalize_axis(call.integer("axis"), x.rank());
   const AxisView from(x.shape(), axis), to(indices.shape(), axis);
   const bool largest = flag_attribute(call, "largest");
-  const std::vector<int64_t> keys = ordering_keys(x);
+  const Indices keys = ordering_keys(x);
   for (int64_t lane = 0; lane < from.lanes(); ++lane) {
     const int64_t* first = &keys[from.start(lane)];
-    Shape order = first_integers(from.extent);
+    Indices order = indices_below(from.extent);
     std::partial_sort(order.begin(), order.begin() + to.extent, order.end(),
                       [&](int64_t i, int64_t j) {
                         const int64_t a = first[i * from.inner], b = first[j * from.inner];
@@ -41,10 +42,10 @@ void evaluate_top_k(Evaluation& call) {
 }
 
 /// The flat indices of the elements that are not zero.
-Shape nonzero_positions(const Tensor& x) {
+Indices nonzero_positions(const Tensor& x) {
   const Tensor flags = x.cast(DType::boolean);
   const std::span<const bool> is_set = flags.data<bool>();
-  Shape positions;
+  Indices positions;
   for (int64_t i = 0; i < x.size(); ++i) {
     if (is_set[i]) positions.push_back(i);
   }
@@ -59,7 +60,8 @@ void infer_non_zero(Inference& call) {
 
 void evaluate_non_zero(Evaluation& call) {
   const Tensor& x = call.input(0);
-  const Shape positions = nonzero_positions(x), strides = row_major_strides(x.shape());
+  const Indices positions = nonzero_positions(x);
+  const Shape strides = row_major_strides(x.shape());
   const Tensor y = Tensor::uninitialized(DType::int64, {x.rank(), std::ssize(positions)});
   int64_t* next = y.writable<int64_t>().data();
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
@@ -92,7 +94,7 @@ void infer_compress(Inference& call) {
 
 void evaluate_compress(Evaluation& call) {
   const auto [x, axis] = subset_source(call);
-  const Shape kept = nonzero_positions(call.input(1));
+  const Indices kept = nonzero_positions(call.input(1));
   call.require(kept.empty() || kept.back() < x.shape()[axis], "its condition is too long");
   call.set(0, take(x, axis, kept));
 }
@@ -109,11 +111,11 @@ void infer_unique(Inference& call) {
 }
 
 /// The positions of each distinct slice along `axis`, in the slices' lexicographic order.
-std::vector<Shape> equal_slices(const Tensor& x, int64_t axis) {
+CountedVector<Indices> equal_slices(const Tensor& x, int64_t axis) {
   const AxisView view(x.shape(), axis);
   if (x.size() == 0 && view.extent > 0)
     fail<Unsupported>("the interpreter lacks Unique of empty slices");
-  const std::vector<int64_t> keys =
+  const Indices keys =
       ordering_keys(transposed(x.reshaped({view.outer, view.extent, view.inner}), {1, 0, 2}));
   const auto before = [&](int64_t i, int64_t j) {
     const auto slice = [&](int64_t k) {
@@ -121,9 +123,9 @@ std::vector<Shape> equal_slices(const Tensor& x, int64_t axis) {
     };
     return std::ranges::lexicographical_compare(slice(i), slice(j));
   };
-  Shape order = first_integers(view.extent);
+  Indices order = indices_below(view.extent);
   std::ranges::stable_sort(order, before);
-  std::vector<Shape> groups;
+  CountedVector<Indices> groups;
   for (const int64_t position : order) {
     if (groups.empty() || before(groups.back().front(), position)) groups.emplace_back();
     groups.back().push_back(position);
@@ -133,28 +135,32 @@ std::vector<Shape> equal_slices(const Tensor& x, int64_t axis) {
 
 void evaluate_unique(Evaluation& call) {
   const auto [x, axis] = subset_source(call);
-  std::vector<Shape> groups = equal_slices(x, axis);
+  CountedVector<Indices> groups = equal_slices(x, axis);
   if (!flag_attribute(call, "sorted")) std::ranges::sort(groups);
-  Shape firsts, counts, inverse(x.shape()[axis]);
-  for (const Shape& group : groups) {
+  Indices firsts, counts, inverse(x.shape()[axis]);
+  for (const Indices& group : groups) {
     for (const int64_t position : group) inverse[position] = std::ssize(firsts);
     firsts.push_back(group.front());
     counts.push_back(std::ssize(group));
   }
   call.set(0, take(x, axis, firsts));
-  call.set(1, Tensor::ints(firsts));
-  call.set(2, Tensor::ints(inverse));
-  call.set(3, Tensor::ints(counts));
+  call.set(1, as_vector(firsts));
+  call.set(2, as_vector(inverse));
+  call.set(3, as_vector(counts));
 }
+
+bool leaves_order_open(Inference& call) { return call.integer("sorted") == 0; }
 
 }  // namespace
 
 void define_selection(Registry& ops) {
   constexpr Trait kTraits = Trait::exact | Trait::jumps;
   ops["TopK"] = {infer_top_k, evaluate_top_k, kTraits};
+  ops["TopK"].is_disputed = either_of<compares_nan, leaves_order_open>;
   ops["NonZero"] = {infer_non_zero, evaluate_non_zero, kTraits};
   ops["Compress"] = moving_op(infer_compress, evaluate_compress);
   ops["Unique"] = {infer_unique, evaluate_unique, kTraits};
+  ops["Unique"].is_disputed = compares_nan;
 }
 
 }  // namespace tenon

@@ -10,16 +10,27 @@
 namespace tenon {
 namespace {
 
-using Signal = std::vector<std::complex<double>>;
+using Signal = CountedVector<std::complex<double>>;
+
+size_t smallest_factor(size_t n) {
+  for (size_t factor = 2; factor * factor <= n; ++factor) {
+    if (n % factor == 0) return factor;
+  }
+  return n;
+}
+
+/// For each element of the transform.
+int64_t fourier_steps(size_t n) {
+  if (n == 1) return 0;
+  return static_cast<int64_t>(smallest_factor(n)) + fourier_steps(n / smallest_factor(n));
+}
 
 /// Cooley and Tukey's algorithm, splitting off the smallest factor of the length at each level.
 /// `roots` are all the roots of unity of some multiple of that length.
 Signal fourier_transform(const Signal& x, const Signal& roots) {
   const size_t n = x.size();
   if (n == 1) return x;
-  size_t radix = 2;
-  while (n % radix != 0) ++radix;
-  const size_t part_size = n / radix;
+  const size_t radix = smallest_factor(n), part_size = n / radix;
   Signal y(n), part(part_size);
   for (size_t r = 0; r < radix; ++r) {
     poll_interrupt();
@@ -77,13 +88,14 @@ void infer_dft(Inference& call) {
 
 void evaluate_dft(Evaluation& call) {
   const DftLayout dft(call);
-  const std::vector<double> x = call.input(0).to_doubles();
-  std::vector<double> y = output_doubles(call);
+  const CountedVector<double> x = counted_doubles(call.input(0));
+  CountedVector<double> y = output_doubles(call);
   const Shape shape = call.output_shape();
   const AxisView from(call.input(0).shape(), *dft.axis), to(shape, *dft.axis);
   const int64_t n = dft.length.number(), parts_in = call.input(0).shape().back(),
                 parts_out = shape.back();
   const bool mirrors = dft.one_sided && dft.inverse;
+  require_affordable(std::ssize(y), fourier_steps(n) * kScalarStep);
   Signal roots(n);
   for (int64_t k = 0; k < n; ++k) {
     roots[k] = std::polar(1.0, (dft.inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(k) /
@@ -143,7 +155,7 @@ OpDefinition cosine_window_op(double a0, double a1, double a2) {
         call.output() = {dtype_attribute(call, "output_datatype"), Dims{positive_value(call, 0)}};
       },
       [=](Evaluation& call) {
-        std::vector<double> y = output_doubles(call);
+        CountedVector<double> y = output_doubles(call);
         const auto period =
             static_cast<double>(y.size() - (flag_attribute(call, "periodic") ? 0 : 1));
         for (size_t i = 0; i < y.size(); ++i) {
@@ -163,7 +175,7 @@ void infer_mel_weights(Inference& call) {
 }
 
 void evaluate_mel_weights(Evaluation& call) {
-  std::vector<double> y = output_doubles(call);
+  CountedVector<double> y = output_doubles(call);
   const Shape shape = call.output_shape();
   const int64_t bands = shape[1];
   const auto mel = [&](size_t i) { return 2595 * std::log10(1 + call.input(i).at(0) / 700); };
@@ -188,11 +200,14 @@ void evaluate_mel_weights(Evaluation& call) {
   set_doubles(call, y);
 }
 
+bool has_complex_signal(Inference& call) { return call.constant(0)->shape().back() == 2; }
+
 }  // namespace
 
 void define_signals(Registry& ops) {
   ops["DFT"] = {infer_dft, evaluate_dft};
   ops["STFT"] = {infer_stft, evaluate_stft};
+  ops["STFT"].is_disputed = has_complex_signal;
   ops["HannWindow"] = cosine_window_op(0.5, 0.5, 0);
   ops["HammingWindow"] = cosine_window_op(25.0 / 46, 21.0 / 46, 0);
   ops["BlackmanWindow"] = cosine_window_op(0.42, 0.5, 0.08);

@@ -1,4 +1,5 @@
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/reduce.h"
 
@@ -26,7 +27,7 @@ void evaluate_softmax(Evaluation& call) {
 
 void evaluate_hardmax(Evaluation& call) {
   const Tensor x = by_classes(call);
-  const Tensor classes = along_axis(Tensor::ints(first_integers(x.shape()[1])), 1, 3);
+  const Tensor classes = along_axis(as_vector(indices_below(x.shape()[1])), 1, 3);
   const Tensor best = call.apply("ArgMax", {x}, {{"axis", int64_t{1}}});
   set_converted(call, call.apply("Equal", {classes, best}));
 }
@@ -39,6 +40,7 @@ void define_softmax(Registry& ops) {
                        Trait::older_versions};
   ops["Hardmax"] = {infer_softmax, evaluate_hardmax,
                     Trait::older_versions | Trait::exact | Trait::jumps};
+  ops["Hardmax"].is_disputed = compares_nan;
 }
 
 }  // namespace tenon

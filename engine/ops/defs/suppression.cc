@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/support/interrupt.h"
 
@@ -34,7 +36,7 @@ float intersection_over_union(const float* a, const float* b, bool centered) {
 
 void evaluate_non_max_suppression(Evaluation& call) {
   const Tensor boxes = call.input(0).cast(DType::float32);
-  const std::vector<double> scores = call.input(1).to_doubles();
+  const CountedVector<double> scores = counted_doubles(call.input(1));
   const int64_t classes = call.input(1).shape()[1], count = boxes.shape()[1];
   const int64_t most = call.has_input(2) ? scalar_value(call, 2).number() : 0;
   const double max_overlap = call.has_input(3) ? call.input(3).at(0) : 0;
@@ -42,11 +44,11 @@ void evaluate_non_max_suppression(Evaluation& call) {
       call.has_input(4) ? std::optional(call.input(4).at(0)) : std::nullopt;
   call.require(max_overlap >= 0 && max_overlap <= 1, "'iou_threshold' must be from 0 to 1");
   const bool centered = flag_attribute(call, "center_point_box");
-  Shape selected;
+  Indices selected;
   for (int64_t row = 0; row * count < std::ssize(scores); ++row) {
     const double* score = &scores[row * count];
     const float* box = &boxes.data<float>()[row / classes * count * 4];
-    Shape candidates = first_integers(count), kept;
+    Indices candidates = indices_below(count), kept;
     std::erase_if(candidates, [&](int64_t i) {
       return std::isnan(score[i]) || (threshold && score[i] <= *threshold);
     });
@@ -64,11 +66,19 @@ void evaluate_non_max_suppression(Evaluation& call) {
   call.set(0, Tensor::from_ints(DType::int64, {std::ssize(selected) / 3, 3}, selected));
 }
 
+/// The specification keeps such a box, and runtimes drop it.
+bool scores_at_threshold(Inference& call) {
+  return call.has_input(4) && has_element(call.constant(1), [&](double score) {
+           return score == call.constant(4)->at(0);
+         });
+}
+
 }  // namespace
 
 void define_suppression(Registry& ops) {
   ops["NonMaxSuppression"] = {infer_non_max_suppression, evaluate_non_max_suppression,
                               Trait::exact | Trait::jumps};
+  ops["NonMaxSuppression"].is_disputed = either_of<compares_nan, scores_at_threshold>;
 }
 
 }  // namespace tenon

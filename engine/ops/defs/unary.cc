@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "engine/ops/defs/common/disputes.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/values.h"
@@ -83,6 +86,14 @@ void evaluate_clip(Evaluation& call) {
   kernels::clip(call.input(0).in(), bound(1), bound(2), call.allocate().out(), call.path());
 }
 
+/// An omitted bound is the greatest finite value to some, and no bound to others.
+bool clips_infinity_by_default(Inference& call) {
+  return compares_nan(call) ||
+         (has_infinity_or_nan(call) && has_element(call.constant(0), [&](double x) {
+            return std::isinf(x) && !call.has_input(x < 0 ? 1 : 2);
+          }));
+}
+
 }  // namespace
 
 void define_unary(Registry& ops) {
@@ -94,6 +105,7 @@ void define_unary(Registry& ops) {
   ops["BitwiseNot"] = unary_op(UnaryOp::bitwise_not, Trait::exact);
   ops["Sign"] =
       unary_op(UnaryOp::sign, kSteps, [](const Dims& x) { return min(max(x[0], -1), 1); });
+  ops["Sign"].is_disputed = compares_nan;
   ops["Ceil"] = unary_op(UnaryOp::ceil, kSteps);
   ops["Floor"] = unary_op(UnaryOp::floor, kSteps);
   ops["Round"] = unary_op(UnaryOp::round, kSteps);
@@ -136,6 +148,7 @@ void define_unary(Registry& ops) {
   ops["Celu"] = configured_unary_op(read_celu);
   ops["Gelu"] = configured_unary_op(read_gelu);
   ops["Clip"] = {infer_clip, evaluate_clip, Trait::elementwise | Trait::exact};
+  ops["Clip"].is_disputed = clips_infinity_by_default;
 }
 
 }  // namespace tenon

@@ -1,5 +1,6 @@
 #include "engine/check/equivalence.h"
 
+#include "kernels/budget.h"
 #include "tests/catch.h"
 #include "tests/engine/graphs.h"
 
@@ -285,6 +286,51 @@ TEST_CASE(
           {"before a jump", "float[64] x", constants, jumping, "d = Mul(x, off) y = Floor(d)"},
       },
       whole);
+}
+
+TEST_CASE("a whole model is checked around a map, also one that a branch gives") {
+  const auto outcome = [](const char* after, const char* last) {
+    const auto graph_with = [&](const char* first) {
+      return model_from(
+                 fmt::format("g (float[2,3] x, bool c) => (seq(map(int64, float)) y) {{ {} {} }}",
+                             first, last))
+          .graph;
+    };
+    const Graph a = graph_with("n = Neg(x) p = Neg(n)"), b = graph_with(after);
+    return check_equivalence(Region::whole(a), Region::whole(b),
+                             {.scope = CheckOptions::Scope::model})
+        .outcome;
+  };
+  for (const char* last : {"y = ai.onnx.ml.ZipMap(p)", R"(y = If <
+         then_branch = t () => (seq(map(int64, float)) m) { m = ai.onnx.ml.ZipMap(p) },
+         else_branch = e () => (seq(map(int64, float)) k) { k = ai.onnx.ml.ZipMap(p) }> (c))"}) {
+    INFO(last);
+    CHECK(outcome("p = Identity(x)", last) == Outcome::equivalent);
+    CHECK(outcome("p = Abs(x)", last) == Outcome::different);
+  }
+}
+
+TEST_CASE("a loop that cannot run is not stood in for, since what it captures would go unseen") {
+  const auto with_loop = [](const std::string& first) {
+    return first +
+           R"( y = Loop <body = b (i, c) => (c, s) { s = Identity(words) u = Neg(p) }> (two, yes))";
+  };
+  const std::string before = with_loop("p = Neg(x)"), after = with_loop("p = Abs(x)");
+  expect_at_every_seed(Outcome::unchecked,
+                       {{"", "float[4] x, string[1] words", "int64 two = {2}, bool yes = {1}",
+                         before.c_str(), after.c_str()}},
+                       {.scope = CheckOptions::Scope::model});
+}
+
+TEST_CASE("other trials do not make up for one in which only the original stays within a limit") {
+  const kernels::MemoryBudget budget(1 << 20);
+  const char* constants = "int64[1] many = {1000000}, int64[1] one = {1}, int64[1] two = {2}";
+  const Verdict verdict = judge({"", "float[N] x", constants, "y = Neg(x)", R"(
+      n = Shape(x)  small = Less(n, two)  size = Where(small, many, one)
+      zeros = ConstantOfShape(size)  zero = ReduceMax(zeros)  y = Sub(zero, x))"});
+  CHECK(verdict.trials > 0);
+  CHECK(verdict.outcome == Outcome::unchecked);
+  CHECK_THAT(verdict.reason, contains("too large"));
 }
 
 }  // namespace

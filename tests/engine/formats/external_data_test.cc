@@ -1,7 +1,22 @@
+#include <fcntl.h>
+
+#include <cstdio>
+
+#include "engine/support/assume.h"
 #include "engine/support/files.h"
 #include "tests/catch.h"
 #include "tests/engine/formats/onnx_protos.h"
 #include "tests/scratch.h"
+
+static std::function<void()> after_rename;
+
+/// Takes the place of the C library's, to show each state in which a kill could leave a folder.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int rename(const char* from, const char* to) noexcept {
+  const int status = renameat(AT_FDCWD, from, AT_FDCWD, to);
+  if (after_rename) after_rename();
+  return status;
+}
 
 namespace tenon {
 namespace {
@@ -58,6 +73,19 @@ TEST_CASE("a model with external data can replace itself") {
     write_model(changed, folder / "m.onnx");
     CHECK(weight_of(read_model(folder / "m.onnx")) == weights_from(5));
     CHECK(weight_of(original) == weights_from(0));
+  }
+  SECTION("and is whole after each step") {
+    int steps = 0;
+    const Assume watched(
+        after_rename, std::function<void()>([&] {
+          const Model now = read_model(folder / "m.onnx");
+          CHECK(weight_of(now) == weights_from(now.graph[BlockId::main].name == "new" ? 5 : 0));
+          ++steps;
+        }));
+    Model renamed = changed;
+    renamed.graph.describe_block(BlockId::main, "new");
+    write_model(renamed, folder / "m.onnx");
+    CHECK(steps == 4);
   }
   SECTION("or not at all, when the disk is full") {
     CHECK_THROWS_WITH((FileSizeCap(2000), write_model(changed, folder / "m.onnx")),

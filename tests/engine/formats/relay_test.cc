@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "engine/graph/order.h"
-#include "engine/interpreter/interpreter.h"
+#include "engine/interpreter/program.h"
 #include "engine/ops/builder.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
@@ -55,7 +55,7 @@ std::vector<Datum> seeded_results(const Graph& graph) {
     for (double& element : elements) element = random.uniform(-4, 4);
     inputs.emplace_back(Tensor::from_doubles(graph[input].type.dtype, shape, elements));
   }
-  return run_in_order(graph, inputs);
+  return Program(Region::whole(graph)).run(inputs);
 }
 
 void check_same_results(const Model& model, const Model& twin) {

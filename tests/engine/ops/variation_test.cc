@@ -7,9 +7,9 @@
 #include "engine/formats/model_file.h"
 #include "engine/graph/order.h"
 #include "engine/interpreter/program.h"
-#include "engine/ops/disputes.h"
 #include "engine/ops/registry.h"
 #include "engine/support/random.h"
+#include "kernels/budget.h"
 #include "tests/catch.h"
 #include "tests/engine/ops/harness.h"
 #include "tests/engine/ops/node_cases.h"
@@ -194,6 +194,7 @@ TEST_CASE("Spoilt operands and attributes are evaluated or refused, and nothing 
       Sample spoilt = sample;
       for (int64_t n = random.integer(1, 3); n > 0; --n) mutate(spoilt.node, spoilt.inputs, random);
       try {
+        const kernels::MemoryBudget budget(64 << 20);
         spoilt.results = evaluate(spoilt.node, spoilt.inputs, spoilt.results.size());
         Evaluation call(spoilt.node, spoilt.inputs, 1);
         is_disputed(call);

@@ -125,6 +125,20 @@ TEST_CASE("running ahead of the checks gives what waiting for each gives") {
   }
 }
 
+TEST_CASE("running ahead, a rewrite that is declined for its growth adds no error") {
+  std::string nodes =
+      "a = Div(x, two) b = Neg(a) d = Div(b, shared) e = Neg(d) v0 = Pow(e, shared)";
+  for (int i = 0; i < 1000; ++i) nodes += fmt::format(" v{} = Tanh(v{})", i + 1, i);
+  Model model = model_from("g (float[64] x) => (v1000) <float two = {2}, float shared = {1.1}> {" +
+                           nodes + "}");
+  kernels::set_thread_count(2);
+  const RewriteReport report =
+      rewrite(model, rules_from(rule("R", "Neg(x / c)", "x * (-1 / c)")), {.max_growth = 0});
+  kernels::set_thread_count(0);
+  CHECK(report.checked == 1);
+  CHECK(report.largest_error() == 0);
+}
+
 TEST_CASE("rules that never settle are stopped and named") {
   const std::string innocent = rule("DropNegPair", "Neg(Neg(x))", "x");
   const auto message = [&](const std::string& rules) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "kernels/copy.h"
 #include "kernels/parallel.h"
@@ -23,6 +24,16 @@ void take_slices(const std::byte* from, std::span<const int64_t> indices, int64_
 }
 
 }  // namespace
+
+Indices indices_below(int64_t count) {
+  Indices indices(count);
+  std::iota(indices.begin(), indices.end(), int64_t{0});
+  return indices;
+}
+
+Tensor as_vector(const Indices& indices) {
+  return Tensor::from_ints(DType::int64, {std::ssize(indices)}, indices);
+}
 
 AxisView::AxisView(const Shape& shape, int64_t axis)
     : outer(element_count(std::span(shape).first(axis))),
@@ -114,28 +125,36 @@ Tensor at_least_float32(const Tensor& x) {
   return x && is_float(x.dtype()) && bit_width(x.dtype()) < 32 ? x.cast(DType::float32) : x;
 }
 
-std::vector<int64_t> ordering_keys(const Tensor& x) {
+Indices ordering_keys(const Tensor& x) {
   if (!is_float(x.dtype())) {
-    std::vector<int64_t> keys = x.to_ints();
+    Indices keys = counted_ints(x);
     if (x.dtype() == DType::uint64) {
       for (int64_t& key : keys) key ^= INT64_MIN;
     }
     return keys;
   }
-  std::vector<int64_t> keys(x.size());
-  std::ranges::transform(x.to_doubles(), keys.begin(), [](double value) {
+  Indices keys(x.size());
+  std::ranges::transform(counted_doubles(x), keys.begin(), [](double value) {
     const auto magnitude = std::bit_cast<int64_t>(std::abs(value));
     return std::isnan(value) ? INT64_MAX : value < 0 ? -magnitude : magnitude;
   });
   return keys;
 }
 
+void require_affordable(int64_t elements, int64_t multiply_adds_each) {
+  const double steps = static_cast<double>(elements) * static_cast<double>(multiply_adds_each);
+  if (steps > limits::kOpSteps) {
+    fail<LimitExceeded>("it takes {:.1e} multiply-adds; one op may take {:.1e}", steps,
+                        static_cast<double>(limits::kOpSteps));
+  }
+}
+
 std::optional<kernels::In> optional_in(const Tensor& x) {
   return x ? std::optional(x.in()) : std::nullopt;
 }
 
-std::vector<double> output_doubles(Evaluation& call, size_t i) {
-  return std::vector<double>(Tensor::uninitialized(DType::float64, call.output_shape(i)).size());
+CountedVector<double> output_doubles(Evaluation& call, size_t i) {
+  return CountedVector<double>(element_count(call.output_shape(i)));
 }
 
 void set_doubles(Evaluation& call, std::span<const double> elements, size_t i) {

@@ -1,9 +1,16 @@
 #pragma once
 
+#include "engine/graph/footprint.h"
 #include "engine/ops/defs/common/values.h"
 
 // Working on whole tensors during an evaluation.
 namespace tenon {
+
+using Indices = CountedVector<int64_t>;
+
+/// 0, 1, ..., count - 1.
+Indices indices_below(int64_t count);
+Tensor as_vector(const Indices& indices);
 
 /// A shape seen as [outer, extent, inner] around one axis.
 struct AxisView {
@@ -41,11 +48,16 @@ Tensor along_axis(const Tensor& vector, int64_t axis, int64_t rank);
 Tensor at_least_float32(const Tensor& x);
 
 /// Integers that compare as the elements do, with NaN above all else.
-std::vector<int64_t> ordering_keys(const Tensor& x);
+Indices ordering_keys(const Tensor& x);
+
+/// For an op whose time grows faster than its memory. Throws LimitExceeded.
+void require_affordable(int64_t elements, int64_t multiply_adds_each);
+/// A step of a scalar loop, in multiply-adds of a SIMD kernel.
+inline constexpr int64_t kScalarStep = 64;
 
 std::optional<kernels::In> optional_in(const Tensor& x);
 /// As many zeros as an output has elements. Throws LimitExceeded if they are too many.
-std::vector<double> output_doubles(Evaluation& call, size_t i = 0);
+CountedVector<double> output_doubles(Evaluation& call, size_t i = 0);
 /// Sets an output to these elements, converted to its inferred type.
 void set_doubles(Evaluation& call, std::span<const double> elements, size_t i = 0);
 void set_converted(Evaluation& call, const Tensor& elements, size_t i = 0);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+
+#include "kernels/budget.h"
 
 namespace tenon {
 
@@ -10,7 +11,7 @@ struct Tap {
   int64_t index;
   double weight;
 };
-using Taps = std::vector<Tap>;
+using Taps = kernels::CountedVector<Tap>;
 
 /// The weight of an element that lies `distance` from the point that is interpolated.
 double linear_weight(double distance);

@@ -50,7 +50,7 @@ std::optional<Shape> axes_values(const Inference& call, size_t i, int64_t rank);
 /// Counted from the front. To name one twice is irregular.
 Shape distinct_axes(Shape axes, int64_t rank);
 
-/// 0, 1, ..., count - 1.
+/// The axes 0, 1, ..., count - 1.
 Shape first_integers(int64_t count);
 /// `dims[begin:end]`
 Dims subrange(const Dims& dims, int64_t begin, int64_t end = INT64_MAX);

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "engine/ops/defs/common/operands.h"
-#include "engine/support/limits.h"
 
 namespace tenon {
 namespace {
@@ -105,11 +104,8 @@ void infer_resize(Inference& call) {
   }
 }
 
-std::vector<double> ResizedAxis::positions(ResizeOptions::Coordinates mode) const {
+CountedVector<double> ResizedAxis::positions(ResizeOptions::Coordinates mode) const {
   using Coordinates = ResizeOptions::Coordinates;
-  if (to > limits::kEvaluationBytes / int64_t{sizeof(double)}) {
-    fail<LimitExceeded>("resizing an axis to {} needs more than an evaluation may use", to);
-  }
   const auto before = static_cast<double>(from), after = static_cast<double>(to);
   const auto position = [&](double i) {
     const double centered = (i + 0.5) * before / width - 0.5;
@@ -125,7 +121,7 @@ std::vector<double> ResizedAxis::positions(ResizeOptions::Coordinates mode) cons
     return roi_start * (before - 1) +
            (roi_end - roi_start) * (after > 1 ? spread : (before - 1) / 2);
   };
-  std::vector<double> all(to);
+  CountedVector<double> all(to);
   for (size_t i = 0; i < all.size(); ++i) all[i] = position(static_cast<double>(i));
   return all;
 }

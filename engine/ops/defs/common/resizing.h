@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/graph/footprint.h"
 #include "engine/ops/call.h"
 
 // The geometry of Resize: how large its result is, and where in the input each element lies.
@@ -32,7 +33,7 @@ void infer_resize(Inference& call);
 
 struct ResizedAxis {
   /// Where in the input each element of the result lies.
-  std::vector<double> positions(ResizeOptions::Coordinates mode) const;
+  CountedVector<double> positions(ResizeOptions::Coordinates mode) const;
   /// The element of the input that stands for a position.
   int64_t nearest(double position, ResizeOptions::Rounding rounding) const;
 

@@ -1,4 +1,5 @@
 #include "engine/ops/defs/common/saturation.h"
+#include "engine/graph/footprint.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +20,7 @@ struct IntegerRange {
 
 bool truncates_into(const Tensor& floats, DType dtype) {
   const IntegerRange range(dtype);
-  return std::ranges::all_of(floats.to_doubles(), [&](double value) {
+  return std::ranges::all_of(counted_doubles(floats), [&](double value) {
     return std::trunc(value) >= range.lowest && value < range.end;
   });
 }

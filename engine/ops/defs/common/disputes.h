@@ -1,0 +1,27 @@
+#pragma once
+
+#include <algorithm>
+
+#include "engine/graph/footprint.h"
+#include "engine/ops/call.h"
+
+// Parts for `OpDefinition::is_disputed`.
+namespace tenon {
+
+template <auto... kAny>
+bool either_of(Inference& call) {
+  return (kAny(call) || ...);
+}
+
+/// False for an omitted input.
+template <class Test>
+bool has_element(const Tensor* tensor, Test test) {
+  return tensor && std::ranges::any_of(counted_doubles(*tensor), test);
+}
+
+bool compares_nan(Inference& call);
+/// These look at the first input.
+bool has_infinity_or_nan(Inference& call);
+bool has_empty_input(Inference& call);
+
+}  // namespace tenon
