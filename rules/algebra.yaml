@@ -121,6 +121,7 @@ rules:
       wide: Expand(x, _)
       root: f(wide, y) | f(y, wide)
     requires:
+      - y is not wide
       - shape(root) == broadcast(shape(x), shape(y))
     rewrite: root.op(*[x if operand is wide else operand for operand in root.inputs])
     examples:
@@ -131,3 +132,6 @@ rules:
           g (float[1] a, float[3] b) => (float[2,3] y) <int64[2] s = {2, 3}>
           { t = Expand(a, s)  y = Add(t, b) }
         refused_by: shape(root) == broadcast(shape(x), shape(y))
+      - graph: |
+          g (float[1] a) => (float[3] y) <int64[1] s = {3}> { t = Expand(a, s)  y = Mul(t, t) }
+        refused_by: y is not wide

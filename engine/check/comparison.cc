@@ -38,7 +38,11 @@ std::string error_text(double error) {
 class Comparison::Hearing {
  public:
   Hearing(const Comparison& comparison, const std::vector<Datum>& inputs, uint64_t seed)
-      : comparison_(comparison), inputs_(inputs), options_{comparison.scope_, seed} {}
+      : comparison_(comparison),
+        inputs_(inputs),
+        options_{.scope = comparison.scope_,
+                 .seed = seed,
+                 .excuses_refusals = comparison.excuses_refusals_} {}
 
   Trial conduct() {
     try {

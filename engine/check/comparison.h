@@ -41,6 +41,8 @@ class Comparison {
   Trial on(const std::vector<Datum>& inputs, uint64_t seed = 0) const;
   /// From now on an infinity in the original is evidence, and not taken for overflow.
   void count_infinities() { infinities_count_ = true; }
+  /// From now on as `ObservationOptions::excuses_refusals` has it.
+  void excuse_refusals() { excuses_refusals_ = true; }
 
  private:
   class Hearing;
@@ -48,6 +50,7 @@ class Comparison {
   Program before_, after_;
   Profile profile_;
   bool infinities_count_;
+  bool excuses_refusals_ = false;
   CheckOptions::Scope scope_;
   double tolerance_;
 };

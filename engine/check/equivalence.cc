@@ -6,6 +6,8 @@
 #include "engine/check/comparison.h"
 #include "engine/check/sampler.h"
 #include "engine/graph/footprint.h"
+#include "engine/graph/order.h"
+#include "engine/ops/registry.h"
 #include "engine/support/random.h"
 
 namespace tenon {
@@ -82,7 +84,7 @@ class Campaign {
     if (options_.inputs.empty()) return;
     SymbolSizes sizes = sizes_of(comparison_.before().region(), options_.inputs);
     sizes.merge(sizes_at_level(0));
-    attempt({sizes}, options_.inputs);
+    attempt({.sizes = sizes, .fakes_opaque_values = is_model()}, options_.inputs);
   }
 
   /// Ever larger and rounder sizes, then extents that the region itself holds, since a symbol may
@@ -112,19 +114,33 @@ class Campaign {
     return sizes;
   }
 
+  /// Each rank in turn; then again with one of the region's own extents last, or as the channels.
+  Shape unranked_at_level(int level) const {
+    constexpr int kRanks = 4;
+    if (!sampler_.has_unknown_ranks()) return {};
+    const int rank = 1 + (level + 1) % kRanks, round = level / kRanks;
+    const bool has_channels = round > 0 && round % 2 == 0 && rank > 2;
+    constexpr int64_t kImage[] = {2, 1, 9, 8}, kPlain[] = {5, 4, 3, 2};
+    Shape shape = has_channels ? Shape(kImage, kImage + rank)
+                               : Shape(std::end(kPlain) - rank, std::end(kPlain));
+    if (round > 0 && !profile_.extents.empty()) {
+      const auto nth = (round - 1) / 2 % std::ssize(profile_.extents);
+      shape[has_channels ? 1 : rank - 1] = *std::next(profile_.extents.rbegin(), nth);
+    }
+    return shape;
+  }
+
   /// Searches for a recipe on which the original runs and gives evidence; the others derive from
   /// it.
   bool find_footing() {
-    constexpr int kRanks = 4;
     const bool resizable = !sampler_.symbols().empty() || sampler_.has_unknown_ranks();
-    const int levels = !resizable ? 1 : is_model() ? 12 : 40;
+    const int levels = !resizable ? 1 : is_model() ? 12 : sampler_.has_unknown_ranks() ? 60 : 40;
     const int ranges = sampler_.has_free_integers() ? static_cast<int>(Integers::wide) : 1;
     for (int step = 0; step < levels * ranges; ++step) {
       base_ = {.sizes = sizes_at_level(step / ranges),
                .integers = static_cast<Integers>(step % ranges),
-               .rank = 1 + (step / ranges + 1) % kRanks};
-      if (sampler_.has_unknown_ranks() && step / ranges >= kRanks && !profile_.extents.empty())
-        base_.last_extent = random_.pick(profile_.extents);
+               .unranked = unranked_at_level(step / ranges),
+               .fakes_opaque_values = is_model()};
       for (const Floats floats :
            {Floats::normal, Floats::positive, Floats::fraction, Floats::above_one}) {
         base_.floats = floats;
@@ -318,6 +334,21 @@ class Campaign {
   Verdict verdict_;
 };
 
+/// No run tells an optional from its content.
+bool may_be_same_kind(const Type& a, const Type& b) {
+  return a.kind == b.kind || a.dtype == DType::undefined || b.dtype == DType::undefined;
+}
+
+/// As that of an unknown or an irregular node is.
+bool has_untold_result(const Program& program) {
+  const Graph& graph = program.graph();
+  return std::ranges::any_of(order_with_bodies(graph), [&](NodeId id) {
+    return !find_definition(graph[id]) ||
+           std::ranges::any_of(graph[id].outputs,
+                               [&](ValueId result) { return !graph[result].type.shape; });
+  });
+}
+
 }  // namespace
 
 Verdict run_trials(const Comparison& comparison, const CheckOptions& options,
@@ -330,14 +361,28 @@ Verdict check_equivalence(Region before, Region after, const CheckOptions& optio
       before.outputs.size() != after.outputs.size()) {
     return {Outcome::different, "the numbers of inputs or outputs differ"};
   }
+  if (!std::ranges::equal(before.outputs, after.outputs, [&](ValueId a, ValueId b) {
+        return may_be_same_kind((*before.graph)[a].type, (*after.graph)[b].type);
+      }))
+    return {Outcome::different, "an output is another kind of value"};
   try {
     Comparison comparison(std::move(before), std::move(after), options);
     const Conductor conduct = std::bind_front(&Comparison::on, &comparison);
     Verdict verdict = run_trials(comparison, options, conduct);
-    if (verdict.outcome != Outcome::unchecked || !has_pole(comparison.before())) return verdict;
-    // With nothing finite to go by, the sign of a division by zero is the evidence there is.
-    comparison.count_infinities();
-    return run_trials(comparison, options, conduct);
+    if (verdict.outcome == Outcome::unchecked && has_pole(comparison.before())) {
+      // With nothing finite to go by, the sign of a division by zero is the evidence there is.
+      comparison.count_infinities();
+      verdict = run_trials(comparison, options, conduct);
+    }
+    if (verdict.outcome == Outcome::unchecked && options.scope == CheckOptions::Scope::model &&
+        has_untold_result(comparison.before())) {
+      // This fails where a refusing node has been rewritten, however rightly, so only a pass
+      // counts.
+      comparison.excuse_refusals();
+      if (Verdict lenient = run_trials(comparison, options, conduct); lenient.passed())
+        return lenient;
+    }
+    return verdict;
   } catch (const Error& error) {
     return {Outcome::unchecked, error.what()};
   }

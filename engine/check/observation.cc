@@ -5,7 +5,9 @@
 
 #include "engine/check/closeness.h"
 #include "engine/check/sampler.h"
+#include "engine/graph/order.h"
 #include "engine/interpreter/inputs.h"
+#include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
 #include "engine/support/hash.h"
@@ -55,6 +57,29 @@ const std::string& result_name(const Graph& graph, NodeId id) {
   return graph[id].outputs.empty() ? none : graph[graph[id].outputs.front()].name;
 }
 
+/// A node's operands in the order of a crossing's, if they correspond. What bodies capture changes
+/// as they are rewritten, so it is paired by name, and left out if it has no namesake.
+std::optional<std::vector<Datum>> in_step_with(const Crossing& crossing, const Graph& graph,
+                                               NodeId id, const std::vector<Datum>& operands) {
+  const Graph& led = *crossing.graph;
+  const size_t count = graph[id].inputs.size();
+  const std::span inputs = std::span(operands).first(count);
+  if (!std::ranges::equal(std::span(crossing.inputs).first(led[crossing.node].inputs.size()),
+                          inputs, corresponds))
+    return std::nullopt;
+  std::vector<Datum> paired(inputs.begin(), inputs.end());
+  const std::vector<ValueId> own = computed_captures(graph, id);
+  for (const ValueId wanted : computed_captures(led, crossing.node)) {
+    const auto namesake =
+        std::ranges::find(own, led[wanted].name, [&](ValueId value) { return graph[value].name; });
+    const bool is_paired = namesake != own.end() && !led[wanted].name.empty();
+    const Datum& datum =
+        paired.emplace_back(is_paired ? operands[count + (namesake - own.begin())] : Datum());
+    if (is_paired && !corresponds(crossing.inputs[paired.size() - 1], datum)) return std::nullopt;
+  }
+  return paired;
+}
+
 class Observer : public Evaluator {
  public:
   Observer(const ObservationOptions& options, Observation& observation)
@@ -89,6 +114,8 @@ class Observer : public Evaluator {
   }
 
   SymbolSizes& sizes() { return sizes_; }
+  /// The first node that was given a result of a guessed type.
+  const std::string& guessed() const { return guessed_; }
 
   static void widen(std::vector<Datum>& data) {
     for (Datum& datum : data) cast_floats(datum, DType::float64);
@@ -114,25 +141,36 @@ class Observer : public Evaluator {
     if (in_step && options_.leader) {
       if (const Crossing* crossing = follow(graph, id, inputs)) return crossing->results;
     }
-    bool opaque = false;
-    std::vector<Datum> results;
+    // What the bodies of a known op capture is not among `inputs`, so it would go uncompared.
+    const bool may_pass_over = whole_model && (!definition || graph[id].bodies.empty());
     try {
-      results = jumps || random ? compute_natively(graph, id, inputs, context)
-                                : compute(graph, id, inputs, context);
+      std::vector<Datum> results = jumps || random ? compute_natively(graph, id, inputs, context)
+                                                   : compute(graph, id, inputs, context);
+      if (in_step && !options_.leader)
+        observation_.crossings.push_back({&graph, id, inputs, results});
+      return results;
     } catch (const Unsupported&) {
-      // What the bodies of a known op capture is not among `inputs`, so it would go uncompared.
-      if (!whole_model || (definition && !graph[id].bodies.empty())) throw;
-      if (options_.leader) {
-        if (const Crossing* crossing = follow(graph, id, inputs)) return crossing->results;
-        fail<InvalidOp>("it cannot be run, and the original has no such node with the same inputs");
-      }
-      opaque = true;
-      results = stand_ins(graph, id, inputs, context.seed);
+      if (!may_pass_over) throw;
+    } catch (const InvalidOp& error) {
+      if (!may_pass_over || !is_excused(error)) throw;
     }
-    if ((in_step || opaque) && !options_.leader) {
-      observation_.crossings.push_back({&graph, id, inputs, results});
+    return pass_over(graph, id, inputs, context.seed);
+  }
+
+  bool is_excused(const InvalidOp& refusal) const {
+    return options_.excuses_refusals &&
+           (has_passed_over_ || dynamic_cast<const IrregularOp*>(&refusal));
+  }
+
+  std::vector<Datum> pass_over(const Graph& graph, NodeId id, const std::vector<Datum>& inputs,
+                               uint64_t seed) {
+    has_passed_over_ = true;
+    if (!options_.leader) {
+      const Crossing made{&graph, id, inputs, stand_ins(graph, id, inputs, seed)};
+      return observation_.crossings.emplace_back(made).results;
     }
-    return results;
+    if (const Crossing* crossing = follow(graph, id, inputs)) return crossing->results;
+    fail<InvalidOp>("it cannot be run, and the original has no such node with the same inputs");
   }
 
   /// The first crossing not yet passed that is the same op on the same values. Names are only a
@@ -145,11 +183,9 @@ class Observer : public Evaluator {
       for (size_t k = 0; k < std::min(candidates->size(), kMaxCandidates); ++k) {
         const size_t i = (*candidates)[k];
         const Crossing& crossing = options_.leader->crossings[i];
-        if (!followed_[i] && same_call((*crossing.graph)[crossing.node], graph[id]) &&
-            std::ranges::equal(crossing.inputs, inputs, corresponds)) {
-          followed_[i] = inputs;
-          return &crossing;
-        }
+        if (followed_[i] || !same_call((*crossing.graph)[crossing.node], graph[id])) continue;
+        followed_[i] = in_step_with(crossing, graph, id, inputs);
+        if (followed_[i]) return &crossing;
       }
     }
     return nullptr;
@@ -212,22 +248,24 @@ class Observer : public Evaluator {
   std::vector<Datum> stand_ins(const Graph& graph, NodeId id, const std::vector<Datum>& inputs,
                                uint64_t seed) {
     const Node& node = graph[id];
-    Recipe recipe{.integers = Recipe::Integers::bits};
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const auto* tensor = std::get_if<Tensor>(&inputs[i]);
       if (tensor) bind_symbols(graph[node.inputs[i]].type, tensor->shape(), sizes_);
     }
-    recipe.sizes = sizes_;
+    const Tensor* first = node.inputs.empty() ? nullptr : std::get_if<Tensor>(&inputs.front());
     std::vector<Datum> results;
     for (const ValueId output : node.outputs) {
       Type type = graph[output].type;
-      // Only unknown ops read a map or the like, so any value will do in its place.
-      if (type.kind == Type::Kind::other) type = {DType::float32, Dims{4}};
-      if (!inputs.empty() && std::holds_alternative<Tensor>(inputs.front())) {
-        const Type& first = graph[node.inputs.front()].type;
-        if (type.dtype == DType::undefined) type.dtype = first.dtype;
-        if (!type.shape) type.shape = type_of(inputs.front()).shape;
+      if (guessed_.empty() && (type.dtype == DType::undefined || !type.shape) &&
+          type.kind == Type::Kind::tensor)
+        guessed_ = describe(graph, id);
+      if (first) {
+        if (type.dtype == DType::undefined) type.dtype = graph[node.inputs.front()].type.dtype;
+        if (!type.shape) type.shape = to_dims(first->shape());
+        if (type.rank() == first->rank()) bind_symbols(type, first->shape(), sizes_);
       }
+      const Recipe recipe{
+          .sizes = sizes_, .integers = Recipe::Integers::bits, .fakes_opaque_values = true};
       results.push_back(draw_value(type, recipe, {}, mix(seed, results.size())));
     }
     if (options_.wide) widen(results);
@@ -240,6 +278,8 @@ class Observer : public Evaluator {
   std::unordered_map<std::string, std::deque<size_t>> by_name_, by_op_;
   SymbolSizes sizes_;
   uint64_t disturbances_ = 0;
+  bool has_passed_over_ = false;
+  std::string guessed_;
 };
 
 }  // namespace
@@ -250,7 +290,13 @@ Observation observe(const Program& program, const std::vector<Datum>& inputs,
   Observer observer(options, observation);
   if (options.scope == CheckOptions::Scope::model)
     observer.sizes() = sizes_of(program.region(), inputs);
-  observation.values = program.run(inputs, observer, options.seed);
+  try {
+    observation.values = program.run(inputs, observer, options.seed);
+  } catch (const InvalidOp& error) {
+    if (observer.guessed().empty()) throw;
+    fail<InvalidOp>("{}, perhaps since the model does not declare the type of what {} gives",
+                    error.what(), observer.guessed());
+  }
   if (options.wide) Observer::widen(observation.values);
   observer.append_crossing_inputs();
   return observation;

@@ -34,6 +34,9 @@ struct ObservationOptions {
   /// In a wide run, unless 0: seeds a disturbance of all that each rounding op reads and writes, as
   /// large as one rounding in the declared dtype. How far the outputs move is what rounding can do.
   uint64_t noise = 0;
+  /// A node that is irregular, or that refuses what may be a bad stand-in, counts as one that
+  /// cannot be run.
+  bool excuses_refusals = false;
   /// The run to keep in step with.
   const Observation* leader = nullptr;
   /// Sees each node's results, and may replace them.

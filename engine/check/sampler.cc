@@ -18,12 +18,11 @@ using Floats = Recipe::Floats;
 using Integers = Recipe::Integers;
 
 std::optional<Shape> shape_for(const Type& type, const Recipe& recipe) {
+  if (!type.shape) return recipe.unranked.empty() ? Shape{3, 2} : recipe.unranked;
   Shape shape;
-  shape.reserve(type.rank().value_or(0));
-  for (int axis = recipe.rank; !type.shape && axis > 0; --axis)
-    shape.push_back(axis == 1 ? recipe.last_extent : axis + 1);
-  for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
-    const int64_t extent = (*type.shape)[axis].substitute(recipe.sizes).as_number().value_or(2);
+  shape.reserve(type.shape->size());
+  for (const Dim& dim : *type.shape) {
+    const int64_t extent = dim.substitute(recipe.sizes).as_number().value_or(2);
     if (extent < 0) return std::nullopt;
     shape.push_back(extent);
   }
@@ -246,8 +245,11 @@ SymbolSizes sizes_of(const Region& region, const std::vector<Datum>& inputs) {
 
 Datum draw_value(const Type& type, const Recipe& recipe, const Profile& profile, uint64_t seed) {
   Random random(seed);
-  if (type.kind == Type::Kind::other)
-    fail<Unsupported>("values of a map or sparse type cannot be drawn");
+  if (type.kind == Type::Kind::other) {
+    if (!recipe.fakes_opaque_values)
+      fail<Unsupported>("values of a map or sparse type cannot be drawn");
+    return draw_tensor({}, recipe, profile, random);
+  }
   if (type.kind == Type::Kind::tensor || type.kind == Type::Kind::optional_tensor) {
     return draw_tensor(type, recipe, profile, random);
   }

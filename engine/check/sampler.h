@@ -44,9 +44,10 @@ struct Recipe {
   Integers integers = Integers::small;
   /// Some elements of each free integer input are this instead.
   std::optional<int64_t> planted;
-  /// For inputs whose rank is unknown.
-  int rank = 2;
-  int64_t last_extent = 2;
+  /// The shape of inputs whose rank is unknown, unless this is empty.
+  Shape unranked;
+  /// Whether a tensor is drawn in place of a map or the like, which only unknown ops can read.
+  bool fakes_opaque_values = false;
   int sequence_length = 3;
   /// Whether inputs that have a default are drawn like the others.
   bool override_defaults = false;

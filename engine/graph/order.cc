@@ -128,6 +128,12 @@ std::vector<ValueId> captures(const Graph& graph, NodeId id) {
   return found;
 }
 
+std::vector<ValueId> computed_captures(const Graph& graph, NodeId id) {
+  std::vector<ValueId> captured = captures(graph, id);
+  std::erase_if(captured, [&](ValueId value) { return bool(graph[value].constant); });
+  return captured;
+}
+
 std::vector<ValueId> operands(const Graph& graph, NodeId id) {
   std::vector<ValueId> values = graph[id].inputs;
   std::erase(values, ValueId::none);

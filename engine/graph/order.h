@@ -24,6 +24,9 @@ std::vector<NodeId> order_between(const Graph& graph, const std::vector<ValueId>
 /// The values of outer blocks that the bodies of a node use, initializers included.
 std::vector<ValueId> captures(const Graph& graph, NodeId id);
 
+/// Those of them that are not constants.
+std::vector<ValueId> computed_captures(const Graph& graph, NodeId id);
+
 /// The inputs that a node has, then its captures.
 std::vector<ValueId> operands(const Graph& graph, NodeId id);
 

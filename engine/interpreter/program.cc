@@ -171,8 +171,7 @@ void Program::assign_slots() {
   operands_.reserve(kUsualOperands * nodes_.size() + region_.outputs.size());
   for (const NodeId id : nodes_) {
     const Node& node = graph()[id];
-    std::vector<ValueId> captured = captures(graph(), id);
-    std::erase_if(captured, [&](ValueId value) { return bool(graph()[value].constant); });
+    const std::vector<ValueId> captured = computed_captures(graph(), id);
     steps_.push_back({static_cast<uint32_t>(operands_.size()),
                       static_cast<uint32_t>(node.inputs.size() + captured.size()), next_slot,
                       nest(id, captured)});

@@ -2,6 +2,7 @@
 
 #include "engine/graph/copy.h"
 #include "engine/graph/order.h"
+#include "engine/ops/defs/common/merging.h"
 #include "engine/ops/opset.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
@@ -20,6 +21,17 @@ void resolve_references(Attributes& attributes, const Attributes& given,
     }
     if (reference) entry->second = Attribute(source.at(reference->name));
     ++entry;
+  }
+}
+
+void forget_symbols_of_ports(Graph& graph) {
+  for (size_t slot = 0; slot < graph.block_slots(); ++slot) {
+    const auto block = static_cast<BlockId>(slot);
+    graph.describe_block(block, graph[block].name);
+    for (size_t i = 0; i < graph[block].ports.size(); ++i) {
+      Port& port = graph.edit_port(i, block);
+      port = {port.name, without_symbols(port.declared)};
+    }
   }
 }
 
@@ -66,8 +78,12 @@ Graph instantiate(const Graph& graph, NodeId call) {
   copier.adjust_node = [&](NodeInfo& info) {
     resolve_references(info.attributes, node.attributes, function.defaults);
   };
+  // Each call has other sizes, so the function's own symbols would be false equations.
   copier.adjust_value = [](ValueInfo& info) {
     info.type = {.dtype = info.type.dtype, .kind = info.type.kind};
+    if (info.declared) info.declared = std::make_shared<Type>(without_symbols(*info.declared));
+    // Its listing in the file has them too. An omitted result has none, and must stay omitted.
+    if (!info.name.empty()) info.origin = {};
   };
   for (size_t i = 0; i < formals.size(); ++i) {
     ValueId input = ValueId::none;
@@ -81,6 +97,7 @@ Graph instantiate(const Graph& graph, NodeId call) {
     if (outputs[i] == ValueId::none) fail<InvalidOp>("the function gives an omitted input");
     instance.add_output(outputs[i], function.body[BlockId::main].ports[i]);
   }
+  forget_symbols_of_ports(instance);
   lift(instance);
   return instance;
 }

@@ -136,11 +136,18 @@ Type with_declared(Type type, const Value& value, bool op_is_known) {
   return type;
 }
 
-bool has_only_constants(const Call& call) {
-  for (size_t i = 0; i < call.input_count(); ++i) {
-    if (call.has_input(i) && !call.constant(i)) return false;
+/// Small operands may be known in full before they have been folded.
+bool has_disputed_values(Inference& call) {
+  if (!call.output().values || !call.definition()->is_disputed) return false;
+  std::vector<Tensor> operands(call.input_count());
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!call.has_input(i)) continue;
+    operands[i] = call.constant(i) ? *call.constant(i) : call.type(i).as_constant();
+    if (!operands[i]) return false;
   }
-  return true;
+  const std::vector<Datum> data = as_data(operands);
+  Evaluation actual(call.node(), data, call.output_count());
+  return is_disputed(actual);
 }
 
 /// Whether the op, or the function that it calls, is known well enough to say.
@@ -155,8 +162,7 @@ bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
     if (!call.definition()) return false;
     call.definition()->infer(call);
     if (auto mismatch = mismatch_of(call, true)) throw InvalidOp(*mismatch);
-    if (call.output().values && has_only_constants(call) && is_disputed(call))
-      call.output().values.reset();  // or they would be folded
+    if (has_disputed_values(call)) call.output().values.reset();  // or they would be folded
     return true;
   } catch (const Unsupported&) {
     return false;

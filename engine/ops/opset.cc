@@ -166,6 +166,12 @@ std::optional<std::string> inexpressible(const Graph& graph, NodeId id, int opse
   return form.refusal ? std::optional(refusal_message(graph[id].op, form)) : std::nullopt;
 }
 
+bool can_be_copied(const Type& type, int opset) {
+  if (type.kind == Type::Kind::tensor || type.dtype == DType::undefined) return true;
+  const Schema* identity = find_schema("Identity", std::clamp(opset, 1, kOpset));
+  return identity->inputs[0].allows(type.dtype, type.kind);
+}
+
 bool has_outdated_nodes(const Graph& graph, int opset) {
   for (size_t i = 0; i < graph.node_slots(); ++i) {
     if (is_outdated(graph[static_cast<NodeId>(i)], opset)) return true;

@@ -33,6 +33,9 @@ Form lower(const Graph& graph, NodeId id, int opset, const Attributes* as_read =
 /// Why a node cannot be written at `opset`, or nothing if it can.
 std::optional<std::string> inexpressible(const Graph& graph, NodeId id, int opset);
 
+/// False for a sequence or an optional that the opset's Identity does not take.
+bool can_be_copied(const Type& type, int opset);
+
 /// Whether some node keeps a meaning that its op has lost by `opset`.
 bool has_outdated_nodes(const Graph& graph, int opset);
 /// Lifts such nodes, and spells out in several ops those that no one op of `opset` can replace.

@@ -33,7 +33,7 @@ Verdict check_as_written(const Graph& original, const Model& result, const RuleS
 }
 
 /// The nodes at which some rule would fire at once, were the initializers bound.
-int64_t count_blocked(const Model& model, const RuleSet& rules) {
+int64_t count_blocked(const Model& model, const RuleSet& rules) try {
   const auto has_default = [&](ValueId input) { return bool(model.graph[input].fallback); };
   if (std::ranges::none_of(model.graph.inputs(), has_default)) return 0;
   Model bound = model;
@@ -49,6 +49,8 @@ int64_t count_blocked(const Model& model, const RuleSet& rules) {
         [&](const Rule&, const Attempt& attempt) { blocked += attempt.took_effect(); });
   }
   return blocked;
+} catch (const Error&) {
+  return 0;  // the defaults do not fit, which is no fault of a model that is given other values
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #include "engine/rewrite/change.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/graph/order.h"
+#include "engine/ops/opset.h"
 #include "engine/ops/registry.h"
 
 namespace tenon {
@@ -54,6 +56,18 @@ void inherit(Graph& graph, ValueId from, ValueId to) {
   if (!contradict(info.type, old.type)) info.type = refine(info.type, old.type);
   info.declared = old.declared;
   info.origin = old.origin;
+}
+
+bool needs_impossible_copy(const Graph& graph, const std::vector<ValueId>& values, int opset) {
+  return std::ranges::any_of(values, [&](ValueId id) {
+    const Value& value = graph[id];
+    if (value.type.kind != Type::Kind::other && can_be_copied(value.type, opset)) return false;
+    bool is_name_free = value.producer != NodeId::none;
+    return std::ranges::any_of(value.uses, [&](Use use) {
+      const Node& user = graph[use.node];
+      return user.is_sink() && (user.block != value.block || !std::exchange(is_name_free, false));
+    });
+  });
 }
 
 bool are_twins(const Graph& graph, NodeId a, NodeId b) {

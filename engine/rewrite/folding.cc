@@ -42,6 +42,15 @@ double predicted_bytes(Inference& call) {
   return bytes;
 }
 
+bool is_foldable(Inference& call) {
+  for (size_t i = 0; i < call.output_count(); ++i) {
+    // An optional is evaluated as its content, but no constant has its type.
+    if (call.output(i).kind != Type::Kind::tensor) return false;
+  }
+  const auto is_random = call.definition()->is_random;
+  return !(is_random && is_random(call)) && !is_disputed(call);
+}
+
 Tensor every_nth(const Tensor& tensor, int64_t step) {
   const int64_t width = bit_width(tensor.dtype()) / 8;
   if (step == 1 || width == 0) return tensor;
@@ -102,8 +111,7 @@ std::optional<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_
     const std::vector<Datum> data = as_data(inputs);
     Evaluation call(node, data, output_count);
     const double bytes = predicted_bytes(call);
-    if (bytes > room || (definition->is_random && definition->is_random(call)) || is_disputed(call))
-      return std::nullopt;
+    if (bytes > room || !is_foldable(call)) return std::nullopt;
     const bool small = input_bytes <= kSmallBytes && bytes <= kSmallBytes;
     Fold done{node, std::move(inputs), as_tensors(call.run({.path = {.reference = small}}))};
     if (static_cast<double>(total_bytes(done.results)) > room) return std::nullopt;

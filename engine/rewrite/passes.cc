@@ -67,7 +67,7 @@ Change Passes::simplify(NodeId id, const AttemptOptions& how) {
     merge_constants(id, change);
     const bool folded = fold_constants(id, how, change) || fold_known_values(id, how, change) ||
                         fold_closed_program(id, how, change);
-    if (!folded && !merge_with_twin(id, change)) merge_known_values(id, how, change);
+    if (!folded && !merge_with_twin(id, how, change)) merge_known_values(id, how, change);
   }
   return change;
 }
@@ -200,6 +200,7 @@ bool Passes::inline_body(NodeId id, const AttemptOptions& how, Change& change) {
     inlined.added.push_back(copy);
   }
   substitute_outputs(graph_, id, results, first_new, inlined);
+  if (needs_impossible_copy(graph_, results, how.opset)) return false;
   for (const NodeId copy : inlined.added) sweep(graph_, graph_[copy].outputs, inlined);
   transaction.commit();
   change.append(inlined);
@@ -229,7 +230,7 @@ void Passes::merge_constants(NodeId id, Change& change) {
   }
 }
 
-bool Passes::merge_with_twin(NodeId id, Change& change) {
+bool Passes::merge_with_twin(NodeId id, const AttemptOptions& how, Change& change) {
   const size_t hash = structure_hash(graph_[id]);
   bool is_listed = false;
   for (auto [entry, last] = nodes_.equal_range(hash); entry != last; ++entry) {
@@ -238,7 +239,12 @@ bool Passes::merge_with_twin(NodeId id, Change& change) {
     if (other == id || !graph_[other].alive || !are_twins(graph_, id, other)) continue;
     if (!is_pure(graph_, id) || has_trait(graph_[id], Trait::never_folded | Trait::copies))
       return false;
-    merge_twins(graph_, id, other, change);
+    Graph::Transaction transaction(graph_);
+    Change merged;
+    merge_twins(graph_, id, other, merged);
+    if (needs_impossible_copy(graph_, graph_[other].outputs, how.opset)) return false;
+    transaction.commit();
+    change.append(merged);
     ++report_.merged;
     return true;
   }

@@ -31,7 +31,7 @@ class Passes {
                     Change& change, int64_t& count);
   bool inline_body(NodeId id, const AttemptOptions& how, Change& change);
   void merge_constants(NodeId id, Change& change);
-  bool merge_with_twin(NodeId id, Change& change);
+  bool merge_with_twin(NodeId id, const AttemptOptions& how, Change& change);
   std::vector<Tensor> evaluate_node(NodeId id, int64_t spare_bytes);
 
   Graph& graph_;

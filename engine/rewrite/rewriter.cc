@@ -199,6 +199,8 @@ class Operation {
       if (is_new(to) && graph_[to].name.empty()) inherit(graph_, from, to);
       redirect(graph_, from, to, change, first_node_);
     }
+    if (needs_impossible_copy(graph_, after_.outputs, options_.opset))
+      throw Declined{"an output would need a copy that the opset cannot make", Veto::opset};
     sweep(graph_, before_.outputs, change);
     if (change.bytes_added > std::max<int64_t>(options_.spare_bytes, 0)) {
       throw Declined{fmt::format("it would add {} bytes of constants, past the limit on growth",

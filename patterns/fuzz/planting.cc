@@ -90,8 +90,10 @@ class Planter {
     }
   }
 
-  /// Now and then the same value as another wildcard.
+  /// Now and then the same value as another wildcard, or as a node of the match.
   Wire any_value() {
+    if (!sketch_.steps.empty() && dice_.chance(0.04))
+      return {static_cast<int>(dice_.index(sketch_.steps.size())), 0};
     if (!sketch_.leaves.empty() && dice_.chance(0.04)) {
       const size_t other = dice_.index(sketch_.leaves.size());
       if (sketch_.leaves[other].either) return {.index = static_cast<int>(other)};

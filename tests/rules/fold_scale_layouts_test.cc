@@ -177,8 +177,8 @@ TEST_CASE("a scale folds in every layout, and the graph keeps its layout") {
       INFO(name << ", in " << layout.data);
       const std::string text = write_relay(
           check_becomes(laid_out_model(layout, graph), laid_out_model(layout, expected)));
-      CHECK_THAT(text, !Catch::Contains("transpose("));
-      if (&layout != kLayouts) CHECK_THAT(text, Catch::Contains(layout.data));
+      CHECK_THAT(text, !contains("transpose("));
+      if (&layout != kLayouts) CHECK_THAT(text, contains(layout.data));
     }
   }
 }

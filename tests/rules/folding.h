@@ -45,7 +45,7 @@ inline void check_stays(const Model& original, const std::string& reason) {
   CHECK((encode_model(result) == encode_model(before)));
   std::string reasons;
   for (const StuckMove& move : report.stuck) reasons += move.reason + "\n";
-  CHECK_THAT(reasons.empty() ? "no move starts" : reasons, Catch::Contains(reason));
+  CHECK_THAT(reasons.empty() ? "no move starts" : reasons, contains(reason));
 }
 
 }  // namespace tenon

@@ -86,8 +86,8 @@ std::vector<std::string> warnings_of(const OptimizeReport& report) {
   }
   if (report.end_to_end.outcome == Verdict::Outcome::unchecked && report.is_sound()) {
     warnings.emplace_back(
-        "the whole model could not be checked; values that it runs on, given with --inputs, would "
-        "help");
+        "the whole model could not be checked; if it needs particular values or sizes, give them "
+        "with --inputs");
   }
   return warnings;
 }

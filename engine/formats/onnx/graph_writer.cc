@@ -157,10 +157,16 @@ class BlockWriter {
     switch (scope_.feeds[index]) {
       case PortFeed::direct: use(id); break;
       case PortFeed::identity: write_identity(id, name); break;
-      case PortFeed::constant:
-        is_main() ? write_constant(name, graph_[id].constant)
-                  : write_constant_node(name, graph_[id].constant);
+      case PortFeed::constant: feed_constant(id, name);
     }
+  }
+
+  void feed_constant(ValueId id, const std::string& name) {
+    const Tensor& tensor = graph_[id].constant;
+    if (is_main()) return write_constant(name, tensor);
+    const Schema* literal = find_schema("Constant", std::max(context_.opset, 1));
+    if (literal && !literal->outputs[0].allows(tensor.dtype())) return write_identity(id, name);
+    write_constant_node(name, tensor);
   }
 
   void list_port(size_t index) {
@@ -185,10 +191,7 @@ class BlockWriter {
 
   void write_identity(ValueId id, const std::string& name) {
     const Type& type = graph_[id].type;
-    if (type.dtype != DType::undefined && type.kind != Type::Kind::tensor &&
-        !find_schema("Identity", std::max(context_.opset, 1))
-             ->inputs[0]
-             .allows(type.dtype, type.kind)) {
+    if (!can_be_copied(type, context_.opset)) {
       fail("the output '{}' needs an Identity, which takes no {} at opset {}", name,
            to_string(type), context_.opset);
     }

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "engine/formats/onnx_text/types.h"
 #include "engine/support/error.h"
@@ -67,9 +68,9 @@ void parse_entry(Scanner& in, DType dtype, std::string& raw) {
   const size_t start = in.offset();
   const bool is_signed = entry.kind == Entry::signed_integer;
   const uint64_t bits = is_signed ? in.number<int64_t>() : in.number<uint64_t>();
-  const bool fits = is_signed
-                        ? sign_extended(bits, entry.bytes) == static_cast<int64_t>(bits)
-                        : std::bit_width(bits) <= (dtype == DType::boolean ? 1 : 8 * entry.bytes);
+  const bool fits = is_signed ? sign_extended(bits, entry.bytes) == static_cast<int64_t>(bits)
+                              : std::cmp_less_equal(std::bit_width(bits),
+                                                    dtype == DType::boolean ? 1 : 8 * entry.bytes);
   if (!fits) in.fail_at(start, fmt::format("this number is out of range for {}", name_of(dtype)));
   append_low_bytes(raw, bits, entry.bytes);
 }

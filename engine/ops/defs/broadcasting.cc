@@ -121,21 +121,23 @@ Dim fold_elements(const Dims& x) {
   return std::accumulate(x.begin() + 1, x.end(), x.front(), kCombine);
 }
 
+/// Some compute on integers in float64.
+bool is_past_doubles(double value) { return std::abs(value) >= 0x1p53; }
+
 bool raises_out_of_range(Inference& call) {
   if (!is_integer(call.dtype(0))) return false;
   const Tensor power = apply_op("Pow", {call.constant(0)->cast(DType::float64), *call.constant(1)});
-  return !truncates_into(power, call.dtype(0));
+  return !truncates_into(power, call.dtype(0)) || has_element(&power, is_past_doubles);
 }
 
 bool shifts_past_width(Inference& call) {
   return has_element(call.constant(1), [&](double by) { return by >= bit_width(call.dtype(0)); });
 }
 
-/// Some take such a remainder in float64, which rounds the operands.
 bool divides_past_doubles(Inference& call) {
-  const auto is_rounded = [](double value) { return std::abs(value) >= 0x1p53; };
   return is_integer(call.dtype(0)) && flag_attribute(call, "fmod") &&
-         (has_element(call.constant(0), is_rounded) || has_element(call.constant(1), is_rounded));
+         (has_element(call.constant(0), is_past_doubles) ||
+          has_element(call.constant(1), is_past_doubles));
 }
 
 void define_arithmetic(Registry& ops) {

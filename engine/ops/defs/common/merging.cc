@@ -25,15 +25,15 @@ Type either(const Type& a, const Type& b) {
           both_typed ? std::max(a.kind, b.kind) : typed.kind};
 }
 
-Type item_type(const Type& sequence) {
-  Type item = {sequence.dtype, sequence.shape};
-  for (size_t i = 0; item.shape && i < item.shape->size(); ++i) {
-    std::set<std::string> symbols;
-    (*item.shape)[i].collect_symbols(symbols);
-    if (std::ranges::any_of(symbols, is_anonymous)) (*item.shape)[i] = Dim::unknown();
+Type without_symbols(Type type) {
+  for (size_t i = 0; type.shape && i < type.shape->size(); ++i) {
+    if (!(*type.shape)[i].is_number()) (*type.shape)[i] = Dim::unknown();
   }
-  return item;
+  type.values.reset();
+  return type;
 }
+
+Type item_type(const Type& sequence) { return without_symbols({sequence.dtype, sequence.shape}); }
 
 Type sequence_type(const Type& item) {
   return {item.dtype, item.shape, std::nullopt, Type::Kind::sequence};
