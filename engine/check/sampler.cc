@@ -199,6 +199,15 @@ Tensor draw_integers(DType dtype, const Shape& shape, const Recipe& recipe, cons
   return values.cast(dtype);
 }
 
+Tensor repeated(const Tensor& part, const Shape& shape) {
+  Tensor whole = Tensor::uninitialized(part.dtype(), shape);
+  auto* to = static_cast<std::byte*>(whole.out().data);
+  const size_t size = whole.bytes().size(), step = part.bytes().size();
+  for (size_t at = 0; at < size; at += step)
+    std::copy_n(part.bytes().data(), std::min(step, size - at), to + at);
+  return whole;
+}
+
 Tensor draw_tensor(const Type& type, const Recipe& recipe, const Profile& profile, Random& random) {
   const DType dtype = type.dtype == DType::undefined ? DType::float32 : type.dtype;
   const Shape shape = shape_for(type, recipe).value_or(Shape());
@@ -212,6 +221,9 @@ Tensor draw_tensor(const Type& type, const Recipe& recipe, const Profile& profil
                     [&] { return static_cast<uint8_t>(random.integer(0, 63)); });
     return tensor;
   }
+  constexpr int64_t kPeriod = (1 << 24) + 43;  // a prime, so that rows differ
+  if (element_count(shape) > kPeriod)          // as int64, they could take eight times the room
+    return repeated(draw_integers(dtype, {kPeriod}, recipe, profile, random), shape);
   Tensor tensor = draw_integers(dtype, shape, recipe, profile, random);
   if (!type.values || std::ssize(*type.values) != tensor.size()) return tensor;
   std::vector<int64_t> elements = tensor.to_ints();

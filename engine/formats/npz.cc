@@ -72,7 +72,8 @@ void store_entry(zip_t* archive, const std::string& name, std::string_view bytes
   if (name.find('\0') != std::string::npos) fail("a name in an archive cannot hold a zero byte");
   const ZipSource source = zip_memory(bytes);
   const zip_int64_t index = zip_file_add(archive, name.c_str(), source.get(), ZIP_FL_ENC_UTF_8);
-  if (index < 0 && zip_get_error(archive)->zip_err == ZIP_ER_INVAL) fail("its name is not UTF-8");
+  if (index < 0 && zip_get_error(archive)->zip_err == ZIP_ER_INVAL)
+    fail("its name is not UTF-8, or has a control character");
   if (index >= 0) zip_source_keep(source.get());
   if (index < 0 || zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0 ||
       zip_file_set_dostime(archive, index, 0, kFirstDosDate, 0) != 0) {

@@ -107,6 +107,7 @@ Dim floor_div(const Dim& a, const Dim& b) {
 
 Dim floor_mod(const Dim& a, const Dim& b) {
   if (a.as_number() >= 0 && b.as_number() > 0) return a.number() % b.number();
+  if (b == 0) return {};
   Dim rest = a - floor_div(a, b) * b;
   if (rest.is_number() || !rest.is_known() || b.lowest() < 0) return rest;
   return polynomial::call(AtomKind::floor_mod, "mod", a, b, {0, b.highest() - 1});

@@ -83,8 +83,19 @@ Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data) 
     fail<LimitExceeded>("a tensor has rank {}; the limit is {}", shape.size(), limits::kRank);
   }
   const int64_t size = element_count(shape);
+  // A sequence can hold millions of tensors that are little more than this.
+  struct CountedBody : Body {
+    explicit CountedBody(Body body) : Body(std::move(body)) {
+      kernels::MemoryBudget::take(bytes());
+    }
+    CountedBody(const CountedBody&) = delete;
+    CountedBody& operator=(const CountedBody&) = delete;
+    ~CountedBody() { kernels::MemoryBudget::give_back(bytes()); }
+    size_t bytes() const { return sizeof(Body) + this->shape.capacity() * sizeof(int64_t); }
+  };
   Tensor tensor;
-  tensor.self_ = std::make_shared<Body>(Body{dtype, std::move(shape), size, std::move(data)});
+  tensor.self_ =
+      std::make_shared<CountedBody>(Body{dtype, std::move(shape), size, std::move(data)});
   return tensor;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/interpreter/inputs.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/support/error.h"
 #include "engine/support/source.h"
@@ -9,13 +10,20 @@
 namespace tenon {
 namespace {
 
+bool has_overflowed(const Tensor& given, const Tensor& converted) {
+  return !kernels::all_finite(converted.in()) &&
+         !std::ranges::equal(given.to_doubles(), converted.to_doubles(), [](double a, double b) {
+           return std::isfinite(a) == std::isfinite(b);
+         });
+}
+
 Tensor fit_dtype(const Value& input, Tensor tensor, const Notify& notify) {
   const DType from = tensor.dtype(), to = input.type.dtype;
   if (from == to || to == DType::undefined) return tensor;
   const bool narrows_floats = is_float(from) && is_float(to);
   if (narrows_floats || (is_integer(from) && is_integer(to))) {
     Tensor converted = tensor.cast(to);
-    if (narrows_floats ? kernels::all_finite(converted.in()) || !kernels::all_finite(tensor.in())
+    if (narrows_floats ? !has_overflowed(tensor, converted)
                        : converted.to_doubles() == tensor.to_doubles()) {
       if (notify) {
         notify(fmt::format("the input '{}' was converted from {} to {}", input.name, name_of(from),

@@ -103,7 +103,8 @@ class Program::Run {
     const std::vector<Datum> captured(inputs.begin() + std::ssize(node.inputs), inputs.end());
     inputs.resize(node.inputs.size());
     context.run_body = [&](BlockId body, std::vector<Datum> arguments) {
-      if (++trips_ > limits::kLoopTrips) {
+      const bool is_branch = graph.inputs(body).empty();
+      if (!is_branch && ++trips_ > limits::kLoopTrips) {
         fail<LimitExceeded>("loops ran more than {} trips", limits::kLoopTrips);
       }
       if (arguments.size() != graph.inputs(body).size()) {

@@ -40,12 +40,14 @@ void forget_symbols_of_ports(Graph& graph) {
 class CallBudget {
  public:
   explicit CallBudget(const Function& function) {
-    constexpr int64_t kMaxCalls = 100'000;
-    if (depth == 0) calls = 0;
-    if (depth >= limits::kNesting || ++calls > kMaxCalls) {
+    constexpr int64_t kNodesPerCall = 10;  // what setting up an instance is worth
+    if (depth == 0) nodes = 0;
+    nodes += kNodesPerCall + static_cast<int64_t>(function.body.node_slots());
+    if (depth >= limits::kNesting || nodes > limits::kCalledNodes) {
       fail<LimitExceeded>(
-          "the function {} recurses, or its calls nest more than {} deep or {} wide", function.name,
-          limits::kNesting, kMaxCalls);
+          "the function {} recurses, or its calls nest more than {} deep or come to more than {} "
+          "nodes",
+          function.name, limits::kNesting, limits::kCalledNodes);
     }
     ++depth;
   }
@@ -55,7 +57,7 @@ class CallBudget {
 
  private:
   static inline thread_local int depth = 0;
-  static inline thread_local int64_t calls = 0;
+  static inline thread_local int64_t nodes = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace tenon {
@@ -10,7 +11,7 @@ namespace tenon {
 /// Bad input or usage. The message is complete: it names the place and the cause.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(std::string message);
 };
 
 /// Operands that an op does not accept: shapes that do not fit, an index out of range.

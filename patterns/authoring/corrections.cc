@@ -21,6 +21,17 @@ size_t continuation_lines(std::span<const std::string_view> below, size_t column
   return count;
 }
 
+std::string_view ending_of(std::string_view line) {
+  return line.substr(std::min(line.find_first_of("\r\n"), line.size()));
+}
+
+/// With the spaces before it.
+std::string_view comment_of(std::string_view line) {
+  line.remove_suffix(ending_of(line).size());
+  const size_t mark = line.find(" #");
+  return mark == std::string_view::npos ? "" : line.substr(line.find_last_not_of(' ', mark) + 1);
+}
+
 }  // namespace
 
 std::string with_corrections(std::string_view file, std::vector<Correction> corrections) {
@@ -43,10 +54,15 @@ std::string with_corrections(std::string_view file, std::vector<Correction> corr
     for (; next < row; ++next) result += lines[next];
     const std::string_view key_line = lines[next++];
     next += continuation_lines(std::span(lines).subspan(next), lead.size());
-    const std::string_view ending = lines.front().ends_with("\r\n") ? "\r\n" : "\n";
-    const bool is_block = value.substr(1 + value.substr(1).find_first_not_of(' ')).starts_with('|');
-    result += is_block && key_line.ends_with('\n') ? std::string(key_line)
-                                                   : fmt::format("{}becomes: |{}", lead, ending);
+    const std::string_view ending = ending_of(lines.front());
+    const char opening = value.data()[std::min(value.find_first_not_of(' ', 1), value.size())];
+    if (opening == '|' && !ending_of(key_line).empty()) {
+      result += key_line;
+    } else {
+      const bool is_quoted = opening == '"' || opening == '\'';
+      result +=
+          fmt::format("{}becomes: |{}{}", lead, is_quoted ? "" : comment_of(key_line), ending);
+    }
     for (std::string_view line : lines_of(graph)) {
       line.remove_suffix(1);
       result += fmt::format("{:{}}{}{}", "", line.empty() ? 0 : lead.size() + 2, line, ending);

@@ -7,7 +7,8 @@ namespace tenon {
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {
-    lines.push_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
+    lines.push_back(text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
     text.remove_prefix(lines.back().size());
   }
   return lines;

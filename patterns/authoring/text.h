@@ -6,7 +6,7 @@
 
 namespace tenon {
 
-/// Each with its line ending.
+/// Each with its line ending, which may be any that Source takes for one.
 std::vector<std::string_view> lines_of(std::string_view text);
 /// Empty lines stay empty.
 std::string indented(std::string_view text, std::string_view prefix);

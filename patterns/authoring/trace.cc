@@ -11,12 +11,26 @@
 namespace tenon {
 namespace {
 
+/// A name may hold a line break, which is then shown as \n.
+std::string without_quoted_breaks(std::string_view text) {
+  std::string result;
+  bool is_quoted = false, is_escaped = false;
+  for (const char c : text) {
+    is_quoted ^= c == '"' && !is_escaped;
+    is_escaped = c == '\\' && !is_escaped;
+    result += is_quoted && c == '\n' ? "\\n" : std::string(1, c);
+  }
+  return result;
+}
+
 /// The signature, constants and nodes of a graph, one a line.
 std::vector<std::string> statements_of(const Graph& graph) {
   constexpr size_t kShownElements = 8;
   Model model{graph};
   for (const auto& function : graph.functions()) model.graph.remove_function(function.get());
-  const std::string text = without_header(print_model(model, kShownElements));
+  model.graph.describe_block(BlockId::main, "g");
+  const std::string text =
+      without_quoted_breaks(without_header(print_model(model, kShownElements)));
   std::vector<std::string> statements;
   for (std::string_view line : lines_of(text)) {
     line = statements.empty() ? line.substr(line.find('('), line.rfind(')') - line.find('(') + 1)

@@ -186,6 +186,11 @@ class ExpressionParser {
     while (!accept(close)) {
       if (count > 0 && !comma) unexpected(fmt::format("',' or '{}'", close));
       Expr element = item(parent.kind == Kind::call);
+      const auto is_namesake = [&](const Expr& other) {
+        return other.is(Kind::keyword, element.text);
+      };
+      if (element.kind == Kind::keyword && std::ranges::any_of(parent.children, is_namesake))
+        element.at.fail(fmt::format("'{}' is given twice", element.text));
       loops = sees("for");
       adopt(parent, loops ? comprehension(std::move(element)) : std::move(element));
       comma = accept(",");

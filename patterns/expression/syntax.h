@@ -12,6 +12,7 @@ struct Location {
   std::shared_ptr<const Source> source;
   size_t offset = 0;
 
+  std::string cite(std::string_view message) const { return source->cite(offset, message); }
   [[noreturn]] void fail(std::string_view message) const { source->fail_at(offset, message); }
 };
 

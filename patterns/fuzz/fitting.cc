@@ -4,6 +4,7 @@
 
 #include "engine/ops/opset.h"
 #include "engine/support/error.h"
+#include "kernels/compare.h"
 #include "patterns/fuzz/site.h"
 
 namespace tenon::fuzzer {
@@ -20,6 +21,9 @@ class Fitter {
     }
     for (Leaf& leaf : sketch_.leaves) {
       if (!leaf.data) leaf.data = Tensor::scalar(DType::float32, 0);  // nothing uses it
+      // It may have been a constant, or have passed through a narrower dtype.
+      if (!leaf.constant && !kernels::all_finite(leaf.data.in()))
+        leaf.data = dice_.sample(leaf.data.dtype(), leaf.data.shape());
     }
     if (std::ranges::any_of(sketch_.leaves, is_vague) && !rebuild_as_declared())
       return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/footprint.h"
 #include "engine/support/error.h"
 #include "patterns/match/matcher.h"
 #include "patterns/match/pattern_node.h"
@@ -33,7 +34,8 @@ std::vector<Replacement> build_if_closed(const Match& match, const MultiCallback
   }
   if (!is_closed(match, replaced, draft)) return {};
   const auto first_new = static_cast<NodeId>(graph.node_slots());
-  std::vector<Replacement> replacements = callback(match, draft);
+  std::vector<Replacement> replacements =
+      within_memory_limit([&] { return callback(match, draft); });
   for (const ValueId output : replaced) {
     if (replacements.empty() || std::ranges::count(replacements, output, &Replacement::from) > 0)
       continue;

@@ -105,6 +105,22 @@ T parse_number(const Yaml& yaml, std::string_view what) {
   return number;
 }
 
+/// yaml-cpp reads the first and ignores the rest.
+void refuse_further_documents(const Source& source, size_t start) {
+  const std::string_view text = source.text();
+  size_t marker = std::string_view::npos;
+  for (size_t end = text.find('\n', start); end < text.size(); end = text.find('\n', end + 1)) {
+    std::string_view line = text.substr(end + 1, text.find('\n', end + 1) - end - 1);
+    if (line.starts_with("---") || line.starts_with("...")) {
+      marker = end + 1;
+      line.remove_prefix(3);
+    }
+    const size_t content = line.find_first_not_of(" \t");
+    if (marker != std::string_view::npos && content < line.size() && line[content] != '#')
+      source.fail_at(marker, "a rule file holds one YAML document");
+  }
+}
+
 }  // namespace
 
 const std::string& Yaml::text() const {
@@ -172,11 +188,7 @@ Yaml parse_yaml(const std::shared_ptr<const Source>& source) {
   try {
     const YAML::Node root = YAML::Load(source->text());
     Yaml document = converter.convert(root, 0);
-    const std::string& text = source->text();
-    const size_t separator = text.find("\n---", document.at.offset);
-    if (separator != std::string::npos && text.find(':', separator) != std::string::npos) {
-      source->fail_at(separator + 1, "a rule file holds one YAML document");
-    }
+    refuse_further_documents(*source, document.at.offset);
     return document;
   } catch (const YAML::Exception& error) {
     const Location at = converter.locate(error.mark);

@@ -58,6 +58,8 @@ class RuleBody {
         add_replacements(context, match.roots()[i], evaluate(rewrite.code, context), replacements);
       } catch (const Mistake& mistake) {
         rewrite.expr.at.fail(mistake.message);
+      } catch (const LimitExceeded& error) {
+        throw LimitExceeded(rewrite.expr.at.cite(error.what()));
       }
     }
     return replacements;
@@ -121,6 +123,8 @@ bool holds(const CompiledExpr& clause, Context& context) {
     return context.truth(evaluate(clause.code, context)) == true;
   } catch (const Mistake& mistake) {
     clause.expr.at.fail(mistake.message);
+  } catch (const LimitExceeded& error) {
+    throw LimitExceeded(clause.expr.at.cite(error.what()));
   } catch (const InvalidOp&) {
     return false;
   } catch (const Declined&) {

@@ -24,7 +24,11 @@ Definition read_definition(const Yaml::Entry& entry) {
   }
   Definition definition{names.front().text, std::nullopt, entry.value.expression(), entry.key.at};
   if (is_function) definition.parameters.emplace();
-  for (const Expr& parameter : names.subspan(1)) definition.parameters->push_back(parameter.text);
+  for (const Expr& parameter : names.subspan(1)) {
+    if (parameter.text != "_" && std::ranges::count(*definition.parameters, parameter.text) > 0)
+      parameter.at.fail(fmt::format("'{}' is given twice", parameter.text));
+    definition.parameters->push_back(parameter.text);
+  }
   return definition;
 }
 

@@ -83,3 +83,9 @@ def test_a_full_disk_under_results(tenon, tmp_path):
     before = contents(tmp_path)
     tenon("run", "in.onnx", "-o", "out.npz", "--seed", 1, prepare=small_disk(), status=2)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("start", ["run in.onnx -o", "check in.onnx in.onnx --save-inputs"])
+def test_arrays_are_not_written_over_a_model(tenon, tmp_path, start):
+    save_model(tmp_path / "in.onnx", 2, external=False)
+    assert "must end in .npz" in tenon(*start.split(), "in.onnx", status=2).stderr

@@ -32,7 +32,7 @@ TOO_MUCH_TO_READ = {
         'g (float x) => (y) { y = d.F(x) } <domain: "d"> F (a) => (b) { b = d.F(a) }',
         "F recurses",
     ),
-    "doubling functions": ("m.onnxtxt", doubling_functions(60), "100000 wide"),
+    "doubling functions": ("m.onnxtxt", doubling_functions(60), "more than 2000000 nodes"),
     "doubling Relay functions": (
         "m.relay",
         "def @f0(%x) { negative(%x) }\n"
@@ -103,6 +103,21 @@ TOO_MUCH_TO_RUN = {
           y = RoiAlign <sampling_ratio = 1000000> (x, r, b) }""",
         "samples",
     ),
+    "many samples of many channels": (
+        """g (float[1,4096,2,2] x, float[1,4] r) => (y) <int64[1] b = {0}> {
+          y = RoiAlign <sampling_ratio = 16000> (x, r, b) }""",
+        "multiply-adds",
+    ),
+    "a million boxes": (
+        """g (float[1,1000000,4] b, float[1,1,1000000] s) => (y) <int64 m = {1000000}> {
+          y = NonMaxSuppression(b, s, m) }""",
+        "multiply-adds",
+    ),
+    "a long list of parts": (
+        """g (int8[1000001] x) => (y) { n = Shape(x)  l = ConstantOfShape <value = int64[1] {1}> (n)
+          s = SplitToSequence(x, l)  y = SequenceLength(s) }""",
+        "more than 1000000 tensors",
+    ),
     "a long sequence": (
         "g (int8[1000001] x) => (y) { s = SplitToSequence(x)  y = SequenceLength(s) }",
         "more than 1000000 tensors",
@@ -125,6 +140,31 @@ def test_opt_says_why_it_did_not_evaluate(tenon, write, case):
     assert message in summary.split("not run")[1]
 
 
+WITHIN_THE_LIMITS = {
+    "an input of many bytes": "g (uint8[400000000] x) => (y) { y = Identity(x) }",
+    "branches, which are no trips": """g (bool c) => (y) <int64 n = {350000}> {
+      y = Loop(n, "", c) <body = b (i, go, a) => (go, r) {
+        p = If(a) <then_branch = t () => (a) {}, else_branch = e () => (a) {}>
+        r = If(p) <then_branch = t () => (p) {}, else_branch = e () => (p) {}> }> }""",
+}
+
+
+@pytest.mark.parametrize("case", WITHIN_THE_LIMITS)
+def test_an_evaluation_within_the_limits(tenon, write, case):
+    assert tenon("run", write("m.onnxtxt", WITHIN_THE_LIMITS[case])).stdout.startswith("y: ")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.onnxtxt", "g () => (w) <float[600000000] w = {...}> {}"),
+        ("m.relay", "fn () { meta[relay.Constant][0] /* ty=Tensor[(600000000), float32] */ }"),
+    ],
+)
+def test_stand_ins_past_the_limit(tenon, write, name, text):
+    assert "more than 2 GiB" in tenon("show", write(name, text), "--stand-ins", status=2).stderr
+
+
 TOO_MUCH_IN_RULES = {
     "nested YAML": ("format: 1\ndoc: " + "[" * 10**5, "more than 100 deep"),
     "a nested pattern": (rule("Neg(" * 10**5, "x"), "more than 100 deep"),
@@ -140,7 +180,7 @@ TOO_MUCH_IN_RULES = {
     ),
     "a long guard": (
         rule("Neg(x)", "x", "  requires: sum(range(rank(x) * 10 ** 12)) > 0"),
-        "more than 1000000 steps",
+        "r.yaml:6:44: its expressions take more than 1000000 steps",
     ),
 }
 

@@ -49,6 +49,27 @@ def test_names_with_any_characters(check_adds, tmp_path, name):
     check_adds(name)
 
 
+@pytest.mark.parametrize("name", ["line\nbreak (", "\x1b[2J", "zero\0"])
+def test_control_characters_in_names(tenon, tmp_path, name):
+    model = adding_model(name)
+    model.graph.name = name
+    onnx.save(model, str(tmp_path / "m.onnx"))
+    done = tenon("opt", "m.onnx", "-o", "out.relay", "--trace")
+    assert (done.stdout + done.stderr).count(" = Neg(") == 2
+    tenon("run", "out.relay")
+    np.savez(tmp_path / "none.npz")
+    message = tenon("run", "m.onnx", "--inputs", "none.npz", status=2).stderr
+    assert name.replace("\x1b", "?").replace("\0", "?") + "'" in message
+
+
+def test_showing_a_sparse_tensor_does_not_copy_it(tenon, tmp_path):
+    values = helper.make_tensor("w", TensorProto.FLOAT, [1], [3])
+    indices = helper.make_tensor("", TensorProto.INT64, [1], [1])
+    sparse = helper.make_sparse_tensor(values, indices, [300_000_000])
+    onnx.save(adding_model(shape=(1,), sparse=sparse), str(tmp_path / "m.onnx"))
+    assert "float[300000000] w = {...}" in tenon("show", "m.onnx").stdout
+
+
 @pytest.mark.parametrize(
     ("declared", "given"), [(None, (2, 3)), (None, ()), ((0, 3), (0, 3)), ((None, 3), (0, 3))]
 )

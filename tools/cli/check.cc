@@ -17,6 +17,7 @@ struct CheckArguments {
 };
 
 Exit check_models(const CheckArguments& arguments) {
+  if (!arguments.saved_inputs.empty()) require_writable(arguments.saved_inputs, {".npz"});
   AuditOptions options = arguments.options;
   options.notify = note;
   options.ops = to_rule_set(Library().load(arguments.packs)).ops;

@@ -42,6 +42,7 @@ double median_milliseconds(const Program& program, const std::vector<Datum>& inp
 }
 
 Exit interpret(const RunArguments& arguments) {
+  if (!arguments.output.empty()) require_writable(arguments.output, {".npz"});
   const Model model = read_model(arguments.model, arguments.reading);
   const std::vector<Datum> inputs = gather_inputs(model.graph, arguments);
   const Program program(Region::whole(model.graph));

@@ -1,5 +1,7 @@
 #include "engine/formats/onnx/external_data.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -125,6 +127,20 @@ bool mentions(const fs::path& model, const std::string& name) {
          MappedFile(model).bytes().find(name) != std::string_view::npos;
 }
 
+/// As a copy of the model would. Its tensors are elsewhere, so large files need not be read.
+bool is_named_by_another(const fs::path& data, const fs::path& model) {
+  constexpr uintmax_t kLargestGraph = uintmax_t{64} << 20;
+  std::error_code ignored;
+  return std::ranges::any_of(
+      fs::directory_iterator(data.parent_path(), ignored), [&](const fs::path& other) {
+        const bool may_be_model = other.filename().string().find(".onnx") != std::string::npos &&
+                                  other.extension() != ".data";
+        return may_be_model && fs::file_size(other, ignored) <= kLargestGraph &&
+               access(other.c_str(), R_OK) == 0 && !fs::equivalent(other, model, ignored) &&
+               mentions(other, data.filename().string());
+      });
+}
+
 /// The first of MODEL.data, MODEL.1.data and so on that is `usable`.
 fs::path data_path_for(const fs::path& model, const std::function<bool(const fs::path&)>& usable) {
   const fs::path stem = folders_of(model)[1] / follow_links(model).filename();
@@ -186,6 +202,7 @@ void save_with_data_file(Document& document, const fs::path& path, const ModelOr
     const fs::path as_found = path.parent_path() / candidate.filename();
     const bool is_ours = entry_type(candidate) == fs::file_type::regular &&
                          mentions(path, candidate.filename().string()) &&
+                         !is_named_by_another(candidate, path) &&
                          (!is_present(as_found) || fs::equivalent(candidate, as_found, ignored)) &&
                          !(source_stays && std::ranges::count(source->data_files, candidate));
     return is_ours || is_free(candidate);

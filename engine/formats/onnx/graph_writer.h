@@ -10,14 +10,15 @@ namespace tenon::onnx_format {
 struct GraphWriteContext {
   int64_t ir_version;
   int opset;
-  /// Null for text.
   Payloads* payloads;
+  /// Text has no syntax for sparse tensors.
+  bool is_text;
   /// The body of a function, which has no initializers.
   bool is_function = false;
 
   /// Whether a tensor that was `densified` on reading is written as it was stored.
   bool keeps_sparse(const Tensor& densified, const Tensor& now) const {
-    return payloads && densified && densified == now;
+    return !is_text && densified && densified == now;
   }
 };
 

@@ -16,7 +16,7 @@ inline bool is_default_domain(std::string_view domain) {
 Model from_proto(Document& document, const std::filesystem::path& file = {},
                  bool keep_misfits = false);
 
-/// For text, all data is in the messages, and dense.
+/// For text, all tensors are dense.
 enum class Encoding : uint8_t { binary, text };
 
 /// Fills an empty document.

@@ -122,7 +122,7 @@ void to_proto(const Model& model, Document& document, Encoding encoding) {
   }
   proto.set_ir_version(required_ir_version(model));
   const GraphWriteContext context{proto.ir_version(), version_of_domain(model, ""),
-                                  encoding == Encoding::binary ? &document.payloads : nullptr};
+                                  &document.payloads, encoding == Encoding::text};
   std::set<std::string> domains = write_graph(model.graph, context, *proto.mutable_graph());
   for (const auto& function : model.graph.functions()) {
     if (function->reference_only) continue;

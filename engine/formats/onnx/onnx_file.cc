@@ -1,5 +1,8 @@
 #include "engine/formats/onnx/onnx_file.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "engine/formats/onnx/external_data.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx_text/text.h"
@@ -45,6 +48,10 @@ void write_binary(const Model& model, const std::filesystem::path& path) {
   Document document;
   to_proto(model, document);
   const auto* origin = origin_as<ModelOrigin>(model.origin);
+  std::error_code ignored;
+  if (origin &&
+      std::ranges::count(origin->data_files, std::filesystem::weakly_canonical(path, ignored)) > 0)
+    fail("{}: cannot write: it holds the data of {}", path.string(), origin->file.string());
   const bool had_data_files = origin && !origin->data_files.empty();
   if (!document.payloads.empty() && (had_data_files || !fits_one_file(document))) {
     return save_with_data_file(document, path, origin);
@@ -83,6 +90,11 @@ Model parse_model(const Source& text, const ReadOptions& options) {
 std::string print_model(const Model& model, size_t max_elements) {
   onnx_format::Document document;
   to_proto(model, document, onnx_format::Encoding::text);
+  for (const auto& [tensor, payload] : document.payloads) {  // only what is printed is copied
+    const Shape shape(tensor->dims().begin(), tensor->dims().end());
+    if (std::cmp_less_equal(element_count(shape), max_elements))
+      const_cast<onnx::TensorProto*>(tensor)->set_raw_data(std::string(payload.bytes));
+  }
   return print_onnx_text(document.proto, max_elements);
 }
 

@@ -46,8 +46,8 @@ std::string pack_entries(const google::protobuf::RepeatedField<T>& entries, size
   for (int i = 0; i < entries.size(); ++i) {
     if constexpr (std::is_integral_v<T>) {
       // Writers differ on extending the sign.
-      const T excess = width < sizeof(T) ? entries[i] >> (8 * width) : 0;
-      if (excess != 0 && excess != static_cast<T>(-1)) {
+      const T excess = width < sizeof(T) ? entries[i] >> (8 * width - 1) : 0;  // with the top bit
+      if (excess != 0 && excess != 1 && excess != static_cast<T>(-1)) {
         fail("its entry {} does not fit in {} bits", entries[i], 8 * width);
       }
     }
@@ -195,26 +195,33 @@ Tensor TensorReader::read(const TensorProto& proto) {
 
 Tensor TensorReader::densify(const onnx::SparseTensorProto& proto) {
   const Tensor values = read(proto.values());
-  if (bit_width(values.dtype()) < 8) {
+  const bool is_text = values.dtype() == DType::string;
+  if (bit_width(values.dtype()) < 8 && !is_text) {
     fail("it is a sparse tensor of {}", name_of(values.dtype()));
   }
   Shape shape(proto.dims().begin(), proto.dims().end());
-  const size_t width = element_bytes(values.dtype());
+  const size_t width = is_text ? sizeof(std::string) : element_bytes(values.dtype());
   const int64_t count = element_count(shape);
   densified_bytes_ += count * static_cast<int64_t>(width);
   if (densified_bytes_ > limits::kEvaluationBytes) {
     fail<LimitExceeded>("with its shape {}, sparse tensors would take {} GiB; the limit is {}",
                         to_string(shape), densified_bytes_ >> 30, limits::kEvaluationBytes >> 30);
   }
+  const std::vector<int64_t> positions =
+      values.size() == 0 ? std::vector<int64_t>()
+                         : flat_positions(read(proto.indices()), values.size(), shape);
+  if (is_text) {
+    Tensor texts = Tensor::uninitialized(DType::string, std::move(shape));
+    for (size_t i = 0; i < positions.size(); ++i)
+      texts.writable<std::string>()[positions[i]] = values.data<std::string>()[i];
+    return texts;
+  }
   // Unlike memset, calloc leaves the pages that stay zero untouched.
   const std::shared_ptr<void> dense(std::calloc(count + 1, width), std::free);
   if (!dense) fail<LimitExceeded>("there is no memory for its shape {}", to_string(shape));
-  if (values.size() > 0) {
-    const std::byte* value = values.bytes().data();
-    for (const int64_t position : flat_positions(read(proto.indices()), values.size(), shape)) {
-      std::memcpy(static_cast<std::byte*>(dense.get()) + position * width, value, width);
-      value += width;
-    }
+  for (size_t i = 0; i < positions.size(); ++i) {
+    std::memcpy(static_cast<std::byte*>(dense.get()) + positions[i] * width,
+                &values.bytes()[i * width], width);
   }
   return Tensor::view(values.dtype(), std::move(shape), dense);
 }

@@ -6,6 +6,7 @@
 #include "engine/formats/onnx_text/tensors.h"
 #include "engine/formats/onnx_text/text.h"
 #include "engine/formats/onnx_text/types.h"
+#include "engine/support/limits.h"
 
 namespace tenon::onnx_text {
 namespace {
@@ -28,14 +29,18 @@ constexpr std::pair<AttributeProto::AttributeType, AttributeProto::AttributeType
 
 class Parser {
  public:
-  Parser(const Source& source, ElidedData elided)
-      : in_(source, Scanner::Comments::hash), elided_(elided) {}
+  Parser(const Source& source, ElidedData elided) : in_(source, Scanner::Comments::hash) {
+    if (elided == ElidedData::seeded) stand_in_room_ = limits::kStandInBytes;
+  }
 
   void parse_model(onnx::ModelProto& model) {
     model.set_ir_version(kImpliedIrVersion);
     if (in_.accept("<")) in_.list_until(">", [&] { parse_model_field(model); });
     parse_graph(*model.mutable_graph());
-    while (!in_.at_end()) parse_function(*model.add_functions());
+    while (!in_.at_end()) {
+      header_fields_.clear();
+      parse_function(*model.add_functions());
+    }
 
     if (model.opset_import().empty()) {
       for (const std::string& domain : domains_) {
@@ -51,7 +56,10 @@ class Parser {
 
  private:
   bool accept_field(std::string_view key) {
+    const size_t start = in_.offset();
     if (!in_.accept_word(key)) return false;
+    if (!header_fields_.insert(key).second)
+      in_.fail_at(start, fmt::format("'{}' is given twice", key));
     in_.expect(":");
     return true;
   }
@@ -113,7 +121,7 @@ class Parser {
     if (!in_.accept("=")) return false;
     onnx::TensorProto& tensor = *graph.add_initializer();
     tensor.set_name(value.name());
-    parse_tensor_data(in_, value.type(), elided_, value.name(), tensor);
+    parse_tensor_data(in_, value.type(), stand_in_room_, value.name(), tensor);
     return true;
   }
 
@@ -267,11 +275,12 @@ class Parser {
     parse_type(in_, type);
     if (at_name()) tensor.set_name(parse_name());
     in_.accept("=");
-    parse_tensor_data(in_, type, elided_, seed, tensor);
+    parse_tensor_data(in_, type, stand_in_room_, seed, tensor);
   }
 
   Scanner in_;
-  ElidedData elided_;
+  std::optional<double> stand_in_room_;
+  std::set<std::string_view> header_fields_;
   std::set<std::string> domains_{""};
 };
 

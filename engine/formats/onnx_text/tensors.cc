@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
 #include "engine/formats/onnx_text/types.h"
+#include "engine/graph/tensor.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 #include "engine/support/random.h"
@@ -62,16 +64,21 @@ void parse_entry(Scanner& in, DType dtype, std::string& raw) {
     return entry.bytes == 4 ? append_low_bytes(raw, in.number<float>())
                             : append_low_bytes(raw, in.number<double>());
   }
-  if (is_float(dtype) && !is_integer_numeral(in.next_numeral())) {
-    return append_float(raw, dtype, in.number<float>());
-  }
   const size_t start = in.offset();
+  const auto refuse = [&] {
+    in.fail_at(start, fmt::format("this number is out of range for {}", name_of(dtype)));
+  };
+  if (is_float(dtype) && !is_integer_numeral(in.next_numeral())) {
+    const auto value = in.number<float>();
+    if (std::isfinite(value) && std::isinf(Tensor::scalar(dtype, value).at(0))) refuse();
+    return append_float(raw, dtype, value);
+  }
   const bool is_signed = entry.kind == Entry::signed_integer;
   const uint64_t bits = is_signed ? in.number<int64_t>() : in.number<uint64_t>();
   const bool fits = is_signed ? sign_extended(bits, entry.bytes) == static_cast<int64_t>(bits)
                               : std::cmp_less_equal(std::bit_width(bits),
                                                     dtype == DType::boolean ? 1 : 8 * entry.bytes);
-  if (!fits) in.fail_at(start, fmt::format("this number is out of range for {}", name_of(dtype)));
+  if (!fits) refuse();
   append_low_bytes(raw, bits, entry.bytes);
 }
 
@@ -94,13 +101,17 @@ void parse_entries(Scanner& in, onnx::TensorProto& tensor) {
   }
 }
 
-void fill_seeded(const Scanner& in, std::string_view seed, onnx::TensorProto& tensor) {
+void fill_seeded(const Scanner& in, double& room, std::string_view seed,
+                 onnx::TensorProto& tensor) {
   const auto dtype = static_cast<DType>(tensor.data_type());
   if (!is_computable(dtype)) in.fail(fmt::format("cannot make up {} data", name_of(dtype)));
   const size_t count = count_elements(tensor);
-  if (count > limits::kEvaluationBytes / 64) in.fail("the tensor is too large to make up");
+  if ((room -= static_cast<double>(count * Entry(dtype).bytes)) < 0)
+    in.fail(fmt::format("with this tensor, stand-ins would take more than {} GiB",
+                        limits::kStandInBytes >> 30));
   Random random(mix(0, seed));
   std::string& raw = *tensor.mutable_raw_data();
+  raw.reserve(count * Entry(dtype).bytes);
   for (size_t i = 0; i < count; ++i) {
     if (is_float(dtype)) {
       const double magnitude = random.uniform(0.25, 1.25);
@@ -151,8 +162,9 @@ std::string print_pairs(const StringPairs& pairs) {
   return fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
-void parse_tensor_data(Scanner& in, const onnx::TypeProto& type, ElidedData elided,
-                       std::string_view seed, onnx::TensorProto& tensor) {
+void parse_tensor_data(Scanner& in, const onnx::TypeProto& type,
+                       std::optional<double>& stand_in_room, std::string_view seed,
+                       onnx::TensorProto& tensor) {
   if (!type.tensor_type().has_shape() || type.tensor_type().elem_type() == 0) {
     in.fail("data needs a tensor type with a shape");
   }
@@ -169,9 +181,9 @@ void parse_tensor_data(Scanner& in, const onnx::TypeProto& type, ElidedData elid
   }
   if (!in.at("...")) in.expect("{");
   if (!in.at("...")) return parse_entries(in, tensor);
-  if (elided == ElidedData::refused)
+  if (!stand_in_room)
     in.fail("the tensor's data was left out of this text; --stand-ins gives it seeded values");
-  fill_seeded(in, seed, tensor);
+  fill_seeded(in, *stand_in_room, seed, tensor);
   in.expect("...");
   in.expect("}");
 }

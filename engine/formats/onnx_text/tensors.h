@@ -1,6 +1,7 @@
 #pragma once
 
 #include <onnx/onnx_pb.h>
+#include <optional>
 
 #include "engine/formats/onnx_text/text.h"
 #include "engine/formats/scanner.h"
@@ -16,9 +17,11 @@ using StringPairs = google::protobuf::RepeatedPtrField<onnx::StringStringEntryPr
 void parse_pairs(Scanner& in, StringPairs& pairs);
 std::string print_pairs(const StringPairs& pairs);
 
-/// Gives `tensor` the type and the data. Elided data is drawn from `seed`.
-void parse_tensor_data(Scanner& in, const onnx::TypeProto& type, ElidedData elided,
-                       std::string_view seed, onnx::TensorProto& tensor);
+/// Gives `tensor` the type and the data. Elided data is drawn from `seed` and taken off the bytes
+/// of `stand_in_room`, or refused if that is absent.
+void parse_tensor_data(Scanner& in, const onnx::TypeProto& type,
+                       std::optional<double>& stand_in_room, std::string_view seed,
+                       onnx::TensorProto& tensor);
 std::string print_tensor_data(const onnx::TensorProto& tensor, size_t max_elements);
 
 }  // namespace tenon::onnx_text

@@ -8,6 +8,8 @@
 #include "engine/formats/relay/relay.h"
 #include "engine/formats/relay/stand_ins.h"
 #include "engine/formats/relay/tokens.h"
+#include "engine/graph/footprint.h"
+#include "engine/ops/infer.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 #include "engine/support/overloaded.h"
@@ -75,6 +77,7 @@ class Reader {
       source_.fail_at(offset, fmt::format("the type of '{}' is not given, and no use implies it",
                                           graph_[input].name));
     }
+    if (options.stand_ins) require_room_for_stand_ins();
     for (const auto& [index, value] : metas_) {
       if (constants_.contains(index)) continue;
       if (options.stand_ins) {
@@ -84,12 +87,26 @@ class Reader {
         model_.absent_constants.push_back(meta_name(index));
       }
     }
+    if (options.stand_ins)
+      citing(main.procedure->offset, "with stand-ins", [&] { infer_types(graph_); });
     graph_.describe_block(BlockId::main, "main");
     choose_opset();
     return std::move(model_);
   }
 
  private:
+  void require_room_for_stand_ins() {
+    double bytes = 0;
+    for (const auto& [index, value] : metas_) {
+      if (constants_.contains(index) ||
+          (bytes += known_bytes(graph_[value].type)) <= limits::kStandInBytes)
+        continue;
+      source_.fail_at(declared_at_[value],
+                      fmt::format("with this tensor, stand-ins would take more than {} GiB",
+                                  limits::kStandInBytes >> 30));
+    }
+  }
+
   const Procedure& entry() const {
     if (module_.script) return *module_.script;
     if (module_.globals.size() == 1) return module_.globals.begin()->second;

@@ -30,13 +30,16 @@ Tensor stand_in(const Graph& graph, ValueId absent) {
   const std::optional<Shape> shape = value.type.static_shape();
   if (!shape)
     fail<Unsupported>("{} is {}, which has no stand-in", value.name, to_string(value.type));
-  // Weights keep the variance of their input. The rest are positive, as a variance must be.
+  // Weights keep the variance of their input. The rest are positive, as a variance or a divisor
+  // must be.
   const std::optional<int64_t> terms = fan_in(graph, absent).value_or(Dim()).as_number();
   const double high = terms ? std::sqrt(3.0 / static_cast<double>(*terms)) : 1.25;
   Random random(mix(0, value.name));
   const Tensor drawn = Tensor::uninitialized(DType::float32, *shape);
   for (float& element : drawn.writable<float>()) {
-    element = static_cast<float>(random.uniform(terms ? -high : 0.25, high));
+    element = is_integer(value.type.dtype)
+                  ? static_cast<float>(random.integer(1, 2))
+                  : static_cast<float>(random.uniform(terms ? -high : 0.25, high));
   }
   return drawn.cast(value.type.dtype);
 }

@@ -90,6 +90,7 @@ Type parse_tensor_annotation(Scanner& in) {
 
 size_t name_length(std::string_view text) {
   text = text.substr(0, text.find_first_of(" \t\n\r\f\v,;()[]{}=\"%"));
+  text = text.substr(0, text.find('\0'));
   text = text.substr(0, text.find("/*"));
   text = text.substr(0, text.find_last_not_of(':') + 1);
   const size_t colon = text.rfind(':');

@@ -36,7 +36,7 @@ std::vector<Datum> run_block(const Evaluation& call, BlockId body, std::vector<D
   return call.context().run_body(body, std::move(inputs));
 }
 
-/// What the trips of a body leave behind, for each output of the node.
+/// What the trips of a body leave behind to be stacked, for each output of the node.
 class Gathered {
  public:
   explicit Gathered(size_t outputs) : steps_(outputs) {}
@@ -298,7 +298,7 @@ void infer_sequence_map(Inference& call) {
 
 void evaluate_sequence_map(Evaluation& call) {
   const size_t length = call.sequence(0).size();
-  Gathered mapped(call.output_count());
+  std::vector<Sequence> mapped(call.output_count());
   for (size_t item = 0; item < length; ++item) {
     std::vector<Datum> inputs;
     for (size_t i = 0; i < call.input_count(); ++i) {
@@ -307,9 +307,9 @@ void evaluate_sequence_map(Evaluation& call) {
       inputs.emplace_back(items ? (*items)[item] : call.input(i));
     }
     const std::vector<Datum> results = run_block(call, call.body("body"), std::move(inputs));
-    for (size_t i = 0; i < call.output_count(); ++i) mapped.add(i, results[i]);
+    for (size_t i = 0; i < call.output_count(); ++i) mapped[i].push_back(tensor_in(results[i]));
   }
-  for (size_t i = 0; i < call.output_count(); ++i) call.set(i, mapped.take(i));
+  for (size_t i = 0; i < call.output_count(); ++i) call.set(i, std::move(mapped[i]));
 }
 
 }  // namespace

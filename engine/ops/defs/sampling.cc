@@ -191,6 +191,8 @@ void evaluate_roi_align(Evaluation& call) {
     const double* box = &corners[4 * region];
     const auto rows = region_samples(call, box[1], box[3], to[2], from[2]);
     const auto columns = region_samples(call, box[0], box[2], to[3], from[3]);
+    // As if all regions were like this one.
+    require_affordable(std::ssize(y), std::ssize(rows[0]) * std::ssize(columns[0]) * kScalarStep);
     for (int64_t c = 0; c < to[1]; ++c) {
       poll_interrupt();
       const double* image = &x[(images[region] * from[1] + c) * from[2] * from[3]];

@@ -100,8 +100,14 @@ void infer_split_to_sequence(Inference& call) {
   if (drops_axis) shape->erase(shape->begin() + axis);
 }
 
+void require_few_parts(int64_t count) {
+  if (count > limits::kLoopTrips)
+    fail<LimitExceeded>("it splits into more than {} tensors", limits::kLoopTrips);
+}
+
 Shape sequence_split_lengths(const Evaluation& call, int64_t extent) {
   if (call.has_input(1) && call.input(1).rank() == 1) {
+    require_few_parts(call.input(1).size());
     const Dims lengths = *extent_values(call, 1);
     call.require(std::accumulate(lengths.begin(), lengths.end(), Dim(0)) == extent,
                  "'split' does not add up to {}", extent);
@@ -109,9 +115,7 @@ Shape sequence_split_lengths(const Evaluation& call, int64_t extent) {
   }
   const int64_t length = call.has_input(1) ? scalar_value(call, 1).number() : 1;
   call.require(length > 0, "'split' must be positive");
-  if (extent / length > limits::kLoopTrips) {
-    fail<LimitExceeded>("it splits into more than {} tensors", limits::kLoopTrips);
-  }
+  require_few_parts(extent / length);
   Shape lengths(extent / length, length);
   if (extent % length != 0) lengths.push_back(extent % length);
   return lengths;

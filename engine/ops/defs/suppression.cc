@@ -52,6 +52,9 @@ void evaluate_non_max_suppression(Evaluation& call) {
     std::erase_if(candidates, [&](int64_t i) {
       return std::isnan(score[i]) || (threshold && score[i] <= *threshold);
     });
+    // As if all rows were like this one, and no box hid another.
+    const int64_t left = std::ssize(candidates), rows = std::ssize(scores) / count;
+    require_affordable(rows * left, std::clamp<int64_t>(most, 0, left) * kScalarStep / 2);
     std::ranges::stable_sort(candidates, [&](int64_t i, int64_t j) { return score[i] > score[j]; });
     for (const int64_t i : candidates) {
       poll_interrupt();

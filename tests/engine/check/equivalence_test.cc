@@ -53,6 +53,7 @@ TEST_CASE("the check catches wrong rewrites") {
            "y = Div(x, plus)", "y = Div(x, minus)"},
           {"the other side of a computed pole", "float[4] x", "", "z = Sub(x, x) y = Reciprocal(z)",
            "z = Sub(x, x) r = Reciprocal(z) y = Neg(r)"},
+          {"an optional's content", "float[3] x", "", "y = Optional(x)", "y = Identity(x)"},
           {"a wrong dtype", "float[3] x", "", "y = Cast<to = 11>(x)", "y = Identity(x)"},
           {"true only at batch 1", "float[N,4] x", "int64[1] first = {0}",
            "y = ReduceSum(x, first)", "y = Identity(x)"},
@@ -221,6 +222,8 @@ TEST_CASE("rounding, reassociation and cancellation pass") {
           {"indices", "int64[6] i", "float[3,2] table = {...}", "g = Gather(table, i) y = Neg(g)",
            "n = Neg(table) y = Gather(n, i)"},
           {"an unknown rank", "float[] x", "float[3] b = {...}", "y = Add(x, b)", "y = Add(b, x)"},
+          {"an unknown rank with channels", "float[] x", "float[5,7,3,3] w = {...}",
+           "y = Conv(x, w)", "y = Conv<group = 1>(x, w)"},
           {"a size that must be large enough", "float[N,2,H,W] x", "float[2,2,7,7] w = {...}",
            "y = Conv(x, w)", "y = Conv<group = 1>(x, w)"},
           {"a mean of integers", "int32[4,4] a", "int32 k = {16}", "p = ReduceSum(a) y = Div(p, k)",
@@ -273,6 +276,11 @@ TEST_CASE(
       {
           {"an unknown op", "float[64] x", constants, opaque,
            "e = Mul(x, tenth) n = com.example.Mystery(e) y = Relu(n)"},
+          {"a node that refuses a guess", "float[64] x, float[3] b", constants,
+           "d = Div(x, ten) m = com.example.Mystery(d) y = Add(m, b)",
+           "d = Mul(x, tenth) m = com.example.Mystery(d) y = Add(m, b)"},
+          {"a map", "map(string, float) x", constants, "y = com.example.Mystery(x)",
+           "y = com.example.Mystery(x)"},
           {"a jump", "float[64] x", constants, jumping, "d = Mul(x, tenth) y = Floor(d)"},
       },
       whole);
@@ -283,9 +291,21 @@ TEST_CASE(
            "d = Mul(x, off) m = com.example.Mystery(d) y = Relu(m)"},
           {"after an unknown op", "float[64] x", constants, opaque,
            "d = Div(x, ten) m = com.example.Mystery(d) y = Abs(m)"},
+          {"in what an unknown op captures", "float[64] x", constants,
+           "d = Div(x, ten) y = com.example.Mystery<b = b () => (o) { o = Neg(d) }>()",
+           "d = Mul(x, off) y = com.example.Mystery<b = b () => (o) { o = Neg(d) }>()"},
           {"before a jump", "float[64] x", constants, jumping, "d = Mul(x, off) y = Floor(d)"},
       },
       whole);
+}
+
+TEST_CASE("a guess that the original refuses is named, and a wrong model does not pass by it") {
+  const Verdict verdict =
+      judge({"", "float[64] x, float[3] b", "", "m = com.example.Mystery(x) y = Add(m, b)",
+             "m = com.example.Mystery(x) y = Sub(m, b)"},
+            {.scope = CheckOptions::Scope::model});
+  CHECK(verdict.outcome == Outcome::unchecked);
+  CHECK_THAT(verdict.reason, contains("does not declare the type of what the com.example.Mystery"));
 }
 
 TEST_CASE("a whole model is checked around a map, also one that a branch gives") {

@@ -119,6 +119,19 @@ TEST_CASE("an earlier output that was renamed keeps its data") {
   CHECK(folder.names().size() == 6);
 }
 
+TEST_CASE("a copy of an earlier output keeps its data, and no model is written over data") {
+  const ScratchFolder folder;
+  write_weights(folder / "w.onnx");
+  write_referring_model(folder / "in.onnx", "w.onnx");
+  const Model model = read_model(folder / "in.onnx");
+  CHECK_THROWS_WITH(write_model(model, folder / "w.onnx"), contains("holds the data of"));
+  write_model(model, folder / "out.onnx");
+  fs::copy(folder / "out.onnx", folder / "copy.onnx");
+  write_model(with_weights(model, weights_from(5)), folder / "out.onnx");
+  CHECK(weight_of(read_model(folder / "out.onnx")) == weights_from(5));
+  CHECK(weight_of(read_model(folder / "copy.onnx")) == weights_from(0));
+}
+
 TEST_CASE("a model and its data may both be links into one folder") {
   const ScratchFolder store, view;
   write_weights(store / "1");

@@ -86,6 +86,7 @@ TEST_CASE("tensors and attributes that contradict themselves are refused") {
       {"initializer { data_type: 1 dims: [4294967296, 4294967296] }", "overflows"},
       {"initializer { data_type: 99 }", "number 99"},
       {"initializer { data_type: 2 int32_data: 256 }", "256 does not fit in 8 bits"},
+      {"initializer { data_type: 3 int32_data: -200 }", "-200 does not fit in 8 bits"},
       {"initializer { data_type: 12 uint64_data: 4294967296 }", "does not fit in 32 bits"},
       {"node { op_type: 'Elu' attribute { name: 'alpha' type: FLOAT i: 2 } }",
        "attribute 'alpha': its type is FLOAT, but its value is INT"},

@@ -121,6 +121,15 @@ TEST_CASE("a sparse initializer is read as a dense one") {
   }
 }
 
+TEST_CASE("a sparse initializer of strings has empty ones for the rest") {
+  onnx::ModelProto proto = proto_of("g () => (y) { y = Identity(w) }");
+  merge_fields(
+      "dims: 2 values { name: 'w' data_type: 8 dims: 1 string_data: 'a' } indices { data_type: 7 "
+      "dims: 1 int64_data: 1 }",
+      *proto.mutable_graph()->add_sparse_initializer());
+  CHECK(to_string(weight_of(model_of(proto))) == R"(string[2] {"", "a"})");
+}
+
 TEST_CASE("a sparse Constant is read as a dense one, and stays sparse") {
   for (const std::string opset : {"11", "26"}) {
     onnx::ModelProto proto = proto_of("<opset_import: [\"\" : " + opset +

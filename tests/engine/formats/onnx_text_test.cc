@@ -54,6 +54,8 @@ TEST_CASE("mistakes in ONNX text are cited") {
       {"g () => () <int8 w = {128}> {}", "out of range for int8"},
       {"g () => () <int32 w = {1.5}> {}", "expected an integer"},
       {"g () => () <float w = {1e39}> {}", "out of range"},
+      {"g () => () <float16 w = {1e6}> {}", "out of range for float16"},
+      {"<ir_version: 8, ir_version: 9> g () => () {}", "1:17: 'ir_version' is given twice"},
       {"g () => () <float w = {...}> {}", "data was left out"},
       {"g () => () { y = F <a = []> () }", "an empty list needs a type"},
       {"g () => () { y = F <a: int = [1]> () }", "a value of type int"},

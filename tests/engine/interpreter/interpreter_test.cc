@@ -42,7 +42,7 @@ TEST_CASE("inputs are matched by name, and must fit") {
                     contains("no value is given for the input 'right'"));
   CHECK_THROWS_WITH(run(model.graph, {{"lift", two}}), contains("did you mean 'left'?"));
   CHECK_THROWS_WITH(run(model.graph, {{"left", two}, {"right", three}}), contains("with N = 2"));
-  CHECK_THROWS_WITH(run(model.graph, {{"left", numbers(DType::float64, {1e300})}}),
+  CHECK_THROWS_WITH(run(model.graph, {{"left", numbers(DType::float64, {NAN, 1e300})}}),
                     contains("do not convert"));
 
   std::string note;

@@ -110,6 +110,58 @@ TEST_CASE("decided branches are inlined, and functions on request") {
   CHECK(after_passes(calls, {.inline_functions = true}) == "Add");
 }
 
+TEST_CASE("an optional is not folded to its content") {
+  CHECK(after_passes("float[2] c = {1, 2}", "y = Optional(c)") == "Optional");
+}
+
+TEST_CASE("the symbols that a function declares say nothing of its calls") {
+  for (const std::string body :
+       {"<float[N] t> { t = com.example.Op(a) b = Relu(t) }",
+        R"({ b = If(c) <then_branch = t () => (float[N] p) { p = com.example.Op(a) },
+                           else_branch = e () => (float[N] q) { q = com.example.Op(a) }> })"}) {
+    Model model = model_from(R"(g (float[M] x, float[N] z, bool c) => (y) {
+        u = local.F(x, c) v = local.F(z, c) s = Shape(u) t = Shape(v) y = Sub(s, t) }
+      <domain: "local"> F (a, c) => (b) )" +
+                             body);
+    CHECK(optimize(model, {}, {{.inline_functions = true}}).is_sound());
+    CHECK(ops_of(model.graph).ends_with("Sub"));
+    const std::string text = print_model(model);
+    CHECK(text.find("[N]") == text.rfind("[N]"));
+  }
+}
+
+TEST_CASE("the tensors of a sequence need not share a symbol's size") {
+  CHECK(after_passes(R"(g (seq(float[N]) s) => (y) <int64 i = {0}, int64 j = {1}> {
+    a = SequenceAt(s, i) b = SequenceAt(s, j) m = Shape(a) n = Shape(b) y = Sub(m, n) })") ==
+        "SequenceAt SequenceAt Shape Shape Sub");
+}
+
+TEST_CASE("outputs are merged only where the opset can copy them") {
+  const auto twins = [](int opset) {
+    return after_passes(fmt::format(R"(<opset_import: ["" : {}]> g (float[2] x) => (y, z) {{
+      y = SequenceConstruct(x, x) z = SequenceConstruct(x, x) }})",
+                                    opset));
+  };
+  CHECK(twins(13) == "SequenceConstruct SequenceConstruct");
+  CHECK(twins(14) == "SequenceConstruct");
+}
+
+TEST_CASE("a branch gives a constant only through an op that the opset allows") {
+  Model model =
+      model_from(R"(<ir_version: 3, opset_import: ["" : 8]> g (float[2] x, bool c) => (y) {
+    y = If(c) <then_branch = t () => (p) { p = Shape(x) }, else_branch = e () => (q) { q = Size(x) }> })");
+  CHECK(optimize(model, {}, {}).is_sound());
+  CHECK(ops_of(model_from(print_model(model)).graph) == "Identity Identity If");
+}
+
+TEST_CASE("what the body of an unknown op captures may change") {
+  for (const char* body : {"dead = Neg(s) o = Relu(x)", "o = Add(s, k)"}) {
+    const std::string nodes =
+        fmt::format("s = Sin(x) k = Neg(c) y = com.example.Op(x) <b = b () => (o) {{ {} }}>", body);
+    CHECK_THAT(after_passes("float c = {2}", nodes.c_str()), !contains("Neg"));
+  }
+}
+
 TEST_CASE("a large fold is compared with the scalar kernels") {
   const Tensor big = Tensor::uninitialized(DType::float32, {512, 512});
   kernels::fill_normal(big.out(), 1);

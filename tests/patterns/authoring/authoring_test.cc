@@ -50,7 +50,7 @@ TEST_CASE("an example fails unless the rule does just what it says") {
 }
 
 TEST_CASE("an update changes the expected graph and no other byte") {
-  for (const std::string ending : {"\n", "\r\n"}) {
+  for (const std::string ending : {"\n", "\r\n", "\r"}) {
     const auto with_ending = [&](const std::string& text) {
       std::string result;
       for (const char c : text) result += c == '\n' ? ending : std::string(1, c);
@@ -73,6 +73,17 @@ TEST_CASE("an update changes the expected graph and no other byte") {
       CHECK(first_example(*pack_from(updated)).failure.empty());
     }
   }
+}
+
+TEST_CASE("an update keeps its place past a stray carriage return, and a comment") {
+  const std::string head =
+      "format: 1\r\rrules:\n" + kScaleRule + "  examples:\n  - graph: " + scaled_relu("2") + "\n";
+  const std::string file = head + "    becomes:  # kept\n";
+  const auto pack = pack_from(file);
+  const std::string updated = with_corrections(
+      file, {{pack->rules[0].examples[0].becomes_at, first_example(*pack).correction}});
+  CHECK(updated.starts_with(head + "    becomes: |  # kept"));
+  CHECK(first_example(*pack_from(updated)).failure.empty());
 }
 
 TEST_CASE("a match is listed with its bindings and types") {

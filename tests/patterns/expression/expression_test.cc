@@ -113,6 +113,7 @@ TEST_CASE("what cannot be proved is unknown, negated or not") {
        "[unknown, True, unknown, unknown]"},
       {"[proved(shape(x)[0] == 1), 1 if shape(x)[0] == 1 else 2, shape(x)[7], 1 // 0, 2 ** 62 * 4]",
        "[False, unknown, unknown, unknown, unknown]"},
+      {"[5 % 0, shape(x)[0] % 0]", "[unknown, unknown]"},
   });
 }
 

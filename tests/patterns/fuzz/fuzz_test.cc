@@ -9,9 +9,11 @@
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/support/interrupt.h"
+#include "patterns/fuzz/fitting.h"
 #include "patterns/fuzz/sketch.h"
 #include "patterns/yaml/library.h"
 #include "tests/catch.h"
+#include "tests/engine/graphs.h"
 
 namespace tenon {
 namespace {
@@ -157,6 +159,16 @@ TEST_CASE("fuzzing can be interrupted, and refuses names and shards that do not 
   const std::atomic<bool> stop = true;
   const InterruptScope scope(&stop);
   CHECK_THROWS_AS(fuzz(packs), Interrupted);
+}
+
+TEST_CASE("an input that an edit has left infinite is drawn again") {
+  fuzzer::Sketch sketch =
+      fuzzer::sketch_of(model_from("g (float[2] x) => (y) { y = Neg(x) }").graph).value();
+  sketch.leaves[0].data = Tensor::from_doubles(DType::float32, {2}, std::array{1.0, 1e6});
+  fuzzer::change_dtype(sketch, DType::float32, DType::float16);
+  fuzzer::Dice dice(0, {});
+  REQUIRE(fuzzer::fit(sketch, {}, dice).has_value());
+  CHECK(std::isfinite(sketch.leaves[0].data.at(1)));
 }
 
 }  // namespace

@@ -93,6 +93,7 @@ TEST_CASE("mistakes in the keys of a rule") {
                {
                    {"@rewirte: x", "unknown key 'rewirte'; did you mean 'rewrite'?"},
                    {"@match: x", "given twice"},
+                   {"rewrite: Elu(x, alpha=1, @alpha=2)", "'alpha' is given twice"},
                    {"@rewrite:", "expected an expression"},
                    {"rewrite: {@x: x}", "'x' is not a root"},
                    {"rewrite: x\n    priority: @high", "expected an integer"},
@@ -123,6 +124,8 @@ TEST_CASE("mistakes in a pack") {
           {"format: 1\n@rule: []", "did you mean 'rules'?"},
           {"format: 1\npack: @../up", "a name is made of"},
           {"format: 1\ninclude: [@defualt]", "did you mean 'default'?"},
+          {"format: 1\n@...\nrules: []", "one YAML document"},
+          {"format: 1\nlet:\n  f(a, @a): a", "'a' is given twice"},
           {"format: 1\n@---\nformat: 1", "one YAML document"},
           {"format: 1\nrules:\n  - @name: R\n    match: x", "'rewrite' is missing"},
           {"format: 1\npatterns:\n  p: Relu(@p)", "in terms of itself"},
