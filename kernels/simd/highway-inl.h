@@ -55,6 +55,19 @@ HWY_INLINE void store_some(Vec<T> v, T* to, int64_t count) {
   std::copy_n(lanes, count, to);
 }
 
+/// For a divisor that may be zero, by which Highway's emulated vectors give zero.
+HWY_INLINE Vec<float> quotient(Vec<float> a, Vec<float> b) {
+#if HWY_TARGET == HWY_EMU128 || HWY_TARGET == HWY_SCALAR
+  float dividends[kLanes<float>], divisors[kLanes<float>];
+  store(a, dividends);
+  store(b, divisors);
+  for (int64_t i = 0; i < kLanes<float>; ++i) dividends[i] /= divisors[i];
+  return load(dividends);
+#else
+  return a / b;
+#endif
+}
+
 /// NaN if either is, which the CPU's own instructions do not promise.
 template <class V>
 HWY_INLINE V greater_of(V a, V b) {

@@ -88,7 +88,7 @@ MapKernel unary_kernel(UnaryOp op) {
     case Op::ceil: return mapping([](V x) HWY_ATTR { return hn::Ceil(x); });
     case Op::floor: return mapping([](V x) HWY_ATTR { return hn::Floor(x); });
     case Op::round: return mapping([](V x) HWY_ATTR { return hn::Round(x); });
-    case Op::reciprocal: return mapping([](V x) HWY_ATTR { return splat(1.F) / x; });
+    case Op::reciprocal: return mapping([](V x) HWY_ATTR { return quotient(splat(1.F), x); });
     case Op::sqrt: return mapping([](V x) HWY_ATTR { return hn::Sqrt(x); });
     case Op::exp: return mapping([](V x) HWY_ATTR { return exp(x); });
     case Op::erf: return mapping([](V x) HWY_ATTR { return erf(x); });
@@ -123,7 +123,7 @@ MapKernel binary_kernel(BinaryOp op) {
     case Op::add: return mapping([](V a, V b) HWY_ATTR { return a + b; });
     case Op::sub: return mapping([](V a, V b) HWY_ATTR { return a - b; });
     case Op::mul: return mapping([](V a, V b) HWY_ATTR { return a * b; });
-    case Op::div: return mapping([](V a, V b) HWY_ATTR { return a / b; });
+    case Op::div: return mapping([](V a, V b) HWY_ATTR { return quotient(a, b); });
     case Op::min: return mapping([](V a, V b) HWY_ATTR { return lesser_of(a, b); });
     case Op::max: return mapping([](V a, V b) HWY_ATTR { return greater_of(a, b); });
     case Op::prelu: return unary_kernel(UnaryOp::leaky_relu);
