@@ -17,13 +17,13 @@ class Auditor {
   Auditor(const Comparison& comparison, const AuditOptions& options)
       : comparison_(comparison), options_(options) {}
 
-  Comparison::Trial conduct(const std::vector<Datum>& inputs, uint64_t seed) {
+  Comparison::Trial conduct(const std::vector<Datum>& inputs, uint64_t seed, bool mixed) {
     const bool is_given = !options_.inputs.empty() && trials_++ == 0;
     if (looks_inside()) inquire(inputs, seed);
     if (finding_ && finding_->is_conclusive)
       return {{.outcome = Verdict::Outcome::different, .reason = headline(), .inputs = inputs}};
 
-    Comparison::Trial trial = comparison_.on(inputs, seed);
+    Comparison::Trial trial = comparison_.on(inputs, seed, mixed);
     if (trial.verdict.failed() && !looks_inside()) inquire(inputs, seed);
     if (!trial.verdict.failed()) finding_.reset();
     if (is_given && trial.verdict.outcome == Verdict::Outcome::unchecked && options_.notify)

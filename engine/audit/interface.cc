@@ -7,6 +7,7 @@
 #include "engine/graph/copy.h"
 #include "engine/graph/order.h"
 #include "engine/ops/function.h"
+#include "engine/ops/registry.h"
 #include "engine/rewrite/functions.h"
 
 namespace tenon {
@@ -28,11 +29,14 @@ ValuesByName outputs_by_name(const Graph& graph) {
 }
 
 /// Each model keeps its own initializers, or a changed weight would be handed to both.
-void bind_defaults(Graph& graph, const Graph& other, const NamedTensors& given) {
+void bind_defaults(Graph& graph, const Graph& other, const NamedTensors& given,
+                   const Notify& notify) {
   const ValuesByName theirs = inputs_by_name(other);
   for (const auto& [name, input] : inputs_by_name(graph)) {
     const auto twin = theirs.find(name);
     const bool other_needs_it = twin != theirs.end() && !other[twin->second].fallback;
+    if (graph[input].fallback && other_needs_it && notify)
+      notify(fmt::format("only one of the models has a default for '{}'", name));
     if (graph[input].fallback && !other_needs_it && !given.contains(name))
       graph.bind_input(input, graph[input].fallback);
   }
@@ -71,6 +75,21 @@ void require_same_interface(const Graph& first, const Graph& second) {
     fail("the models have different interfaces: {}", fmt::join(differences, "; "));
 }
 
+void note_tied_axes(const Graph& first, const Graph& second, const Notify& notify) {
+  const ValuesByName theirs = inputs_by_name(second);
+  std::map<std::string, Dim> ours_by_symbol;
+  for (const ValueId input : first.inputs()) {
+    const Dims ours = first[input].type.shape.value_or(Dims());
+    const Dims other = second[theirs.at(first[input].name)].type.shape.value_or(Dims());
+    for (size_t axis = 0; axis < std::min(ours.size(), other.size()); ++axis) {
+      const std::optional<std::string> symbol = other[axis].as_symbol();
+      if (symbol && ours_by_symbol.try_emplace(*symbol, ours[axis]).first->second != ours[axis])
+        return notify(fmt::format(
+            "the second model gives the size {} to axes that may differ in the first", *symbol));
+    }
+  }
+}
+
 void adopt_fixed_shapes(Graph& first, const Graph& second, const Notify& notify) {
   const ValuesByName theirs = inputs_by_name(second);
   SymbolSizes sizes;
@@ -92,6 +111,7 @@ void adopt_fixed_shapes(Graph& first, const Graph& second, const Notify& notify)
                          first[input].name, to_string(other)));
     }
   }
+  if (notify) note_tied_axes(first, second, notify);
   for (const ValueId input : first.inputs())
     first.edit(input).type = first[input].type.substitute(sizes);
 }
@@ -124,17 +144,38 @@ void expand_calls(Graph& graph) {
   }
 }
 
+/// An op that cannot be run is taken for the same in both models, which these leave in doubt.
+void note_unseen_meanings(const Model& first, const Model& second, const Notify& notify) {
+  std::set<std::string> notes;
+  for (const NodeId id : order_with_bodies(first.graph)) {
+    const Node& node = first.graph[id];
+    if (find_definition(node)) continue;
+    if (!node.bodies.empty())
+      notes.insert(
+          fmt::format("{} cannot be run, so what it does with its subgraphs is not compared",
+                      node.qualified_op()));
+    const auto ours = first.opsets.find(node.domain), theirs = second.opsets.find(node.domain);
+    if (ours != first.opsets.end() && theirs != second.opsets.end() && *ours != *theirs) {
+      notes.insert(
+          fmt::format("{} cannot be run, and is taken to mean the same at opsets {} and {}",
+                      node.qualified_op(), ours->second, theirs->second));
+    }
+  }
+  std::ranges::for_each(notes, notify);
+}
+
 }  // namespace
 
 Region align_interfaces(Model& first, Model& second, const AuditOptions& options) {
-  bind_defaults(first.graph, second.graph, options.inputs);
-  bind_defaults(second.graph, first.graph, options.inputs);
+  bind_defaults(first.graph, second.graph, options.inputs, options.notify);
+  bind_defaults(second.graph, first.graph, options.inputs, options.notify);
   require_same_interface(first.graph, second.graph);
   adopt_fixed_shapes(first.graph, second.graph, options.notify);
   for (Graph* graph : {&first.graph, &second.graph}) {
     declare_ops(*graph, options.ops);
     expand_calls(*graph);
   }
+  if (options.notify) note_unseen_meanings(first, second, options.notify);
   const ValuesByName inputs = inputs_by_name(second.graph), outputs = outputs_by_name(second.graph);
   Region region{&second.graph};
   for (const ValueId input : first.graph.inputs())

@@ -37,12 +37,13 @@ std::string error_text(double error) {
 /// One trial.
 class Comparison::Hearing {
  public:
-  Hearing(const Comparison& comparison, const std::vector<Datum>& inputs, uint64_t seed)
+  Hearing(const Comparison& comparison, const std::vector<Datum>& inputs, uint64_t seed, bool mixed)
       : comparison_(comparison),
         inputs_(inputs),
         options_{.scope = comparison.scope_,
                  .seed = seed,
-                 .excuses_refusals = comparison.excuses_refusals_} {}
+                 .excuses_refusals = comparison.excuses_refusals_,
+                 .landmarks = mixed ? &comparison.profile_ : nullptr} {}
 
   Trial conduct() {
     try {
@@ -196,8 +197,15 @@ Comparison::Comparison(Region before, Region after, const CheckOptions& options)
       scope_(options.scope),
       tolerance_(options.tolerance) {}
 
-Comparison::Trial Comparison::on(const std::vector<Datum>& inputs, uint64_t seed) const {
-  return Hearing(*this, inputs, seed).conduct();
+Comparison::Trial Comparison::on(const std::vector<Datum>& inputs, uint64_t seed,
+                                 bool mixed) const {
+  if (mixed && scope_ == CheckOptions::Scope::model) {
+    // Stand-ins may be indices or have a narrow domain, and then plain ones serve.
+    Trial trial = Hearing(*this, inputs, seed, true).conduct();
+    if (trial.obstacle != Obstacle::shapes_or_indices && trial.obstacle != Obstacle::domain)
+      return trial;
+  }
+  return Hearing(*this, inputs, seed, false).conduct();
 }
 
 }  // namespace tenon

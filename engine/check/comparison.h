@@ -37,8 +37,8 @@ class Comparison {
   const Program& after() const { return after_; }
   const Profile& profile() const { return profile_; }
 
-  /// `seed` is for random ops.
-  Trial on(const std::vector<Datum>& inputs, uint64_t seed = 0) const;
+  /// `seed` is for random ops and for stand-ins, which may be `mixed` as the inputs are.
+  Trial on(const std::vector<Datum>& inputs, uint64_t seed = 0, bool mixed = false) const;
   /// From now on an infinity in the original is evidence, and not taken for overflow.
   void count_infinities() { infinities_count_ = true; }
   /// From now on as `ObservationOptions::excuses_refusals` has it.
@@ -56,7 +56,8 @@ class Comparison {
 };
 
 /// Conducts one trial, as `Comparison::on` does.
-using Conductor = std::function<Comparison::Trial(const std::vector<Datum>& inputs, uint64_t seed)>;
+using Conductor =
+    std::function<Comparison::Trial(const std::vector<Datum>& inputs, uint64_t seed, bool mixed)>;
 
 /// Chooses the inputs of a check, as `check_equivalence` does, and sums up the trials.
 Verdict run_trials(const Comparison& comparison, const CheckOptions& options,

@@ -5,6 +5,7 @@
 
 #include "engine/check/comparison.h"
 #include "engine/check/sampler.h"
+#include "engine/check/switches.h"
 #include "engine/graph/footprint.h"
 #include "engine/graph/order.h"
 #include "engine/ops/registry.h"
@@ -40,6 +41,7 @@ class Campaign {
     if (find_footing()) {
       vary_sizes();
       vary_values();
+      if (is_model()) vary_switches();
     }
     if (!verdict_.failed() && !has_doubt_ && verdict_.trials > 0) {
       verdict_.outcome = Outcome::equivalent;
@@ -60,8 +62,10 @@ class Campaign {
     if (!total || (*total > kMaxInputElements && !sampler_.symbols().empty())) return false;
     const uint64_t seed = random_.bits();
     try {
-      last_ = within_memory_limit(
-          [&] { return conduct_(sampler_.draw(recipe, seed, std::move(given)), seed); });
+      last_ = within_memory_limit([&] {
+        return conduct_(sampler_.draw(recipe, seed, std::move(given)), seed,
+                        recipe.floats == Floats::mixed);
+      });
     } catch (const Error& error) {
       last_ = {{.reason = error.what()}, Obstacle::interpreter};
     }
@@ -225,6 +229,19 @@ class Campaign {
     }
   }
 
+  /// However large the model, since each setting may run another part of it.
+  void vary_switches() {
+    constexpr size_t kMaxSettings = 24;
+    std::vector<Setting> settings =
+        switch_settings(comparison_.before().region(), comparison_.after().region());
+    settings.resize(std::min(settings.size(), kMaxSettings));
+    for (Setting& setting : settings) {
+      std::vector<Datum> given(setting.input + 1);
+      given.back() = std::move(setting.value);
+      attempt(base_, std::move(given));
+    }
+  }
+
   bool attempt_floats(Floats floats) {
     Recipe recipe = base_;
     recipe.floats = floats;
@@ -334,9 +351,15 @@ class Campaign {
   Verdict verdict_;
 };
 
-/// No run tells an optional from its content.
-bool may_be_same_kind(const Type& a, const Type& b) {
-  return a.kind == b.kind || a.dtype == DType::undefined || b.dtype == DType::undefined;
+/// What no run shows: an optional from its content, or the dtype of an empty sequence.
+std::optional<std::string> difference_of_types(const Region& before, const Region& after) {
+  for (size_t i = 0; i < before.outputs.size(); ++i) {
+    const Type &a = (*before.graph)[before.outputs[i]].type,
+               &b = (*after.graph)[after.outputs[i]].type;
+    if (contradict({.dtype = a.dtype, .kind = a.kind}, {.dtype = b.dtype, .kind = b.kind}))
+      return fmt::format("output {} is {}, and should be {}", i, to_string(b), to_string(a));
+  }
+  return std::nullopt;
 }
 
 /// As that of an unknown or an irregular node is.
@@ -353,7 +376,12 @@ bool has_untold_result(const Program& program) {
 
 Verdict run_trials(const Comparison& comparison, const CheckOptions& options,
                    const Conductor& conduct) {
-  return Campaign(comparison, options, conduct).run();
+  Verdict verdict = Campaign(comparison, options, conduct).run();
+  if (verdict.failed()) return verdict;
+  if (auto difference =
+          difference_of_types(comparison.before().region(), comparison.after().region()))
+    return {Outcome::different, std::move(*difference)};
+  return verdict;
 }
 
 Verdict check_equivalence(Region before, Region after, const CheckOptions& options) {
@@ -361,10 +389,6 @@ Verdict check_equivalence(Region before, Region after, const CheckOptions& optio
       before.outputs.size() != after.outputs.size()) {
     return {Outcome::different, "the numbers of inputs or outputs differ"};
   }
-  if (!std::ranges::equal(before.outputs, after.outputs, [&](ValueId a, ValueId b) {
-        return may_be_same_kind((*before.graph)[a].type, (*after.graph)[b].type);
-      }))
-    return {Outcome::different, "an output is another kind of value"};
   try {
     Comparison comparison(std::move(before), std::move(after), options);
     const Conductor conduct = std::bind_front(&Comparison::on, &comparison);

@@ -1,6 +1,7 @@
 #include "engine/check/observation.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "engine/check/closeness.h"
@@ -10,6 +11,7 @@
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
+#include "engine/ops/schema.h"
 #include "engine/support/hash.h"
 #include "kernels/random.h"
 
@@ -63,11 +65,12 @@ std::optional<std::vector<Datum>> in_step_with(const Crossing& crossing, const G
                                                NodeId id, const std::vector<Datum>& operands) {
   const Graph& led = *crossing.graph;
   const size_t count = graph[id].inputs.size();
-  const std::span inputs = std::span(operands).first(count);
-  if (!std::ranges::equal(std::span(crossing.inputs).first(led[crossing.node].inputs.size()),
-                          inputs, corresponds))
-    return std::nullopt;
-  std::vector<Datum> paired(inputs.begin(), inputs.end());
+  const std::span theirs = std::span(crossing.inputs).first(led[crossing.node].inputs.size());
+  std::vector<Datum> paired(operands.begin(), operands.begin() + std::ssize(graph[id].inputs));
+  while (paired.size() > theirs.size() && graph[id].inputs[paired.size() - 1] == ValueId::none)
+    paired.pop_back();
+  paired.resize(std::max(paired.size(), theirs.size()));  // trailing omitted inputs may be left off
+  if (!std::ranges::equal(theirs, paired, corresponds)) return std::nullopt;
   const std::vector<ValueId> own = computed_captures(graph, id);
   for (const ValueId wanted : computed_captures(led, crossing.node)) {
     const auto namesake =
@@ -78,6 +81,25 @@ std::optional<std::vector<Datum>> in_step_with(const Crossing& crossing, const G
     if (is_paired && !corresponds(crossing.inputs[paired.size() - 1], datum)) return std::nullopt;
   }
   return paired;
+}
+
+/// `guess`, unless a node that uses the value wants another dtype.
+DType dtype_for_users(const Graph& graph, ValueId value, DType guess) {
+  for (const Use use : graph[value].uses) {
+    const Node& user = graph[use.node];
+    const Schema* schema = user.is_sink() ? nullptr : find_schema(user);
+    const Parameter* parameter = schema ? schema->input(use.index) : nullptr;
+    if (!parameter || parameter->allowed.front() == 0) continue;
+    for (size_t i = 0; i < user.inputs.size() && !parameter->type_variable.empty(); ++i) {
+      const bool is_peer = user.inputs[i] != ValueId::none && schema->input(i) &&
+                           schema->input(i)->type_variable == parameter->type_variable;
+      if (is_peer && graph[user.inputs[i]].type.dtype != DType::undefined)
+        return graph[user.inputs[i]].type.dtype;
+    }
+    if (!parameter->allows(guess))
+      guess = static_cast<DType>(std::countr_zero(parameter->allowed.front()));
+  }
+  return guess;
 }
 
 class Observer : public Evaluator {
@@ -259,17 +281,26 @@ class Observer : public Evaluator {
       if (guessed_.empty() && (type.dtype == DType::undefined || !type.shape) &&
           type.kind == Type::Kind::tensor)
         guessed_ = describe(graph, id);
+      if (type.dtype == DType::undefined) {
+        const DType own = first ? graph[node.inputs.front()].type.dtype : DType::undefined;
+        type.dtype = dtype_for_users(graph, output, own == DType::undefined ? DType::float32 : own);
+      }
       if (first) {
-        if (type.dtype == DType::undefined) type.dtype = graph[node.inputs.front()].type.dtype;
         if (!type.shape) type.shape = to_dims(first->shape());
         if (type.rank() == first->rank()) bind_symbols(type, first->shape(), sizes_);
       }
-      const Recipe recipe{
-          .sizes = sizes_, .integers = Recipe::Integers::bits, .fakes_opaque_values = true};
-      results.push_back(draw_value(type, recipe, {}, mix(seed, results.size())));
+      results.push_back(draw_stand_in(type, mix(seed, results.size())));
     }
     if (options_.wide) widen(results);
     return results;
+  }
+
+  Datum draw_stand_in(const Type& type, uint64_t seed) const {
+    Recipe recipe{.sizes = sizes_, .integers = Recipe::Integers::bits, .fakes_opaque_values = true};
+    if (!options_.landmarks) return draw_value(type, recipe, {}, seed);
+    recipe.floats = Recipe::Floats::mixed;
+    recipe.integers = Recipe::Integers::small;
+    return draw_value(type, recipe, *options_.landmarks, seed);
   }
 
   const ObservationOptions& options_;

@@ -6,6 +6,8 @@
 
 namespace tenon {
 
+struct Profile;
+
 /// An op at which two runs are brought back in step: one that is random, that jumps, or that the
 /// interpreter cannot run. The second run has its inputs compared, and takes the first's results.
 struct Crossing {
@@ -37,6 +39,8 @@ struct ObservationOptions {
   /// A node that is irregular, or that refuses what may be a bad stand-in, counts as one that
   /// cannot be run.
   bool excuses_refusals = false;
+  /// If set, stand-ins have mixed magnitudes and straddle its landmarks.
+  const Profile* landmarks = nullptr;
   /// The run to keep in step with.
   const Observation* leader = nullptr;
   /// Sees each node's results, and may replace them.

@@ -8,6 +8,7 @@
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/support/overloaded.h"
+#include "kernels/compare.h"
 
 namespace tenon {
 namespace {
@@ -65,6 +66,21 @@ struct Selection {
            std::ranges::equal(node->inputs, other.node->inputs, same_bound);
   }
 };
+
+/// A mask shows it in its first or last row, and weights are too large to read for this.
+bool seems_to_hold_infinity(const Tensor& tensor) {
+  constexpr int64_t kEnd = 1 << 13;
+  if (!is_float(tensor.dtype()) || tensor.size() < 2) return false;
+  const std::array count = {std::min(tensor.size(), kEnd)};
+  const auto has_infinity_from = [&](int64_t first) {
+    const std::byte* start = &tensor.bytes()[first * bit_width(tensor.dtype()) / 8];
+    if (kernels::all_finite({tensor.dtype(), count, start})) return false;
+    int64_t i = 0;
+    while (i < count[0] && !std::isinf(tensor.at(first + i))) ++i;
+    return i < count[0];
+  };
+  return has_infinity_from(0) || (tensor.size() > kEnd && has_infinity_from(tensor.size() - kEnd));
+}
 
 /// What is held against the other side.
 struct Side {
@@ -165,6 +181,7 @@ class Profiler {
   /// Each element of a short constant is a landmark to an op that selects or compares.
   void add_constant(const Tensor& tensor, bool by_element) {
     constexpr int64_t kShort = 16;
+    profile_.has_infinity |= seems_to_hold_infinity(tensor);
     if (!is_computable(tensor.dtype()) || tensor.size() > kShort) return;
     if (is_integer(tensor.dtype())) {
       for (const int64_t element : tensor.to_ints()) add_integer(element);

@@ -30,10 +30,10 @@ Tensor comparable(const Observation& run, const Dispute& dispute) {
 /// The elements of one disputed tensor that rounding has not explained so far.
 class Case {
  public:
-  Case(const Dispute& dispute, Tensor before, Tensor after, bool infinities_count)
+  Case(const Dispute& dispute, Tensor before, Tensor after, bool infinities_count, double floor)
       : dispute_(dispute), before_(std::move(before)), after_(std::move(after)) {
     if (is_float(dispute.expected.dtype())) {
-      open_floats(infinities_count);
+      open_floats(infinities_count, floor);
     } else {
       open_integers();
     }
@@ -80,9 +80,8 @@ class Case {
     return distance(before_.data<double>()[i], after_.data<double>()[i]);
   }
 
-  void open_floats(bool infinities_count) {
-    const DType dtype = dispute_.expected.dtype();
-    const double unit = rounding_unit(dtype), floor = underflow_floor(dtype);
+  void open_floats(bool infinities_count, double floor) {
+    const double unit = rounding_unit(dispute_.expected.dtype());
     const CountedVector<double> expected = counted_doubles(dispute_.expected),
                                 actual = counted_doubles(dispute_.actual);
     const std::span<const double> exact = before_.data<double>();
@@ -132,7 +131,10 @@ Ruling judge_rounding(const Program& before, const Program& after, const std::ve
   for (const Dispute& dispute : disputes) {
     Tensor a = comparable(exact, dispute), b = comparable(other, dispute);
     if (!a || !b) fail<Unsupported>("the graph takes another course in float64");
-    cases.emplace_back(dispute, std::move(a), std::move(b), infinities_count);
+    // Underflow that just passed the check of its rewrite must not fail on the whole model's draws.
+    const double floor = underflow_floor(dispute.expected.dtype()) *
+                         (options.scope == CheckOptions::Scope::model ? 8 : 1);
+    cases.emplace_back(dispute, std::move(a), std::move(b), infinities_count, floor);
   }
   for (int round = 0; round < 2 * kMaxRounds && !std::ranges::all_of(cases, &Case::is_settled);
        ++round) {

@@ -8,6 +8,7 @@
 #include "engine/graph/scratch_table.h"
 #include "engine/ops/function.h"
 #include "engine/ops/registry.h"
+#include "engine/ops/schema.h"
 #include "engine/support/hash.h"
 #include "engine/support/interrupt.h"
 
@@ -15,6 +16,22 @@ namespace tenon {
 namespace {
 
 constexpr size_t kUsualOperands = 4;
+
+/// Inference has seen to the inputs whose dtypes it knew.
+void require_allowed_dtypes(const Graph& graph, const Node& node, std::span<const Datum> inputs) {
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const auto* tensor = std::get_if<Tensor>(&inputs[i]);
+    if (!tensor || graph[node.inputs[i]].type.dtype != DType::undefined) continue;
+    const Schema* schema = find_schema(node);
+    const Parameter* parameter = schema ? schema->input(i) : nullptr;
+    const DType dtype = tensor->dtype();
+    const bool may_be_widened = dtype == DType::float64;
+    if (parameter && !parameter->allows(dtype) &&
+        !parameter->allows(dtype, Type::Kind::optional_tensor) &&
+        !(may_be_widened && parameter->allows(DType::float32)))
+      fail<InvalidOp>("it does not take {} as '{}'", name_of(dtype), parameter->name);
+  }
+}
 
 /// Puts the node in front of an error, which keeps its kind.
 template <class Work>
@@ -34,6 +51,7 @@ void at_node(const Graph& graph, NodeId id, Work work) {
 
 std::vector<Datum> Evaluator::evaluate(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
                                        const EvaluationContext& context) {
+  require_allowed_dtypes(graph, graph[id], inputs);
   return tenon::evaluate(graph[id], inputs, graph[id].outputs.size(), context);
 }
 

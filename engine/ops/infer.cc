@@ -121,8 +121,9 @@ void infer_bodies(Graph& graph, const Call& call, const Node& node, const NodeVi
   }
 }
 
-/// Declared types are often stale, as after a batch axis was made dynamic by hand. So they fill in
-/// only the dtype and a tensor's rank, and the extents only of ops that Tenon does not know.
+/// Declared shapes are often stale, as after a batch axis was made dynamic by hand, or hold only
+/// for the input that was traced. So they count, rank and all, only for ops that Tenon does not
+/// know.
 Type with_declared(Type type, const Value& value, bool op_is_known) {
   if (!value.declared) return type;
   const Type& declared = *value.declared;
@@ -130,9 +131,7 @@ Type with_declared(Type type, const Value& value, bool op_is_known) {
     type.dtype = declared.dtype;
     type.kind = declared.kind;
   }
-  if (!type.shape && declared.shape && type.kind == Type::Kind::tensor) {
-    type.shape = op_is_known ? Dims(declared.shape->size()) : *declared.shape;
-  }
+  if (!op_is_known && !type.shape && type.kind == Type::Kind::tensor) type.shape = declared.shape;
   return type;
 }
 

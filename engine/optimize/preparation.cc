@@ -15,11 +15,15 @@ void apply_sizes(Graph& graph, const SymbolSizes& sizes) {
     graph.edit(id).type = graph[id].type.substitute(sizes);
   }
   infer_types(graph);
-  for (size_t i = 0; !sizes.empty() && i < graph.outputs().size(); ++i) {
-    const Type& inferred = graph[graph.outputs()[i]].type;
-    Type& declared = graph.edit_port(i).declared;
-    declared = declared.substitute(sizes);
-    if (inferred.static_shape()) declared.shape = inferred.shape;
+  for (size_t slot = 0; !sizes.empty() && slot < graph.block_slots(); ++slot) {
+    const auto block = static_cast<BlockId>(slot);
+    for (size_t i = 0; i < graph.outputs(block).size(); ++i) {
+      const Type& inferred = graph[graph.outputs(block)[i]].type;
+      Type& declared = graph.edit_port(i, block).declared;
+      declared = declared.substitute(sizes);
+      const bool is_outdated = block == BlockId::main || contradict(declared, inferred);
+      if (is_outdated && inferred.static_shape()) declared.shape = inferred.shape;
+    }
   }
 }
 

@@ -36,6 +36,13 @@ bool depends_on(const Graph& graph, NodeId id, NodeId other) {
   return std::ranges::count(order_from(graph, {id}, [](NodeId) { return true; }), other) > 0;
 }
 
+/// A default that is only carried along may be a graph, whose names would be left dangling.
+bool can_be_inlined(const Function& function) {
+  return !function.reference_only && std::ranges::none_of(function.defaults, [](const auto& entry) {
+    return std::holds_alternative<OpaqueAttribute>(entry.second);
+  });
+}
+
 void substitute_outputs(Graph& graph, NodeId id, const std::vector<ValueId>& results,
                         ValueId first_new, Change& change) {
   const std::vector<ValueId>& outputs = graph[id].outputs;
@@ -184,7 +191,7 @@ bool Passes::inline_body(NodeId id, const AttemptOptions& how, Change& change) {
                                              ? definition->decided_body({graph_, id})
                                              : std::nullopt;
   const Function* function = options_.inline_functions ? callee(graph_, node) : nullptr;
-  if (!decided && (!function || function->reference_only || !node.bodies.empty())) return false;
+  if (!decided && (!function || !node.bodies.empty() || !can_be_inlined(*function))) return false;
 
   Graph::Transaction transaction(graph_);
   const size_t first_node = graph_.node_slots();

@@ -107,3 +107,10 @@ def test_text_as_windows_saves_it(tenon, write):
     for model in ("m.onnxtxt", "m.relay"):
         tenon("opt", model, "-o", "out.onnx", "--rules", "r.yaml", "--strict")
         assert tenon("show", "out.onnx").stdout.count("= Abs") == 1
+
+
+def test_a_cut_where_the_rank_is_unknown(tenon, write):
+    text = "g (float[N,4] x) => (y) <float[4] r> { r = Squeeze(x)  s = Squeeze(x)  y = Add(r, s) }"
+    done = tenon("extract", write("m.onnxtxt", text), "-o", "o.onnx", "--to", "r", "--to", "s")
+    assert "the rank of 's' is not known" in done.stderr
+    assert "(float[?] r, float[] s)" in tenon("show", "o.onnx").stdout

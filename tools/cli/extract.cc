@@ -14,12 +14,25 @@ struct ExtractArguments {
   ReadOptions reading;
 };
 
-std::vector<ValueId> values_named(const Graph& graph, const std::vector<std::string>& names) {
+/// ONNX wants a rank for each input and output. At a cut, one that is merely declared will do.
+void require_type(Graph& graph, ValueId id) {
+  const Value& value = graph[id];
+  if (value.type.dtype == DType::undefined)
+    fail("the type of '{}' is not known, so the graph cannot be cut there", value.name);
+  if (value.type.shape || value.type.kind != Type::Kind::tensor) return;
+  if (!value.declared || !value.declared->shape)
+    return warn(fmt::format("the rank of '{}' is not known, which ONNX's checker will object to",
+                            value.name));
+  Dims shape(value.declared->shape->size());
+  for (Dim& extent : shape) extent = graph.fresh_symbol();
+  graph.edit(id).type.shape = std::move(shape);
+}
+
+std::vector<ValueId> values_named(Graph& graph, const std::vector<std::string>& names) {
   std::vector<ValueId> values;
   for (const std::string& name : names) {
     const ValueId value = value_named(graph, name);
-    if (graph[value].type.dtype == DType::undefined)
-      fail("the type of '{}' is not known, so the graph cannot be cut there", name);
+    require_type(graph, value);
     if (std::ranges::count(values, value) == 0) values.push_back(value);
   }
   return values;
@@ -28,10 +41,11 @@ std::vector<ValueId> values_named(const Graph& graph, const std::vector<std::str
 Exit cut_out(const ExtractArguments& arguments) {
   require_writable_model_path(arguments.output);
   Model model = read_model(arguments.input, arguments.reading);
-  const Graph whole = std::move(model.graph);
+  Graph whole = std::move(model.graph);
   const std::vector<ValueId> inputs = values_named(whole, arguments.from);
-  model.graph = extract(whole, inputs,
-                        arguments.to.empty() ? whole.outputs() : values_named(whole, arguments.to));
+  const std::vector<ValueId> outputs =
+      arguments.to.empty() ? whole.outputs() : values_named(whole, arguments.to);
+  model.graph = extract(whole, inputs, outputs);
   for (size_t i = 0; arguments.to.empty() && i < whole.outputs().size(); ++i) {
     model.graph.edit_port(i) = whole[BlockId::main].ports[i];
   }

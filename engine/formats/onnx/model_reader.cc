@@ -66,6 +66,10 @@ std::shared_ptr<Function> read_function(const onnx::FunctionProto& signature,
   context.is_function = true;
   read_graph(body, context, function->body);
   order_with_bodies(function->body);  // refuses a cycle
+  if (function->opsets.empty()) {     // it will be written lifted, so a misfit is refused now
+    Graph copy = function->body;
+    lift(copy);
+  }
   const auto origin = std::make_shared<FunctionOrigin>();
   origin->rest = signature.SerializeAsString();
   function->origin = origin;

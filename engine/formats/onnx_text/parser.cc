@@ -7,6 +7,7 @@
 #include "engine/formats/onnx_text/text.h"
 #include "engine/formats/onnx_text/types.h"
 #include "engine/support/limits.h"
+#include "kernels/budget.h"
 
 namespace tenon::onnx_text {
 namespace {
@@ -30,7 +31,8 @@ constexpr std::pair<AttributeProto::AttributeType, AttributeProto::AttributeType
 class Parser {
  public:
   Parser(const Source& source, ElidedData elided) : in_(source, Scanner::Comments::hash) {
-    if (elided == ElidedData::seeded) stand_in_room_ = limits::kStandInBytes;
+    if (elided == ElidedData::seeded)
+      stand_in_room_ = std::min(limits::kStandInBytes, kernels::MemoryBudget::room());
   }
 
   void parse_model(onnx::ModelProto& model) {

@@ -1,5 +1,7 @@
 #include "engine/audit/audit.h"
 
+#include <fmt/core.h>
+
 #include "tests/catch.h"
 #include "tests/engine/graphs.h"
 
@@ -183,6 +185,52 @@ TEST_CASE("models that give no evidence are not called equivalent") {
   const Audit result = audit_texts(nan, nan);
   CHECK(result.outcome == Verdict::Outcome::unchecked);
   CHECK_THAT(result.message, contains("nothing could be compared"));
+}
+
+TEST_CASE("differences that plain draws would not bring out") {
+  const auto branching = [](const char* dtype, const char* test) {
+    return fmt::format(R"(g (float[256,256] x, {} k) => (y) <int64 rate = {{16000}}> {{ {}
+      y = If(c) <then_branch = t () => (p) {{ p = Neg(x) }}, else_branch = e () => (q) {{ q = Tanh(x) }}> }})",
+                       dtype, test);
+  };
+  const std::string flag = branching("bool", "c = Not(k)"),
+                    rate = branching("int32", "w = Cast<to = 7>(k) c = Equal(rate, w)");
+  const std::tuple<std::string, const char*, const char*> cases[] = {
+      {flag, "Neg", "Abs"},
+      {flag, "Tanh", "Abs"},
+      {rate, "Neg", "Abs"},
+      {"g (float[2,2] x) => (y) <float[2,2] mask = {0, -inf, 0, 0}> { y = Add(x, mask) }", "-inf",
+       "0"},
+      {"g (float[64] x) => (y) <float top = {6}> { u = com.example.Op(x) y = Min(u, top) }",
+       "Min(u, top)", "Identity(u)"},
+      {"g (int64[64] x) => (y) { u = com.example.Op(x) y = Abs(u) }", "Abs", "Identity"},
+      {"g (float[2] x) => (y) { y = Optional(x) }", "Optional", "Identity"},
+      {"g (float[2] x) => (x, y) { y = SequenceEmpty<dtype = 1>() }", "= 1", "= 7"},
+  };
+  for (const auto& [text, from, to] : cases) {
+    for (uint64_t seed = 0; seed < 4; ++seed) {
+      INFO(text << ": " << to << ", seed " << seed);
+      CHECK(audit_texts(text, edited(text, {{from, to}}), {.seed = seed}).outcome ==
+            Verdict::Outcome::different);
+    }
+  }
+}
+
+TEST_CASE("what cannot be compared is noted") {
+  const std::string text = R"(<opset_import: ["" : 18, "com.example" : 1]>
+    g (float[N] x, float[M] z, float k) => (y) <float k = {1}> {
+      y = com.example.Op(x, z, k) <b = b () => (o) { o = Neg(x) }> })";
+  std::string notes;
+  AuditOptions options;
+  options.notify = [&](const std::string& note) { notes += note; };
+  expect_equivalent(audit_texts(
+      text,
+      edited(text,
+             {{": 1]", ": 2]"}, {"[M]", "[N]"}, {"<float k = {1}>", ""}, {"z, k)", "z, k, \"\")"}}),
+      options));
+  for (const char* words : {"its subgraphs is not compared", "the same at opsets 1 and 2",
+                            "gives the size N", "a default for 'k'"})
+    CHECK_THAT(notes, contains(words));
 }
 
 }  // namespace

@@ -51,6 +51,12 @@ TEST_CASE("inputs are matched by name, and must fit") {
   CHECK_THAT(note, contains("converted from float64 to float32"));
 }
 
+TEST_CASE("an op refuses a dtype that inference could not see") {
+  CHECK_THROWS_WITH(
+      run(model_from("g (x) => (y) { y = Not(x) }").graph, {{"x", numbers(DType::float32, {1})}}),
+      contains("does not take float32"));
+}
+
 TEST_CASE("failures name the node and the cause") {
   const auto failure = [](const std::string& constants, const std::string& nodes) {
     return model_from("g () => (float[?] y) <" + constants + "> {" + nodes + "}").graph;

@@ -110,6 +110,31 @@ TEST_CASE("decided branches are inlined, and functions on request") {
   CHECK(after_passes(calls, {.inline_functions = true}) == "Add");
 }
 
+TEST_CASE("a declared rank counts only for an unknown op") {
+  const auto rank_of = [](const std::string& op) {
+    return after_passes("g (float[N,4] x) => (y) <float[4] r> { r = " + op +
+                        "(x) s = Shape(r) y = Size(s) }");
+  };
+  CHECK(rank_of("Squeeze") == "Squeeze Shape Size");
+  CHECK(rank_of("com.example.Op").empty());
+}
+
+TEST_CASE("a fixed shape reaches what branches declare") {
+  Model model = model_from(R"(g (float[N] x, bool c) => (y) { y = If(c)
+    <then_branch = t () => (float[1] p) { p = Neg(x) }, else_branch = e () => (float[N] q) { q = Abs(x) }> })");
+  CHECK(optimize(model, {}, {.shapes = {{"x", {3}}}}).is_sound());
+  CHECK_THAT(print_model(model), contains("(float[3] p)") && contains("(float[3] q)"));
+}
+
+TEST_CASE("a function whose default is a graph is not inlined") {
+  CHECK(
+      after_passes(
+          R"(<opset_import: ["" : 18, "local" : 1]> g (float[2] x) => (float[2] y) { y = local.F(x) }
+    <domain: "local"> F <step: graph = t (float a) => (float p) { p = Neg(a) }> (s) => (b) {
+      b = Scan(s) <body: graph = @step, num_scan_inputs = 1> })",
+          {.inline_functions = true}) == "F");
+}
+
 TEST_CASE("an optional is not folded to its content") {
   CHECK(after_passes("float[2] c = {1, 2}", "y = Optional(c)") == "Optional");
 }
