@@ -2,8 +2,8 @@
 
 #include "engine/audit/inquiry.h"
 #include "engine/audit/interface.h"
+#include "engine/check/campaign.h"
 #include "engine/check/closeness.h"
-#include "engine/check/comparison.h"
 #include "engine/interpreter/inputs.h"
 #include "engine/support/error.h"
 #include "engine/support/words.h"

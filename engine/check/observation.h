@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/check/crossings.h"
 #include "engine/check/options.h"
 #include "engine/check/verdict.h"
 #include "engine/interpreter/program.h"
@@ -7,15 +8,6 @@
 namespace tenon {
 
 struct Profile;
-
-/// An op at which two runs are brought back in step: one that is random, that jumps, or that the
-/// interpreter cannot run. The second run has its inputs compared, and takes the first's results.
-struct Crossing {
-  const Graph* graph;
-  NodeId node;
-  std::vector<Datum> inputs;
-  std::vector<Datum> results;
-};
 
 /// What one run showed.
 struct Observation {

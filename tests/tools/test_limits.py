@@ -76,7 +76,10 @@ TOO_MUCH_TO_RUN = {
         "g (float[1,1,4000,4000] x) => (y) { y = MaxPool <kernel_shape = [2000, 2000]> (x) }",
         "multiply-adds",
     ),
-    "a transform of prime length": ("g (float[1,1000003,1] x) => (y) { y = DFT(x) }", "multiply-adds"),
+    "a transform of prime length": (
+        "g (float[1,1000003,1] x) => (y) { y = DFT(x) }",
+        "multiply-adds",
+    ),
     "a product": ("g (float[500000,1] a, float[1,500000] b) => (y) { y = MatMul(a, b) }", "8 GiB"),
     "a tensor that doubles again and again": (
         "g (float[1] v0) => (v40) {"
@@ -118,6 +121,10 @@ TOO_MUCH_TO_RUN = {
           s = SplitToSequence(x, l)  y = SequenceLength(s) }""",
         "more than 1000000 tensors",
     ),
+    "a change to a long sequence": (
+        "g (int8[20000] x) => (y) { s = SplitToSequence(x)  y = SequenceInsert(s, x) }",
+        "more than 16384 tensors",
+    ),
     "a long sequence": (
         "g (int8[1000001] x) => (y) { s = SplitToSequence(x)  y = SequenceLength(s) }",
         "more than 1000000 tensors",
@@ -133,7 +140,9 @@ def test_an_evaluation_past_a_limit(tenon, write, case):
     assert message in found
 
 
-@pytest.mark.parametrize("case", ["a constant", "an input", "a convolution", "scan outputs", "a long loop"])
+@pytest.mark.parametrize(
+    "case", ["a constant", "an input", "a convolution", "scan outputs", "a long loop"]
+)
 def test_opt_says_why_it_did_not_evaluate(tenon, write, case):
     text, message = TOO_MUCH_TO_RUN[case]
     summary = tenon("opt", write("m.onnxtxt", text), "-o", "out.onnx").stdout

@@ -33,8 +33,16 @@ void infer_sequence_insert(Inference& call) {
   call.output() = sequence_type(either(item_type(call.type(0)), call.type(1)));
 }
 
+/// A loop that appends takes quadratic time, so the length is limited.
+Sequence copy_to_change(const Evaluation& call) {
+  constexpr size_t kLongest = 1 << 14;
+  if (call.sequence(0).size() > kLongest)
+    fail<LimitExceeded>("it changes a sequence of more than {} tensors", kLongest);
+  return call.sequence(0);
+}
+
 void evaluate_sequence_insert(Evaluation& call) {
-  Sequence items = call.sequence(0);
+  Sequence items = copy_to_change(call);
   const int64_t length = std::ssize(items);
   const int64_t stated = call.has_input(2) ? scalar_value(call, 2).number() : length;
   items.insert(items.begin() + (stated == length ? length : normalize_index(stated, length)),
@@ -59,7 +67,7 @@ void infer_sequence_erase(Inference& call) {
 }
 
 void evaluate_sequence_erase(Evaluation& call) {
-  Sequence items = call.sequence(0);
+  Sequence items = copy_to_change(call);
   items.erase(items.begin() + item_position(call));
   call.set(0, std::move(items));
 }

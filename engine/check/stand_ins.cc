@@ -1,0 +1,67 @@
+#include "engine/check/stand_ins.h"
+
+#include <bit>
+
+#include "engine/check/sampler.h"
+#include "engine/interpreter/inputs.h"
+#include "engine/ops/schema.h"
+#include "engine/support/hash.h"
+
+namespace tenon {
+namespace {
+
+/// `guess`, unless a node that uses the value wants another dtype.
+DType dtype_for_users(const Graph& graph, ValueId value, DType guess) {
+  for (const Use use : graph[value].uses) {
+    const Node& user = graph[use.node];
+    const Schema* schema = user.is_sink() ? nullptr : find_schema(user);
+    const Parameter* parameter = schema ? schema->input(use.index) : nullptr;
+    if (!parameter || parameter->allowed.front() == 0) continue;
+    for (size_t i = 0; i < user.inputs.size() && !parameter->type_variable.empty(); ++i) {
+      const bool is_peer = user.inputs[i] != ValueId::none && schema->input(i) &&
+                           schema->input(i)->type_variable == parameter->type_variable;
+      if (is_peer && graph[user.inputs[i]].type.dtype != DType::undefined)
+        return graph[user.inputs[i]].type.dtype;
+    }
+    if (!parameter->allows(guess))
+      guess = static_cast<DType>(std::countr_zero(parameter->allowed.front()));
+  }
+  return guess;
+}
+
+}  // namespace
+
+std::vector<Datum> StandIns::results(const Graph& graph, NodeId id,
+                                     const std::vector<Datum>& inputs, uint64_t seed) {
+  const Node& node = graph[id];
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const auto* tensor = std::get_if<Tensor>(&inputs[i]);
+    if (tensor) bind_symbols(graph[node.inputs[i]].type, tensor->shape(), sizes_);
+  }
+  const Tensor* first = node.inputs.empty() ? nullptr : std::get_if<Tensor>(&inputs.front());
+  std::vector<Datum> made;
+  for (const ValueId output : node.outputs) {
+    Type type = graph[output].type;
+    const bool is_guess =
+        type.kind == Type::Kind::tensor && (type.dtype == DType::undefined || !type.shape);
+    if (is_guess && guessed_.empty()) guessed_ = describe(graph, id);
+    if (type.dtype == DType::undefined) {
+      const DType own = first ? graph[node.inputs.front()].type.dtype : DType::undefined;
+      type.dtype = dtype_for_users(graph, output, own == DType::undefined ? DType::float32 : own);
+    }
+    if (first && !type.shape) type.shape = to_dims(first->shape());
+    if (first && type.rank() == first->rank()) bind_symbols(type, first->shape(), sizes_);
+    made.push_back(draw(type, mix(seed, made.size())));
+  }
+  return made;
+}
+
+Datum StandIns::draw(const Type& type, uint64_t seed) const {
+  Recipe recipe{.sizes = sizes_, .integers = Recipe::Integers::bits, .fakes_opaque_values = true};
+  if (!landmarks_) return draw_value(type, recipe, {}, seed);
+  recipe.floats = Recipe::Floats::mixed;
+  recipe.integers = Recipe::Integers::small;
+  return draw_value(type, recipe, *landmarks_, seed);
+}
+
+}  // namespace tenon
