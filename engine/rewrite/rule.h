@@ -25,20 +25,20 @@ struct Proposal {
 using Offer = std::function<bool(const Proposal&)>;
 
 /// Something that a matched node is sure to show.
-struct Clue {
+struct KeyPart {
   enum class Kind : uint8_t { op, attribute, scalar_operand };
   Kind kind;
   /// Of the op or the attribute.
   std::string name;
   std::string value;
 
-  friend bool operator<(const Clue& a, const Clue& b) {
+  friend bool operator<(const KeyPart& a, const KeyPart& b) {
     return std::tie(a.kind, a.name, a.value) < std::tie(b.kind, b.name, b.value);
   }
 };
-/// From the root upstream: a qualified op and any other clues about its node, then the same for a
-/// node that gives it an input, and so on.
-using Trail = std::vector<Clue>;
+/// A path in the discrimination tree of rules. From the root upstream: a qualified op and any other
+/// parts about its node, then the same for a node that gives it an input, and so on.
+using IndexKey = std::vector<KeyPart>;
 
 /// A rewrite as the driver sees it, whatever it was written in.
 struct Rule {
@@ -46,8 +46,8 @@ struct Rule {
   /// Offers each way to rewrite at a node. The graph is as before when an offer is turned down.
   std::function<void(const Graph&, NodeId, const Offer&)> propose;
   /// Each match has one of these. They only rule out matches cheaply, and
-  /// the empty trail rules out none.
-  std::set<Trail> trails = {Trail()};
+  /// the empty key rules out none.
+  std::set<IndexKey> index_keys = {IndexKey()};
   /// How many nodes upstream of the root it may look.
   int reach = 1;
   /// Rules of higher priority run to a fixed point before any of lower priority is tried.
@@ -57,8 +57,8 @@ struct Rule {
 
   bool may_match_at(const Node& node) const {
     const std::string op = node.qualified_op();
-    return std::ranges::any_of(trails,
-                               [&](const Trail& t) { return t.empty() || t.front().name == op; });
+    return std::ranges::any_of(
+        index_keys, [&](const IndexKey& key) { return key.empty() || key.front().name == op; });
   }
 };
 

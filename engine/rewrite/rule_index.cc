@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/ops/call.h"
-#include "engine/rewrite/clues.h"
+#include "engine/rewrite/key_parts.h"
 
 namespace tenon {
 
@@ -19,13 +19,14 @@ void sort_distinct(std::vector<T>& items, size_t from = 0) {
 }  // namespace
 
 void RuleIndex::add(const Rule& rule) {
-  for (const Trail& trail : rule.trails) {
+  for (const IndexKey& key : rule.index_keys) {
     uint32_t branch = 0;
-    for (const Clue& clue : trail) {
+    for (const KeyPart& part : key) {
       Branch& from = trie_[branch];
-      uint32_t& to = clue.kind == Clue::Kind::op          ? from.next[clue.name]
-                     : clue.kind == Clue::Kind::attribute ? from.by_attribute[clue.name][clue.value]
-                                                          : from.by_scalar[clue.value];
+      uint32_t& to = part.kind == KeyPart::Kind::op ? from.next[part.name]
+                     : part.kind == KeyPart::Kind::attribute
+                         ? from.by_attribute[part.name][part.value]
+                         : from.by_scalar[part.value];
       if (to == 0) to = static_cast<uint32_t>(trie_.size());
       branch = to;
       if (branch == trie_.size()) trie_.emplace_back();
@@ -48,12 +49,12 @@ uint32_t RuleIndex::follow(uint32_t branch, const Node& node) const {
 
 void RuleIndex::advance(const Graph& graph, uint32_t branch, NodeId id, Reached& reached) const {
   const Branch& from = trie_[branch];
-  const auto stay = [&](const std::map<std::string, uint32_t>& ways, const std::string& clue) {
-    if (const auto way = ways.find(clue); way != ways.end()) reached.emplace_back(way->second, id);
+  const auto stay = [&](const std::map<std::string, uint32_t>& ways, const std::string& part) {
+    if (const auto way = ways.find(part); way != ways.end()) reached.emplace_back(way->second, id);
   };
   for (const auto& [name, ways] : from.by_attribute) {
     const std::optional<Attribute> value = Call(graph, id).find_attribute(name);
-    if (const auto clue = value ? attribute_clue(*value) : std::nullopt) stay(ways, *clue);
+    if (const auto part = value ? attribute_key_part(*value) : std::nullopt) stay(ways, *part);
   }
   if (from.next.empty() && from.by_scalar.empty()) return;
   for (const ValueId input : graph[id].inputs) {
@@ -62,7 +63,7 @@ void RuleIndex::advance(const Graph& graph, uint32_t branch, NodeId id, Reached&
     const Tensor& constant = value.constant;
     if (!from.by_scalar.empty() && constant && constant.size() == 1 &&
         is_computable(constant.dtype()))
-      stay(from.by_scalar, scalar_clue(constant.at(0)));
+      stay(from.by_scalar, scalar_key_part(constant.at(0)));
     const uint32_t to = value.producer == NodeId::none ? 0 : follow(branch, graph[value.producer]);
     if (to != 0) reached.emplace_back(to, value.producer);
   }

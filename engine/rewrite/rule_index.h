@@ -7,7 +7,8 @@
 
 namespace tenon {
 
-/// A trie of rules by their trails, so that a node meets only those that might match it.
+/// A discrimination tree of rules by their keys, so that a node meets only those that might match
+/// it.
 class RuleIndex {
  public:
   void add(const Rule& rule);
@@ -27,10 +28,10 @@ class RuleIndex {
     /// These stay at the node: by an attribute's name and then its value, and by a scalar operand.
     std::map<std::string, std::map<std::string, uint32_t>> by_attribute;
     std::map<std::string, uint32_t> by_scalar;
-    /// The rules that have a trail which ends here.
+    /// The rules that have a key which ends here.
     std::vector<uint32_t> rules;
   };
-  /// A branch, and the node whose clues led there.
+  /// A branch, and the node whose key parts led there.
   using Reached = std::vector<std::pair<uint32_t, NodeId>>;
 
   void advance(const Graph& graph, uint32_t branch, NodeId id, Reached& reached) const;

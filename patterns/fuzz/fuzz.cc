@@ -20,8 +20,8 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-Budget budget_for(const std::string& name, const FuzzOptions& options) {
-  Budget budget{options.cases, mix(options.seed, name)};
+SearchBudget budget_for(const std::string& name, const FuzzOptions& options) {
+  SearchBudget budget{options.cases, mix(options.seed, name)};
   if (options.seconds > 0) {
     const std::chrono::duration<double> allowed(std::min(options.seconds, 1e8));
     budget.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(allowed);
@@ -48,59 +48,60 @@ void conclude(FuzzResult& result, const FuzzOptions& options) {
 }
 
 /// Searches among the cases that only this clause refuses.
-GuardResult drop_guard(const RuleDefinition& rule, size_t index, const std::vector<Sketch>& seeds,
+GuardResult drop_guard(const RuleDefinition& rule, size_t index, const std::vector<TestCase>& seeds,
                        const FuzzOptions& options) {
   std::vector<Demand> demands = demands_of(rule);
   demands[index].holds = false;
-  Examiner examiner(rule, std::move(demands));
+  Oracle oracle(rule, std::move(demands));
   // Only a clause that survives spends this, and to call it redundant is a strong claim.
-  Budget budget = budget_for(rule.name, options);
+  SearchBudget budget = budget_for(rule.name, options);
   budget.cases *= 4;
-  const Harvest harvest = search(rule, examiner, seeds, budget);
-  GuardResult result{to_string(rule.guards[index].expr), !harvest.wrong.empty()};
+  const SearchResult searched = search(rule, oracle, seeds, budget);
+  GuardResult result{to_string(rule.guards[index].expr), !searched.wrong.empty()};
   if (result.needed) {
-    result.reason = harvest.wrong.front().finding.verdict.reason;
-  } else if (harvest.cases > 0) {
+    result.reason = searched.wrong.front().finding.verdict.reason;
+  } else if (searched.cases > 0) {
     result.reason =
-        fmt::format("redundant, it seems: {} cases that it refuses are right", harvest.cases);
-    if (harvest.imprecise > 0)
-      result.reason += fmt::format(", and {} imprecise", harvest.imprecise);
+        fmt::format("redundant, it seems: {} cases that it refuses are right", searched.cases);
+    if (searched.imprecise > 0)
+      result.reason += fmt::format(", and {} imprecise", searched.imprecise);
   } else {
     result.reason = "implied by the rest, or beyond the fuzzer: " +
-                    chief_refusal(harvest.refusals, harvest.tried);
+                    chief_refusal(searched.refusals, searched.tried);
   }
   return result;
 }
 
 FuzzResult fuzz_rule(const RuleDefinition& rule, const FuzzOptions& options) {
   constexpr size_t kFailures = 40;
-  Examiner examiner(rule, demands_of(rule));
-  std::vector<Sketch> seeds = sketched_examples(rule);
+  Oracle oracle(rule, demands_of(rule));
+  std::vector<TestCase> seeds = example_cases(rule);
   const Clock::time_point start = Clock::now();
-  Budget budget = budget_for(rule.name, options);
+  SearchBudget budget = budget_for(rule.name, options);
   budget.failures = kFailures;
-  const Harvest harvest = search(rule, examiner, seeds, budget);
+  const SearchResult searched = search(rule, oracle, seeds, budget);
   FuzzResult result{.name = rule.name,
                     .pack = rule.pack,
                     .move = rule.move,
                     .file = rule.at.source->name(),
-                    .cases = harvest.cases,
-                    .tried = harvest.tried,
-                    .imprecise = harvest.imprecise,
+                    .cases = searched.cases,
+                    .tried = searched.tried,
+                    .imprecise = searched.imprecise,
                     .seconds = seconds_since(start),
                     .tolerance = rule.tolerance,
-                    .coverage = harvest.coverage,
-                    .refusals = harvest.refusals};
-  if (harvest.repeats > 0)
-    result.reason = fmt::format("{} cases differ from others only in values", harvest.repeats);
-  if (harvest.tags == harvest.cases) result.reason = "it only tags a node, which changes no value";
-  if (!harvest.wrong.empty()) {
-    const Failure least = shrink(harvest.wrong, examiner, budget.seed);
-    result.counterexample = to_counterexample(least.sketch, examiner.functions(),
+                    .coverage = searched.coverage,
+                    .refusals = searched.refusals};
+  if (searched.repeats > 0)
+    result.reason = fmt::format("{} cases differ from others only in values", searched.repeats);
+  if (searched.tags == searched.cases)
+    result.reason = "it only tags a node, which changes no value";
+  if (!searched.wrong.empty()) {
+    const Failure least = shrink(searched.wrong, oracle, budget.seed);
+    result.counterexample = to_counterexample(least.test_case, oracle.functions(),
                                               *least.finding.after, least.finding.verdict);
-    result.suggestions = suggest_guards(rule, examiner, harvest, budget);
+    result.suggestions = suggest_guards(rule, oracle, searched, budget);
   } else if (options.guards) {
-    seeds.insert(seeds.end(), harvest.right.begin(), harvest.right.end());
+    seeds.insert(seeds.end(), searched.right.begin(), searched.right.end());
     for (size_t i = 0; i < rule.guards.size(); ++i)
       result.guards.push_back(drop_guard(rule, i, seeds, options));
   }

@@ -5,7 +5,7 @@
 namespace tenon::fuzzer {
 
 struct Ranks {
-  int64_t least = 0, most = Dice::kMaxRank;
+  int64_t least = 0, most = BiasedRandom::kMaxRank;
 };
 
 /// How to draw operands and attributes for an op that would seldom accept blind draws. A hint need

@@ -8,91 +8,95 @@
 namespace tenon::fuzzer {
 namespace {
 
-Leaf& any_leaf(Sketch& sketch, Dice& dice) {
+Leaf& any_leaf(TestCase& test_case, BiasedRandom& random) {
   Leaf* leaf = nullptr;
   for (int tries = 0; tries < 4 && (!leaf || leaf->literal); ++tries)
-    leaf = &sketch.leaves[dice.index(sketch.leaves.size())];
+    leaf = &test_case.leaves[random.index(test_case.leaves.size())];
   return *leaf;
 }
 
-Step& any_step(Sketch& sketch, Dice& dice) { return sketch.steps[dice.index(sketch.steps.size())]; }
+Step& any_step(TestCase& test_case, BiasedRandom& random) {
+  return test_case.steps[random.index(test_case.steps.size())];
+}
 
-void nudge(Shape& numbers, Dice& dice) {
+void nudge(Shape& numbers, BiasedRandom& random) {
   if (numbers.empty()) return;
-  int64_t& number = numbers[dice.index(numbers.size())];
+  int64_t& number = numbers[random.index(numbers.size())];
   const int64_t near = std::clamp<int64_t>(number, -1000, 1000);
-  switch (dice.integer(0, 5)) {
-    case 0: std::swap(number, numbers[dice.index(numbers.size())]); break;
-    case 1: number = dice.integer(-1, 1); break;
-    case 2: number = near - dice.integer(1, Dice::kMaxRank); break;
-    default: number = near + dice.one_of({-1, 1});
+  switch (random.integer(0, 5)) {
+    case 0: std::swap(number, numbers[random.index(numbers.size())]); break;
+    case 1: number = random.integer(-1, 1); break;
+    case 2: number = near - random.integer(1, BiasedRandom::kMaxRank); break;
+    default: number = near + random.one_of({-1, 1});
   }
 }
 
-void redraw_values(Sketch& sketch, Dice& dice) {
-  Leaf& leaf = any_leaf(sketch, dice);
+void redraw_values(TestCase& test_case, BiasedRandom& random) {
+  Leaf& leaf = any_leaf(test_case, random);
   const DType dtype = leaf.data.dtype();
   const Shape shape = leaf.data.shape();
-  if (leaf.structural && is_integer(dtype) && dice.chance(0.5)) {
+  if (leaf.structural && is_integer(dtype) && random.chance(0.5)) {
     Shape numbers = leaf.data.to_ints();
-    nudge(numbers, dice);
+    nudge(numbers, random);
     leaf.data = Tensor::from_ints(dtype, shape, numbers);
   } else if (leaf.structural || leaf.literal) {
     leaf.open = true;
   } else {
-    leaf.data = leaf.constant ? dice.constant(dtype, shape) : dice.sample(dtype, shape);
+    leaf.data = leaf.constant ? random.constant(dtype, shape) : random.sample(dtype, shape);
   }
 }
 
-void reopen_leaf(Sketch& sketch, Dice& dice) { any_leaf(sketch, dice).open = true; }
+void reopen_leaf(TestCase& test_case, BiasedRandom& random) {
+  any_leaf(test_case, random).open = true;
+}
 
 /// The same elements along other axes, or with another rank.
-void relayout_leaf(Sketch& sketch, Dice& dice) {
-  Leaf& leaf = any_leaf(sketch, dice);
+void relayout_leaf(TestCase& test_case, BiasedRandom& random) {
+  Leaf& leaf = any_leaf(test_case, random);
   Shape shape = leaf.data.shape();
   if (leaf.literal || leaf.structural) return;
-  const int64_t kind = dice.integer(0, 3);
-  if (shape.empty() || (kind == 0 && std::ssize(shape) < Dice::kMaxRank)) {
-    shape.insert(dice.chance(0.6) ? shape.begin() : shape.end(), 1);
+  const int64_t kind = random.integer(0, 3);
+  if (shape.empty() || (kind == 0 && std::ssize(shape) < BiasedRandom::kMaxRank)) {
+    shape.insert(random.chance(0.6) ? shape.begin() : shape.end(), 1);
   } else if (kind == 1) {
-    dice.shuffle(shape);
+    random.shuffle(shape);
   } else {
-    shape[dice.index(shape.size())] = kind == 2 ? 1 : dice.extent();
+    shape[random.index(shape.size())] = kind == 2 ? 1 : random.extent();
   }
   const bool same_size = element_count(shape) == leaf.data.size();
   leaf.data = same_size ? leaf.data.reshaped(shape) : stretched(leaf.data, shape);
 }
 
-void reopen_attribute(Sketch& sketch, Dice& dice) {
-  Step& step = any_step(sketch, dice);
+void reopen_attribute(TestCase& test_case, BiasedRandom& random) {
+  Step& step = any_step(test_case, random);
   const Schema* schema = find_schema(step.node);
-  if (!schema || schema->attributes.empty() || dice.chance(0.25)) {
+  if (!schema || schema->attributes.empty() || random.chance(0.25)) {
     step.open = true;
   } else {
-    step.reopened = dice.pick(schema->attributes).first;
+    step.reopened = random.pick(schema->attributes).first;
   }
 }
 
-void reopen_step(Sketch& sketch, Dice& dice) {
-  Step& step = any_step(sketch, dice);
+void reopen_step(TestCase& test_case, BiasedRandom& random) {
+  Step& step = any_step(test_case, random);
   step.open = true;
   for (const Wire wire : step.inputs) {
-    if (wire.is_leaf() && wire != step.inputs.front()) sketch.leaves[wire.index].open = true;
+    if (wire.is_leaf() && wire != step.inputs.front()) test_case.leaves[wire.index].open = true;
   }
 }
 
-void resize_everywhere(Sketch& sketch, Dice& dice) {
-  const Shape shape = any_leaf(sketch, dice).data.shape();
+void resize_everywhere(TestCase& test_case, BiasedRandom& random) {
+  const Shape shape = any_leaf(test_case, random).data.shape();
   if (shape.empty()) return;
-  const int64_t from = dice.pick(shape);
+  const int64_t from = random.pick(shape);
   if (from > 1) {
-    const int64_t to = dice.chance(0.04) ? 0 : dice.extent();
-    return change_extent(sketch, from, to, dice.chance(0.5));
+    const int64_t to = random.chance(0.04) ? 0 : random.extent();
+    return change_extent(test_case, from, to, random.chance(0.5));
   }
   // An extent of 1 often broadcasts, so it changes in inputs alone, and along one axis.
   const size_t back = std::ranges::find(shape.rbegin(), shape.rend(), from) - shape.rbegin();
-  const int64_t to = dice.extent();
-  for (Leaf& leaf : sketch.leaves) {
+  const int64_t to = random.extent();
+  for (Leaf& leaf : test_case.leaves) {
     Shape own = leaf.data.shape();
     if (leaf.structural || (leaf.constant && from == 1) || back >= own.size()) continue;
     if (int64_t& extent = own[own.size() - 1 - back]; extent == from) extent = to;
@@ -100,52 +104,55 @@ void resize_everywhere(Sketch& sketch, Dice& dice) {
   }
 }
 
-void retype_everywhere(Sketch& sketch, Dice& dice) {
-  const DType from = any_leaf(sketch, dice).data.dtype();
-  change_dtype(sketch, from, dice.dtype());
+void retype_everywhere(TestCase& test_case, BiasedRandom& random) {
+  const DType from = any_leaf(test_case, random).data.dtype();
+  change_dtype(test_case, from, random.dtype());
 }
 
-void change_rank(Sketch& sketch, Dice& dice) {
+void change_rank(TestCase& test_case, BiasedRandom& random) {
   int64_t rank = 0;
-  for (const Leaf& leaf : sketch.leaves) rank = std::max(rank, leaf.data.rank());
-  if (rank >= Dice::kMaxRank || (rank > 0 && dice.chance(0.4)))
-    return drop_axis(sketch, dice.index(rank));
-  const int64_t extent = dice.integer(1, 3);
-  for (Leaf& leaf : sketch.leaves) {
+  for (const Leaf& leaf : test_case.leaves) rank = std::max(rank, leaf.data.rank());
+  if (rank >= BiasedRandom::kMaxRank || (rank > 0 && random.chance(0.4)))
+    return drop_axis(test_case, random.index(rank));
+  const int64_t extent = random.integer(1, 3);
+  for (Leaf& leaf : test_case.leaves) {
     if (!leaf.is_data_input() || leaf.data.rank() != rank) continue;
-    sketch.shape = leaf.data.shape();
-    sketch.shape.insert(sketch.shape.begin(), extent);
-    leaf.data = dice.sample(leaf.data.dtype(), sketch.shape);
+    test_case.shape = leaf.data.shape();
+    test_case.shape.insert(test_case.shape.begin(), extent);
+    leaf.data = random.sample(leaf.data.dtype(), test_case.shape);
   }
 }
 
-void toggle_constant(Sketch& sketch, Dice& dice) {
-  Leaf& leaf = any_leaf(sketch, dice);
+void toggle_constant(TestCase& test_case, BiasedRandom& random) {
+  Leaf& leaf = any_leaf(test_case, random);
   if (leaf.either) leaf.constant = !leaf.constant;
 }
 
 }  // namespace
 
-void vary_setting(Sketch& sketch, Dice& dice) {
-  sketch.opset = dice.chance(0.75) ? kOpset : static_cast<int>(dice.integer(kOldestOpset, kOpset));
-  sketch.symbols = static_cast<Sketch::Symbols>(dice.integer(0, 2));
+void vary_setting(TestCase& test_case, BiasedRandom& random) {
+  test_case.opset =
+      random.chance(0.75) ? kOpset : static_cast<int>(random.integer(kOldestOpset, kOpset));
+  test_case.symbols = static_cast<TestCase::Symbols>(random.integer(0, 2));
   const uint32_t axes =
-      dice.chance(0.8) ? 0
-                       : dice.one_of<uint32_t>({1, 31, static_cast<uint32_t>(dice.integer(1, 31))});
-  for (Leaf& leaf : sketch.leaves) leaf.symbolic = leaf.constant || dice.chance(0.15) ? 0 : axes;
+      random.chance(0.8)
+          ? 0
+          : random.one_of<uint32_t>({1, 31, static_cast<uint32_t>(random.integer(1, 31))});
+  for (Leaf& leaf : test_case.leaves)
+    leaf.symbolic = leaf.constant || random.chance(0.15) ? 0 : axes;
 }
 
-void mutate(Sketch& sketch, Dice& dice) {
-  constexpr void (*kEdits[])(Sketch&, Dice&) = {
+void mutate(TestCase& test_case, BiasedRandom& random) {
+  constexpr void (*kEdits[])(TestCase&, BiasedRandom&) = {
       redraw_values,     redraw_values,     redraw_values,     reopen_leaf,       reopen_leaf,
       relayout_leaf,     relayout_leaf,     reopen_attribute,  reopen_attribute,  reopen_attribute,
       reopen_step,       resize_everywhere, resize_everywhere, resize_everywhere, change_rank,
       retype_everywhere, toggle_constant,   vary_setting};
-  for (Leaf& leaf : sketch.leaves) leaf.pinned = false;
-  for (Step& step : sketch.steps) step.pinned.clear();
-  if (sketch.leaves.empty()) return reopen_step(sketch, dice);
-  for (int edits = dice.one_of({1, 1, 2, 2, 3, 4}); edits > 0; --edits)
-    dice.pick(kEdits)(sketch, dice);
+  for (Leaf& leaf : test_case.leaves) leaf.pinned = false;
+  for (Step& step : test_case.steps) step.pinned.clear();
+  if (test_case.leaves.empty()) return reopen_step(test_case, random);
+  for (int edits = random.one_of({1, 1, 2, 2, 3, 4}); edits > 0; --edits)
+    random.pick(kEdits)(test_case, random);
 }
 
 }  // namespace tenon::fuzzer

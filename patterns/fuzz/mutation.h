@@ -1,14 +1,14 @@
 #pragma once
 
-#include "patterns/fuzz/dice.h"
-#include "patterns/fuzz/sketch.h"
+#include "patterns/fuzz/biased_random.h"
+#include "patterns/fuzz/test_case.h"
 
 namespace tenon::fuzzer {
 
 /// Draws the opset, and which extents are symbols.
-void vary_setting(Sketch& sketch, Dice& dice);
+void vary_setting(TestCase& test_case, BiasedRandom& random);
 
-/// A few random edits to a sketch that has been fitted.
-void mutate(Sketch& sketch, Dice& dice);
+/// A few random edits to a test case that has been fitted.
+void mutate(TestCase& test_case, BiasedRandom& random);
 
 }  // namespace tenon::fuzzer

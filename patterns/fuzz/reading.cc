@@ -73,16 +73,16 @@ Literals literals_of(const RuleDefinition& rule) {
   return {found.begin(), found.end()};
 }
 
-std::vector<Sketch> sketched_examples(const RuleDefinition& rule) {
-  std::vector<Sketch> sketches;
+std::vector<TestCase> example_cases(const RuleDefinition& rule) {
+  std::vector<TestCase> test_cases;
   for (const Example& example : rule.examples) {
     const Model model = read_example(rule, example.graph);
-    if (std::optional<Sketch> sketch = sketch_of(model.graph)) {
-      sketch->opset = std::min(model.opset(), kOpset);
-      sketches.push_back(std::move(*sketch));
+    if (std::optional<TestCase> test_case = test_case_of(model.graph)) {
+      test_case->opset = std::min(model.opset(), kOpset);
+      test_cases.push_back(std::move(*test_case));
     }
   }
-  return sketches;
+  return test_cases;
 }
 
 }  // namespace tenon::fuzzer

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "patterns/fuzz/dice.h"
-#include "patterns/fuzz/sketch.h"
+#include "patterns/fuzz/biased_random.h"
+#include "patterns/fuzz/test_case.h"
 #include "patterns/yaml/pack.h"
 
 // What can be learnt from the text of a rule.
@@ -13,7 +13,7 @@ Expr spelt_out(const Expr& expr, const Scope& scope);
 /// The numbers in a rule's pattern, guards and rewrite.
 Literals literals_of(const RuleDefinition& rule);
 
-/// Those of its examples that can be sketched, whether it fires on them or not.
-std::vector<Sketch> sketched_examples(const RuleDefinition& rule);
+/// Those of its examples that can be made test cases, whether it fires on them or not.
+std::vector<TestCase> example_cases(const RuleDefinition& rule);
 
 }  // namespace tenon::fuzzer

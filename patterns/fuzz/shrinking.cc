@@ -60,12 +60,12 @@ struct Cost {
 };
 
 Cost cost_of(const Failure& failure) {
-  const Sketch& sketch = failure.sketch;
-  Cost cost{faintness(failure.finding.verdict), std::abs(sketch.opset - kPortableOpset)};
+  const TestCase& test_case = failure.test_case;
+  Cost cost{faintness(failure.finding.verdict), std::abs(test_case.opset - kPortableOpset)};
   const Verdict& verdict = failure.finding.verdict;
   // Wrong values are what would go unnoticed, so they make the better lesson.
   if (verdict.element < 0) cost.structure += 60;
-  for (const Step& step : sketch.steps) {
+  for (const Step& step : test_case.steps) {
     cost.structure += 40 + 10 * std::ssize(step.node.attributes) + std::ssize(step.inputs);
     for (const auto& [name, value] : step.node.attributes) {
       const auto* number = std::get_if<int64_t>(&value);
@@ -74,7 +74,7 @@ Cost cost_of(const Failure& failure) {
     }
     for (const Wire wire : step.inputs) {
       if (!wire.is_leaf()) continue;
-      const Leaf& leaf = sketch.leaves[wire.index];
+      const Leaf& leaf = test_case.leaves[wire.index];
       cost.structure += 4 * leaf.data.size() + 2 * leaf.data.rank() +
                         (leaf.structural ? 0 : oddness(leaf.data.dtype())) +
                         (leaf.data.size() == 0 ? 500 : 0) + (leaf.symbolic.any() ? 100 : 0) +
@@ -87,19 +87,20 @@ Cost cost_of(const Failure& failure) {
 
 class Shrinker {
  public:
-  Shrinker(Failure start, Examiner& examiner, uint64_t seed)
-      : best_(std::move(start)), cost_(cost_of(best_)), examiner_(examiner), dice_(seed, {}) {}
+  Shrinker(Failure start, Oracle& oracle, uint64_t seed)
+      : best_(std::move(start)), cost_(cost_of(best_)), oracle_(oracle), random_(seed, {}) {}
 
   Failure run() {
     constexpr int kRounds = 8, kMutants = 100;
-    attempt([](Sketch&) {});
+    attempt([](TestCase&) {});
     for (int round = 0; round < kRounds; ++round) {
       const Cost before = cost_;
       simplify_setting();
       shrink_shapes();
       drop_options();
-      for (int i = 0; i < kMutants; ++i) attempt([&](Sketch& sketch) { mutate(sketch, dice_); });
-      for (size_t i = 0; i < best_.sketch.leaves.size(); ++i) round_numbers(i);
+      for (int i = 0; i < kMutants; ++i)
+        attempt([&](TestCase& test_case) { mutate(test_case, random_); });
+      for (size_t i = 0; i < best_.test_case.leaves.size(); ++i) round_numbers(i);
       if (cost_ == before) break;
     }
     return std::move(best_);
@@ -108,19 +109,19 @@ class Shrinker {
  private:
   template <class Edit>
   bool attempt(Edit edit) {
-    Sketch sketch = best_.sketch;
-    edit(sketch);
-    return consider(std::move(sketch));
+    TestCase test_case = best_.test_case;
+    edit(test_case);
+    return consider(std::move(test_case));
   }
 
-  bool consider(Sketch sketch) {
+  bool consider(TestCase test_case) {
     poll_interrupt();
-    std::optional<Instance> instance = fit(sketch, examiner_.functions(), dice_);
+    std::optional<Instance> instance = fit(test_case, oracle_.functions(), random_);
     if (!instance) return false;
-    Finding finding = examiner_.examine(sketch, *instance, dice_.bits(), 5);
+    Finding finding = oracle_.judge(test_case, *instance, random_.bits(), 5);
     if (finding.kind != Finding::Kind::wrong) return false;
-    adopt_inputs(sketch, *instance, finding.verdict.inputs);
-    Failure failure{std::move(sketch), std::move(finding)};
+    adopt_inputs(test_case, *instance, finding.verdict.inputs);
+    Failure failure{std::move(test_case), std::move(finding)};
     const Cost cost = cost_of(failure);
     if (cost > cost_) return false;
     best_ = std::move(failure);
@@ -128,42 +129,42 @@ class Shrinker {
   }
 
   /// The values that failed become the samples, where symbols have not changed their shapes.
-  static void adopt_inputs(Sketch& sketch, const Instance& instance,
+  static void adopt_inputs(TestCase& test_case, const Instance& instance,
                            const std::vector<Datum>& inputs) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const auto at = std::ranges::find(instance.leaves, instance.graph.inputs()[i]);
-      Tensor& sample = sketch.leaves[at - instance.leaves.begin()].data;
+      Tensor& sample = test_case.leaves[at - instance.leaves.begin()].data;
       if (const auto& failed = std::get<Tensor>(inputs[i]); failed.shape() == sample.shape())
         sample = failed;
     }
   }
 
   void simplify_setting() {
-    attempt([](Sketch& sketch) {
-      for (Leaf& leaf : sketch.leaves) leaf.symbolic.reset();
+    attempt([](TestCase& test_case) {
+      for (Leaf& leaf : test_case.leaves) leaf.symbolic.reset();
     });
     for (int opset = kPortableOpset; opset < kOpset; ++opset) {
-      if (attempt([&](Sketch& sketch) { sketch.opset = opset; })) break;
+      if (attempt([&](TestCase& test_case) { test_case.opset = opset; })) break;
     }
-    for (size_t i = 0; i < best_.sketch.leaves.size(); ++i) {
-      attempt([&](Sketch& sketch) {
-        Leaf& leaf = sketch.leaves[i];
+    for (size_t i = 0; i < best_.test_case.leaves.size(); ++i) {
+      attempt([&](TestCase& test_case) {
+        Leaf& leaf = test_case.leaves[i];
         leaf.symbolic.reset();
         if (leaf.either) leaf.constant = leaf.structural;
       });
       for (const DType to : {DType::float32, DType::int32}) {
-        const DType from = best_.sketch.leaves[i].data.dtype();
+        const DType from = best_.test_case.leaves[i].data.dtype();
         if (oddness(to) < oddness(from))
-          attempt([&](Sketch& sketch) { change_dtype(sketch, from, to); });
+          attempt([&](TestCase& test_case) { change_dtype(test_case, from, to); });
       }
     }
   }
 
   void shrink_shapes() {
-    for (size_t axis = Dice::kMaxRank + 1; axis-- > 0;)
-      attempt([&](Sketch& sketch) { drop_axis(sketch, axis); });
-    for (size_t i = 0; i < best_.sketch.leaves.size(); ++i) {
-      const auto shape = [&] { return best_.sketch.leaves[i].data.shape(); };
+    for (size_t axis = BiasedRandom::kMaxRank + 1; axis-- > 0;)
+      attempt([&](TestCase& test_case) { drop_axis(test_case, axis); });
+    for (size_t i = 0; i < best_.test_case.leaves.size(); ++i) {
+      const auto shape = [&] { return best_.test_case.leaves[i].data.shape(); };
       for (size_t axis = 0; axis < shape().size(); ++axis) {
         const int64_t from = shape()[axis];
         for (const int64_t to : {int64_t{1}, int64_t{2}, from / 2, from - 1}) {
@@ -175,39 +176,41 @@ class Shrinker {
 
   /// Wherever it occurs; else along that axis of all leaves; else in the one leaf.
   bool shrink_extent(size_t index, size_t axis, int64_t from, int64_t to) {
-    const size_t back = best_.sketch.leaves[index].data.shape().size() - axis;
+    const size_t back = best_.test_case.leaves[index].data.shape().size() - axis;
     const auto resize = [&](Leaf& leaf) {
       Shape shape = leaf.data.shape();
       if (leaf.structural || leaf.literal || back > shape.size()) return;
       if (int64_t& extent = shape[shape.size() - back]; extent == from) extent = to;
       leaf.data = stretched(leaf.data, shape);
     };
-    return attempt([&](Sketch& sketch) { change_extent(sketch, from, to, true); }) ||
-           attempt([&](Sketch& sketch) { std::ranges::for_each(sketch.leaves, resize); }) ||
-           attempt([&](Sketch& sketch) { resize(sketch.leaves[index]); });
+    return attempt([&](TestCase& test_case) { change_extent(test_case, from, to, true); }) ||
+           attempt([&](TestCase& test_case) { std::ranges::for_each(test_case.leaves, resize); }) ||
+           attempt([&](TestCase& test_case) { resize(test_case.leaves[index]); });
   }
 
   void drop_options() {
-    for (size_t i = 0; i < best_.sketch.steps.size(); ++i) {
-      for (const auto& attribute : Attributes(best_.sketch.steps[i].node.attributes))
-        attempt([&](Sketch& sketch) { sketch.steps[i].node.attributes.erase(attribute.first); });
-      if (best_.sketch.steps[i].inputs.size() > 1)
-        attempt([&](Sketch& sketch) { sketch.steps[i].inputs.pop_back(); });
+    for (size_t i = 0; i < best_.test_case.steps.size(); ++i) {
+      for (const auto& attribute : Attributes(best_.test_case.steps[i].node.attributes))
+        attempt([&](TestCase& test_case) {
+          test_case.steps[i].node.attributes.erase(attribute.first);
+        });
+      if (best_.test_case.steps[i].inputs.size() > 1)
+        attempt([&](TestCase& test_case) { test_case.steps[i].inputs.pop_back(); });
     }
   }
 
   void round_numbers(size_t index) {
     constexpr int64_t kOneByOne = 16;
     const auto recompute = [&](const std::function<double(double, int64_t)>& formula) {
-      Sketch sketch = best_.sketch;
-      Tensor& data = sketch.leaves[index].data;
+      TestCase test_case = best_.test_case;
+      Tensor& data = test_case.leaves[index].data;
       std::vector<double> numbers = data.to_doubles();
       for (int64_t i = 0; i < data.size(); ++i) numbers[i] = formula(numbers[i], i);
       const Tensor old =
           std::exchange(data, Tensor::from_doubles(data.dtype(), data.shape(), numbers));
-      return ugliness(data) < ugliness(old) && consider(std::move(sketch));
+      return ugliness(data) < ugliness(old) && consider(std::move(test_case));
     };
-    const Leaf leaf = best_.sketch.leaves[index];
+    const Leaf leaf = best_.test_case.leaves[index];
     if (leaf.literal || leaf.structural || recompute([](double, int64_t) { return 1; })) return;
     recompute([](double, int64_t i) { return static_cast<double>(i % 9 + 1); });
     recompute([](double number, int64_t) { return std::copysign(1, number); });
@@ -222,13 +225,13 @@ class Shrinker {
 
   Failure best_;
   Cost cost_;
-  Examiner& examiner_;
-  Dice dice_;
+  Oracle& oracle_;
+  BiasedRandom random_;
 };
 
-void name_results(const Sketch& sketch, const Instance& instance, Graph& graph) {
-  for (size_t i = 0; i < sketch.steps.size(); ++i)
-    graph.edit(graph[instance.steps[i]].outputs.front()).name = sketch.steps[i].name;
+void name_results(const TestCase& test_case, const Instance& instance, Graph& graph) {
+  for (size_t i = 0; i < test_case.steps.size(); ++i)
+    graph.edit(graph[instance.steps[i]].outputs.front()).name = test_case.steps[i].name;
 }
 
 /// An ill-formed replacement is shrunk without regard to the opset, which may then lack its ops.
@@ -247,19 +250,19 @@ Model model_of(Graph graph, int opset) {
 
 }  // namespace
 
-Failure shrink(std::vector<Failure> failures, Examiner& examiner, uint64_t seed) {
+Failure shrink(std::vector<Failure> failures, Oracle& oracle, uint64_t seed) {
   constexpr size_t kStarts = 3;
   std::ranges::stable_sort(failures, {}, cost_of);
   failures.resize(std::min(failures.size(), kStarts));
-  for (Failure& failure : failures) failure = Shrinker(std::move(failure), examiner, seed).run();
+  for (Failure& failure : failures) failure = Shrinker(std::move(failure), oracle, seed).run();
   return *std::ranges::min_element(failures, {}, cost_of);
 }
 
-Counterexample to_counterexample(Sketch sketch, const Functions& functions, const Graph& after,
+Counterexample to_counterexample(TestCase test_case, const Functions& functions, const Graph& after,
                                  const Verdict& verdict) {
-  Dice unused(0, {});  // nothing is open
-  const Instance instance = fit(sketch, functions, unused).value();
-  const int opset = opset_with_ops_of(after, sketch.opset);
+  BiasedRandom unused(0, {});  // nothing is open
+  const Instance instance = fit(test_case, functions, unused).value();
+  const int opset = opset_with_ops_of(after, test_case.opset);
   Counterexample result{.reason = verdict.reason,
                         .before = model_of(instance.graph, opset),
                         .after = model_of(after, opset),
@@ -267,7 +270,7 @@ Counterexample to_counterexample(Sketch sketch, const Functions& functions, cons
                         .actual = verdict.actual,
                         .element = verdict.element};
   Graph &was = result.before.graph, &now = result.after.graph;
-  name_results(sketch, instance, was);
+  name_results(test_case, instance, was);
   for (size_t i = 0; i < verdict.inputs.size(); ++i) {
     std::string name = was[was.inputs()[i]].name;
     if (name.empty() || result.inputs.contains(name))

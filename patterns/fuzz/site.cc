@@ -23,10 +23,10 @@ Shape joint_shape(Shape a, Shape b) {
 
 }  // namespace
 
-Site::Site(Sketch& sketch, size_t step, const Instance& instance, Dice& dice)
-    : dice(dice),
-      sketch_(sketch),
-      step_(sketch.steps[step]),
+Site::Site(TestCase& test_case, size_t step, const Instance& instance, BiasedRandom& random)
+    : random(random),
+      test_case_(test_case),
+      step_(test_case.steps[step]),
       instance_(instance),
       schema_(find_schema(step_.node)) {}
 
@@ -53,7 +53,7 @@ void Site::choose_remaining_operands() {
       const Leaf* leaf = open_leaf(i);
       if (!leaf || leaf->constant != constants) continue;
       join(!joint ? data(i)
-                  : operand(i, !constants && dice.chance(0.4) ? *joint : dice.partner(*joint)));
+                  : operand(i, !constants && random.chance(0.4) ? *joint : random.partner(*joint)));
     }
   }
 }
@@ -63,21 +63,21 @@ void Site::choose_attribute(const std::string& name, const AttributeSchema& sche
   const bool names_dtype = name == "to" || name == "dtype" || name == "output_datatype";
   std::optional<Attribute> value;
   if (name == "axis") {
-    value = dice.axis(std::ssize(known(0).value_or(Shape())));
+    value = random.axis(std::ssize(known(0).value_or(Shape())));
   } else if (names_dtype) {
     const DType dtype =
-        dice.chance(0.2) ? sketch_.dtype : dice.dtype(schema_->outputs[0].allowed[0]);
+        random.chance(0.2) ? test_case_.dtype : random.dtype(schema_->outputs[0].allowed[0]);
     value = static_cast<int64_t>(dtype);
   } else if (name == "stash_type") {
     value = static_cast<int64_t>(DType::float32);
   } else if (name == "epsilon") {
-    value = dice.one_of({1e-5F, 1e-12F, 1e-3F, 0.1F, 1.0F});
+    value = random.one_of({1e-5F, 1e-12F, 1e-3F, 0.1F, 1.0F});
   } else if (schema.kind == Kind::real) {
-    value = static_cast<float>(dice.chance(0.5) ? dice.special() : dice.uniform(-1, 3));
+    value = static_cast<float>(random.chance(0.5) ? random.special() : random.uniform(-1, 3));
   } else if (schema.kind == Kind::integer && (schema.fallback || schema.required)) {
-    value = dice.integer(0, 1) + int64_t{schema.required};
+    value = random.integer(0, 1) + int64_t{schema.required};
   }
-  decide(name, schema.required || dice.chance(0.5) ? value : std::nullopt);
+  decide(name, schema.required || random.chance(0.5) ? value : std::nullopt);
 }
 
 void Site::choose_declared_attributes() {
@@ -86,25 +86,25 @@ void Site::choose_declared_attributes() {
     const std::string& name = function->parameters[i];
     const auto fallback = function->defaults.find(name);
     if (fallback == function->defaults.end()) {
-      set(name, static_cast<float>(dice.special()));
+      set(name, static_cast<float>(random.special()));
     } else if (std::holds_alternative<float>(fallback->second)) {
-      offer(name, static_cast<float>(dice.special()));
+      offer(name, static_cast<float>(random.special()));
     } else if (std::holds_alternative<int64_t>(fallback->second)) {
-      offer(name, dice.integer(-1, 2));
+      offer(name, random.integer(-1, 2));
     }
   }
 }
 
 Leaf* Site::open_leaf(size_t i) const {
   if (!has(i) || !step_.inputs[i].is_leaf()) return nullptr;
-  Leaf& leaf = sketch_.leaves[step_.inputs[i].index];
+  Leaf& leaf = test_case_.leaves[step_.inputs[i].index];
   return leaf.open ? &leaf : nullptr;
 }
 
 std::optional<Shape> Site::known(size_t i) const {
   if (!has(i) || open_leaf(i)) return std::nullopt;
   const Wire wire = step_.inputs[i];
-  if (wire.is_leaf()) return sketch_.leaves[wire.index].data.shape();
+  if (wire.is_leaf()) return test_case_.leaves[wire.index].data.shape();
   Shape shape;
   for (const Dim& extent : instance_.graph[instance_[wire]].type.shape.value_or(Dims()))
     shape.push_back(extent.as_number().value_or(1));
@@ -114,7 +114,7 @@ std::optional<Shape> Site::known(size_t i) const {
 DType Site::dtype_of(size_t i) const {
   if (!has(i) || open_leaf(i)) return DType::undefined;
   const Wire wire = step_.inputs[i];
-  return wire.is_leaf() ? sketch_.leaves[wire.index].data.dtype()
+  return wire.is_leaf() ? test_case_.leaves[wire.index].data.dtype()
                         : instance_.graph[instance_[wire]].type.dtype;
 }
 
@@ -126,26 +126,26 @@ DType Site::choose_dtype(size_t i) {
     if (peer && peer->type_variable == parameter->type_variable && is_computable(dtype_of(other)))
       return dtype_of(other);
   }
-  DType wish = sketch_.dtype;
-  if (constraint && !constraint->dtypes.empty()) wish = dice.pick(constraint->dtypes);
+  DType wish = test_case_.dtype;
+  if (constraint && !constraint->dtypes.empty()) wish = random.pick(constraint->dtypes);
   if (!is_computable(wish)) wish = DType::float32;
-  if (!parameter || (parameter->allows(wish) && (i == 0 || constraint || dice.chance(0.85))))
+  if (!parameter || (parameter->allows(wish) && (i == 0 || constraint || random.chance(0.85))))
     return wish;
-  const DType drawn = dice.dtype(parameter->allowed.front());
+  const DType drawn = random.dtype(parameter->allowed.front());
   return drawn == DType::undefined ? wish : drawn;
 }
 
 Tensor Site::literal_for(const PatternNode& literal, DType dtype) {
   constexpr double kRounding = 1e-5;  // a tolerance up to this is for how exporters round
-  if (literal.tolerance <= kRounding || dice.chance(0.7)) return literal.value.cast(dtype);
+  if (literal.tolerance <= kRounding || random.chance(0.7)) return literal.value.cast(dtype);
   std::vector<double> elements = literal.value.to_doubles();
-  for (double& element : elements) element *= 1 + literal.tolerance * dice.one_of({-0.9, 0.9});
+  for (double& element : elements) element *= 1 + literal.tolerance * random.one_of({-0.9, 0.9});
   return Tensor::from_doubles(dtype, literal.value.shape(), elements);
 }
 
 void Site::fill(size_t i, const Tensor& data, bool structural) {
   Leaf& leaf = *open_leaf(i);
-  if (structural && leaf.either && !leaf.data) leaf.constant = dice.chance(0.7);
+  if (structural && leaf.either && !leaf.data) leaf.constant = random.chance(0.7);
   leaf.data = leaf.literal ? literal_for(*leaf.literal, data.dtype()) : data;
   leaf.structural = structural;
   leaf.open = false;
@@ -153,11 +153,12 @@ void Site::fill(size_t i, const Tensor& data, bool structural) {
 
 Shape Site::data(size_t i) {
   const Ranks ranks = hint_for(step_.node).ranks;
-  Shape shape = sketch_.shape;
+  Shape shape = test_case_.shape;
   if (const Leaf* leaf = open_leaf(i)) {
     const bool fits = std::ssize(shape) >= ranks.least && std::ssize(shape) <= ranks.most;
     // A leaf that has data was reopened because it did not do.
-    if (!fits || dice.chance(leaf->data ? 0.5 : 0.1)) shape = dice.shape(ranks.least, ranks.most);
+    if (!fits || random.chance(leaf->data ? 0.5 : 0.1))
+      shape = random.shape(ranks.least, ranks.most);
   }
   shape = operand(i, std::move(shape));
   if (std::ssize(shape) < ranks.least) shape.resize(ranks.least, 1);
@@ -170,7 +171,7 @@ Shape Site::operand(size_t i, Shape shape, DType dtype) {
   if (!leaf) return known(i).value_or(shape);
   if (leaf->constraint && leaf->constraint->extents) {
     const auto& extents = *leaf->constraint->extents;
-    shape.resize(extents.size(), dice.extent());
+    shape.resize(extents.size(), random.extent());
     for (size_t axis = 0; axis < shape.size(); ++axis)
       shape[axis] = extents[axis].value_or(shape[axis]);
   }
@@ -178,8 +179,8 @@ Shape Site::operand(size_t i, Shape shape, DType dtype) {
   if (dtype == DType::undefined) dtype = choose_dtype(i);
   fill(i,
        leaf->data && leaf->data.size() > 0 ? stretched(leaf->data, shape).cast(dtype)
-       : leaf->constant                    ? dice.constant(dtype, shape)
-                                           : dice.sample(dtype, shape),
+       : leaf->constant                    ? random.constant(dtype, shape)
+                                           : random.sample(dtype, shape),
        false);
   return *known(i);
 }
@@ -201,13 +202,13 @@ Shape Site::numbers(size_t i, Shape numbers, const std::optional<Shape>& shape) 
       return &other < parameter && other.type_variable == parameter->type_variable;
     };
     if (parameter && parameter->allows(DType::int64) &&
-        std::ranges::none_of(schema_->inputs, is_peer) && dice.chance(0.8))
+        std::ranges::none_of(schema_->inputs, is_peer) && random.chance(0.8))
       dtype = DType::int64;
     fill(i, Tensor::from_ints(dtype, shape.value_or(Shape{std::ssize(numbers)}), numbers), true);
   }
   if (!has(i) || !step_.inputs[i].is_leaf()) return numbers;
   // Another step may have chosen it, for another purpose.
-  const Tensor& held = sketch_.leaves[step_.inputs[i].index].data;
+  const Tensor& held = test_case_.leaves[step_.inputs[i].index].data;
   return is_integer(held.dtype()) ? held.to_ints() : numbers;
 }
 
@@ -219,11 +220,11 @@ void Site::reals(size_t i, const std::vector<double>& numbers, const std::option
 
 void Site::indices(size_t i, const Shape& shape, int64_t extent) {
   Shape positions(element_count(shape));
-  const int64_t lowest = dice.chance(0.3) ? -extent : 0;
-  const bool consecutive = dice.chance(0.3);
-  int64_t next = dice.chance(0.5) ? 0 : dice.integer(lowest, std::max<int64_t>(extent - 1, 0));
+  const int64_t lowest = random.chance(0.3) ? -extent : 0;
+  const bool consecutive = random.chance(0.3);
+  int64_t next = random.chance(0.5) ? 0 : random.integer(lowest, std::max<int64_t>(extent - 1, 0));
   for (int64_t& position : positions) {
-    if (extent > 0) position = consecutive ? next++ % extent : dice.integer(lowest, extent - 1);
+    if (extent > 0) position = consecutive ? next++ % extent : random.integer(lowest, extent - 1);
   }
   numbers(i, std::move(positions), shape);
 }
@@ -250,12 +251,12 @@ int64_t Site::default_integer(const std::string& name) const {
 }
 
 bool Site::flag(const std::string& name) {
-  return offer(name, dice.one_of<int64_t>({0, 1, 1 - default_integer(name)}),
+  return offer(name, random.one_of<int64_t>({0, 1, 1 - default_integer(name)}),
                default_integer(name)) != 0;
 }
 
 std::string Site::word(const std::string& name, std::initializer_list<const char*> default_first) {
-  return offer<std::string>(name, dice.pick(default_first), *default_first.begin());
+  return offer<std::string>(name, random.pick(default_first), *default_first.begin());
 }
 
 size_t Site::axis(size_t rank) {
@@ -263,7 +264,7 @@ size_t Site::axis(size_t rank) {
   const int64_t fallback = default_integer("axis");
   const bool needed = schema_->attributes.at("axis").required || fallback >= count;
   const int64_t axis =
-      needed ? set("axis", dice.axis(count)) : offer("axis", dice.axis(count), fallback);
+      needed ? set("axis", random.axis(count)) : offer("axis", random.axis(count), fallback);
   return count == 0 ? 0 : (axis % count + count) % count;
 }
 

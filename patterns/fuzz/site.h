@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/ops/schema.h"
-#include "patterns/fuzz/dice.h"
-#include "patterns/fuzz/sketch.h"
+#include "patterns/fuzz/biased_random.h"
+#include "patterns/fuzz/test_case.h"
 
 namespace tenon::fuzzer {
 
@@ -10,9 +10,9 @@ namespace tenon::fuzzer {
 /// counts only where the choice is still open, and gives what holds afterwards.
 class Site {
  public:
-  Site(Sketch& sketch, size_t step, const Instance& instance, Dice& dice);
+  Site(TestCase& test_case, size_t step, const Instance& instance, BiasedRandom& random);
 
-  Dice& dice;
+  BiasedRandom& random;
 
   /// Runs the op's hint, and chooses what that leaves open from the op's signature.
   void choose();
@@ -43,7 +43,7 @@ class Site {
   /// Leaves it out half of the time, and it then means `fallback`.
   template <class T>
   T offer(const std::string& name, T value, T fallback = {}) {
-    decide(name, dice.chance(0.5) ? std::optional<Attribute>(std::move(value)) : std::nullopt);
+    decide(name, random.chance(0.5) ? std::optional<Attribute>(std::move(value)) : std::nullopt);
     return get(name, std::move(fallback));
   }
   void omit(const std::string& name) { decide(name, std::nullopt); }
@@ -74,7 +74,7 @@ class Site {
   Tensor literal_for(const PatternNode& literal, DType dtype);
   void fill(size_t i, const Tensor& data, bool structural);
 
-  Sketch& sketch_;
+  TestCase& test_case_;
   Step& step_;
   const Instance& instance_;
   const Schema* schema_;

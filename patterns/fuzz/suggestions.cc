@@ -76,8 +76,8 @@ std::vector<std::string> vocabulary(const Scope& scope) {
 /// Guesses a guard from the cases that it knows, fuzzes the guess, and learns from its failures.
 class Adviser {
  public:
-  Adviser(const RuleDefinition& rule, Examiner& examiner, const Budget& budget)
-      : rule_(rule), examiner_(examiner), budget_(budget) {
+  Adviser(const RuleDefinition& rule, Oracle& oracle, const SearchBudget& budget)
+      : rule_(rule), oracle_(oracle), budget_(budget) {
     for (const std::string& text : vocabulary(*rule.scope)) {
       try {
         candidates_.push_back({compiled(text)});
@@ -86,16 +86,16 @@ class Adviser {
     }
   }
 
-  std::vector<Suggestion> run(const Harvest& harvest) {
+  std::vector<Suggestion> run(const SearchResult& searched) {
     constexpr int kGuesses = 8;
     constexpr size_t kEnough = 2;
-    for (const Sketch& sketch : harvest.right) learn(sketch, right_);
-    for (const Failure& failure : harvest.wrong) learn(failure.sketch, wrong_);
+    for (const TestCase& test_case : searched.right) learn(test_case, right_);
+    for (const Failure& failure : searched.wrong) learn(failure.test_case, wrong_);
     std::vector<Suggestion> suggestions;
     for (int i = 0; i < kGuesses && suggestions.size() < kEnough; ++i) {
       const std::optional<Guess> guess = best_guess();
       if (!guess) break;
-      if (!survives(guess->text, harvest.right)) continue;
+      if (!survives(guess->text, searched.right)) continue;
       shown_.push_back(guess->kept);
       suggestions.push_back({guess->text, static_cast<double>(guess->kept.count()) /
                                               static_cast<double>(right_.count())});
@@ -121,12 +121,12 @@ class Adviser {
     return {std::move(expr), std::move(code)};
   }
 
-  void learn(Sketch sketch, Holds& side) {
-    Dice unused(0, {});
-    std::optional<Instance> instance = fit(sketch, examiner_.functions(), unused);
+  void learn(TestCase test_case, Holds& side) {
+    BiasedRandom unused(0, {});
+    std::optional<Instance> instance = fit(test_case, oracle_.functions(), unused);
     if (!instance || witnesses_ == kMaxWitnesses) return;
     // Where several matches meet the rule's own guards, a guard must refuse them all.
-    examiner_.examine(sketch, *instance, 0, 1, [&](Context& context, const auto& unmet) {
+    oracle_.judge(test_case, *instance, 0, 1, [&](Context& context, const auto& unmet) {
       for (Candidate& candidate : candidates_) {
         try {
           if (unmet.empty() && !candidate.broken && holds(candidate.clause, context))
@@ -163,20 +163,20 @@ class Adviser {
     return best.text.empty() ? std::nullopt : std::optional(best);
   }
 
-  bool survives(const std::string& text, const std::vector<Sketch>& seeds) {
+  bool survives(const std::string& text, const std::vector<TestCase>& seeds) {
     tried_.insert(text);
-    std::vector<Demand> demands = examiner_.demands();
+    std::vector<Demand> demands = oracle_.demands();
     demands.push_back({compiled(text)});
-    Examiner guarded(rule_, std::move(demands));
-    const Harvest harvest =
+    Oracle guarded(rule_, std::move(demands));
+    const SearchResult searched =
         search(rule_, guarded, seeds, {budget_.cases, budget_.seed + 1, budget_.deadline, 12});
-    for (const Failure& failure : harvest.wrong) learn(failure.sketch, wrong_);
-    return harvest.wrong.empty() && harvest.cases >= std::min(budget_.cases, kEnoughCases);
+    for (const Failure& failure : searched.wrong) learn(failure.test_case, wrong_);
+    return searched.wrong.empty() && searched.cases >= std::min(budget_.cases, kEnoughCases);
   }
 
   const RuleDefinition& rule_;
-  Examiner& examiner_;
-  const Budget& budget_;
+  Oracle& oracle_;
+  const SearchBudget& budget_;
   std::vector<Candidate> candidates_;
   size_t witnesses_ = 0;
   Holds right_, wrong_;
@@ -186,9 +186,9 @@ class Adviser {
 
 }  // namespace
 
-std::vector<Suggestion> suggest_guards(const RuleDefinition& rule, Examiner& examiner,
-                                       const Harvest& harvest, const Budget& budget) {
-  return Adviser(rule, examiner, budget).run(harvest);
+std::vector<Suggestion> suggest_guards(const RuleDefinition& rule, Oracle& oracle,
+                                       const SearchResult& searched, const SearchBudget& budget) {
+  return Adviser(rule, oracle, budget).run(searched);
 }
 
 }  // namespace tenon::fuzzer

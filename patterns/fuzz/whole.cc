@@ -15,20 +15,20 @@
 namespace tenon::fuzzer {
 namespace {
 
-Wire any_result(const Sketch& sketch, Dice& dice) {
-  return {static_cast<int>(dice.index(sketch.steps.size())), 0};
+Wire any_result(const TestCase& test_case, BiasedRandom& random) {
+  return {static_cast<int>(random.index(test_case.steps.size())), 0};
 }
 
 /// Appends `scion`. With `joined`, one of its inputs becomes a result of `stock`.
-void graft(Sketch& stock, Sketch scion, bool joined, Dice& dice) {
+void graft(TestCase& stock, TestCase scion, bool joined, BiasedRandom& random) {
   const auto leaves = static_cast<int>(stock.leaves.size()),
              steps = static_cast<int>(stock.steps.size());
   const auto first_input = std::ranges::find_if(scion.leaves, &Leaf::is_data_input);
   const Wire socket = {.index = static_cast<int>(first_input - scion.leaves.begin())};
-  const Wire plug = dice.chance(0.75) ? stock.outputs.back() : any_result(stock, dice);
+  const Wire plug = random.chance(0.75) ? stock.outputs.back() : any_result(stock, random);
   joined &= socket.index < std::ssize(scion.leaves);
   if (joined) change_dtype(scion, scion.leaves[socket.index].data.dtype(), stock.dtype);
-  if (joined && dice.chance(0.8)) std::erase(stock.outputs, plug);
+  if (joined && random.chance(0.8)) std::erase(stock.outputs, plug);
   const auto moved = [&](Wire wire) -> Wire {
     if (wire.is_omitted()) return wire;
     if (joined && wire == socket) return plug;
@@ -44,20 +44,20 @@ void graft(Sketch& stock, Sketch scion, bool joined, Dice& dice) {
 }
 
 /// What a match must survive in a real model.
-void entangle(Sketch& sketch, Dice& dice) {
-  const Wire inner = any_result(sketch, dice);
-  Step twin = sketch.steps[inner.step];
-  switch (dice.integer(0, 5)) {
+void entangle(TestCase& test_case, BiasedRandom& random) {
+  const Wire inner = any_result(test_case, random);
+  Step twin = test_case.steps[inner.step];
+  switch (random.integer(0, 5)) {
     case 0:  // an intermediate output
-      if (std::ranges::count(sketch.outputs, inner) == 0) sketch.outputs.push_back(inner);
+      if (std::ranges::count(test_case.outputs, inner) == 0) test_case.outputs.push_back(inner);
       break;
     case 1:  // an outside user
-      sketch.outputs.push_back(sketch.add(Step{{"Equal"}, {inner, inner}}));
+      test_case.outputs.push_back(test_case.add(Step{{"Equal"}, {inner, inner}}));
       break;
     case 2:  // shared weights
       if (twin.inputs.empty()) break;
-      twin.inputs.front() = sketch.add(Step{{"Neg"}, {twin.inputs.front()}});
-      sketch.outputs.push_back(sketch.add(std::move(twin)));
+      twin.inputs.front() = test_case.add(Step{{"Neg"}, {twin.inputs.front()}});
+      test_case.outputs.push_back(test_case.add(std::move(twin)));
       break;
     default: break;
   }
@@ -65,8 +65,8 @@ void entangle(Sketch& sketch, Dice& dice) {
 
 class PackSearch {
  public:
-  PackSearch(const std::shared_ptr<const Pack>& pack, const Budget& budget)
-      : budget_(budget), rules_(to_rule_set({pack})), dice_(budget.seed, {}) {
+  PackSearch(const std::shared_ptr<const Pack>& pack, const SearchBudget& budget)
+      : budget_(budget), rules_(to_rule_set({pack})), random_(budget.seed, {}) {
     for (const auto& part : with_includes({pack})) {
       for (const RuleDefinition* rule : part->all_rules()) collect_matches(*rule);
     }
@@ -78,9 +78,9 @@ class PackSearch {
            result_.tried < kTriesPerCase * budget_.cases && Clock::now() < budget_.deadline) {
       poll_interrupt();
       ++result_.tried;
-      Sketch sketch = compose();
-      if (const std::optional<Instance> instance = fit(sketch, rules_.ops, dice_))
-        judge(sketch, *instance);
+      TestCase test_case = compose();
+      if (const std::optional<Instance> instance = fit(test_case, rules_.ops, random_))
+        judge(test_case, *instance);
     }
     return std::move(result_);
   }
@@ -91,66 +91,67 @@ class PackSearch {
     constexpr int64_t kEach = 30;
     std::vector<Demand> demands = demands_of(rule);
     for (const CompiledExpr& clause : rule.worth) demands.push_back({clause});
-    Examiner examiner(rule, std::move(demands));
-    Harvest harvest = search(rule, examiner, sketched_examples(rule),
-                             {kEach, mix(budget_.seed, rule.name), budget_.deadline});
-    for (Failure& failure : harvest.wrong) harvest.right.push_back(std::move(failure.sketch));
-    for (Sketch& sketch : harvest.right) {
-      for (Step& step : sketch.steps) {
+    Oracle oracle(rule, std::move(demands));
+    SearchResult searched = search(rule, oracle, example_cases(rule),
+                                   {kEach, mix(budget_.seed, rule.name), budget_.deadline});
+    for (Failure& failure : searched.wrong) searched.right.push_back(std::move(failure.test_case));
+    for (TestCase& test_case : searched.right) {
+      for (Step& step : test_case.steps) {
         step.node.tagged = false;
         step.name.clear();
       }
-      for (Leaf& leaf : sketch.leaves) {
+      for (Leaf& leaf : test_case.leaves) {
         leaf.name = leaf.constant ? "c" : "x";
         leaf.pinned = false;
       }
-      matches_.push_back(std::move(sketch));
+      matches_.push_back(std::move(test_case));
     }
   }
 
-  Sketch compose() {
-    const auto any_match = [&] { return matches_[dice_.index(matches_.size())]; };
-    Sketch sketch = any_match();
-    for (int64_t more = dice_.integer(0, 4); more > 0; --more) {
-      Sketch grown = sketch;
-      graft(grown, any_match(), dice_.chance(0.95), dice_);
-      entangle(grown, dice_);
-      if (fit(grown, rules_.ops, dice_)) sketch = std::move(grown);
+  TestCase compose() {
+    const auto any_match = [&] { return matches_[random_.index(matches_.size())]; };
+    TestCase test_case = any_match();
+    for (int64_t more = random_.integer(0, 4); more > 0; --more) {
+      TestCase grown = test_case;
+      graft(grown, any_match(), random_.chance(0.95), random_);
+      entangle(grown, random_);
+      if (fit(grown, rules_.ops, random_)) test_case = std::move(grown);
     }
-    entangle(sketch, dice_);
-    return sketch;
+    entangle(test_case, random_);
+    return test_case;
   }
 
-  void judge(const Sketch& sketch, const Instance& instance) {
-    Model model{instance.graph, {{"", sketch.opset}}};
-    const uint64_t seed = dice_.bits();
-    if (!compare(sketch, instance, instance.graph, 0, seed, 1).passed()) {
+  void judge(const TestCase& test_case, const Instance& instance) {
+    Model model{instance.graph, {{"", test_case.opset}}};
+    const uint64_t seed = random_.bits();
+    if (!compare(test_case, instance, instance.graph, 0, seed, 1).passed()) {
       ++result_.refusals["the original gives no evidence"];
       return;
     }
     Verdict verdict;
     try {
       require_moves_to_leave_no_trace(model);
-      verdict = optimize(sketch, instance, model, seed);
+      verdict = optimize(test_case, instance, model, seed);
     } catch (const Error& error) {
-      verdict = {Verdict::Outcome::different, error.what(), 0, 1, instance.samples(sketch)};
+      verdict = {Verdict::Outcome::different, error.what(), 0, 1, instance.samples(test_case)};
     }
-    if (verdict.failed() && is_rounding_of_constants(verdict, sketch))
+    if (verdict.failed() && is_rounding_of_constants(verdict, test_case))
       verdict.outcome = Verdict::Outcome::imprecise;
     if (verdict.outcome == Verdict::Outcome::different)
-      result_.counterexample = to_counterexample(sketch, rules_.ops, model.graph, verdict);
+      result_.counterexample = to_counterexample(test_case, rules_.ops, model.graph, verdict);
     result_.imprecise += verdict.outcome == Verdict::Outcome::imprecise ? 1 : 0;
     result_.cases += verdict.passed() ? 1 : 0;
   }
 
   /// Throws Error if a property other than equivalence fails.
-  Verdict optimize(const Sketch& sketch, const Instance& instance, Model& model, uint64_t seed) {
+  Verdict optimize(const TestCase& test_case, const Instance& instance, Model& model,
+                   uint64_t seed) {
     const RewriteReport report = rewrite(model, rules_, {.seed = seed});
     if (!report.unsettled.empty()) fail("{}", report.unsettled);
     for (const Event& event : report.problems) {
       if (event.attempt.status == Attempt::Status::rejected &&
           event.attempt.verdict.outcome != Verdict::Outcome::imprecise &&
-          !is_rounding_of_constants(event.attempt.verdict, sketch))
+          !is_rounding_of_constants(event.attempt.verdict, test_case))
         fail("{} was rejected at {}: {}", event.rule, event.attempt.place, event.attempt.reason);
     }
     if (const auto defect = find_defect(model.graph)) fail("the result is invalid: {}", *defect);
@@ -161,7 +162,7 @@ class PackSearch {
     for (const auto& [rule, tally] : report.rules) ++result_.coverage["rule"][rule];
     // Whether a rewrite can be checked, or is precise enough, depends on the draws.
     if (report.problems.empty()) require_fixed_point(model, seed);
-    return compare(sketch, instance, model.graph, report.tolerance, seed, 2);
+    return compare(test_case, instance, model.graph, report.tolerance, seed, 2);
   }
 
   void require_fixed_point(const Model& model, uint64_t seed) const {
@@ -183,16 +184,16 @@ class PackSearch {
     }
   }
 
-  const Budget& budget_;
+  const SearchBudget& budget_;
   RuleSet rules_;
-  Dice dice_;
-  std::vector<Sketch> matches_;
+  BiasedRandom random_;
+  std::vector<TestCase> matches_;
   FuzzResult result_;
 };
 
 }  // namespace
 
-FuzzResult fuzz_whole(const std::shared_ptr<const Pack>& pack, const Budget& budget) {
+FuzzResult fuzz_whole(const std::shared_ptr<const Pack>& pack, const SearchBudget& budget) {
   return PackSearch(pack, budget).run();
 }
 

@@ -4,9 +4,9 @@
 
 #include "engine/graph/footprint.h"
 #include "engine/support/error.h"
+#include "patterns/match/index_keys.h"
 #include "patterns/match/matcher.h"
 #include "patterns/match/pattern_node.h"
-#include "patterns/match/trails.h"
 
 namespace tenon {
 namespace {
@@ -52,7 +52,7 @@ std::vector<Replacement> build_if_closed(const Match& match, const MultiCallback
 }  // namespace
 
 Rule make_rule(std::string name, std::vector<Pattern> roots, MultiCallback callback) {
-  Rule rule{.name = name, .trails = trails_of(roots)};
+  Rule rule{.name = name, .index_keys = index_keys_of(roots)};
   const auto matcher = std::make_shared<const Matcher>(std::move(roots));
   rule.reach = matcher->reach();
   rule.propose = [name = std::move(name), matcher, callback = std::move(callback)](

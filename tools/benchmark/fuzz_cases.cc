@@ -4,22 +4,22 @@
 #include "engine/formats/model_file.h"
 #include "engine/formats/npz.h"
 #include "engine/rewrite/driver.h"
-#include "patterns/fuzz/campaign.h"
 #include "patterns/fuzz/fitting.h"
+#include "patterns/fuzz/rule_search.h"
 #include "patterns/yaml/library.h"
 
 namespace tenon::fuzzer {
 namespace {
 
-void write_case(RuleDefinition rule, const Sketch& sketch, const Instance& instance,
+void write_case(RuleDefinition rule, const TestCase& test_case, const Instance& instance,
                 const std::filesystem::path& folder) {
-  const Model before{instance.graph, {{"", sketch.opset}}};
+  const Model before{instance.graph, {{"", test_case.opset}}};
   Model after = before;
   rule.worth.clear();
   if (rewrite(after, {{to_rule(rule)}}, {.passes = false, .max_rewrites = 1}).applied() == 0)
     return;
   NamedTensors inputs;
-  const std::vector<Datum> samples = instance.samples(sketch);
+  const std::vector<Datum> samples = instance.samples(test_case);
   for (size_t i = 0; i < samples.size(); ++i) {
     inputs[before.graph[before.graph.inputs()[i]].name] = std::get<Tensor>(samples[i]);
   }
@@ -30,13 +30,13 @@ void write_case(RuleDefinition rule, const Sketch& sketch, const Instance& insta
 }
 
 void write_cases(const Pack& pack, const std::filesystem::path& folder) {
-  Dice dice(0, {});
+  BiasedRandom random(0, {});
   int count = 0;
   for (const RuleDefinition& rule : pack.rules) {
-    Examiner examiner(rule, demands_of(rule));
-    for (Sketch& sketch : search(rule, examiner, {}, {.cases = 100, .seed = 0}).right) {
-      if (const auto instance = fit(sketch, examiner.functions(), dice)) {
-        write_case(rule, sketch, *instance, folder / std::to_string(count++));
+    Oracle oracle(rule, demands_of(rule));
+    for (TestCase& test_case : search(rule, oracle, {}, {.cases = 100, .seed = 0}).right) {
+      if (const auto instance = fit(test_case, oracle.functions(), random)) {
+        write_case(rule, test_case, *instance, folder / std::to_string(count++));
       }
     }
   }

@@ -2,7 +2,7 @@
 
 #include "engine/ops/validity.h"
 #include "engine/optimize/optimize.h"
-#include "engine/rewrite/clues.h"
+#include "engine/rewrite/key_parts.h"
 #include "engine/rewrite/rule_index.h"
 #include "engine/support/random.h"
 #include "kernels/threads.h"
@@ -87,12 +87,12 @@ TEST_CASE("the index lets a scalar through however its dtype rounds it") {
   Random random(1);
   for (int trial = 0; trial < 2000; ++trial) {
     const double number = std::exp2(random.uniform(-20, 20)), tolerance = random.uniform(0, 0.003);
-    const std::set<std::string> clues = scalar_clues(number, tolerance);
+    const std::set<std::string> parts = scalar_key_parts(number, tolerance);
     for (const DType dtype : {DType::bfloat16, DType::float16, DType::float32}) {
       const double rounded = Tensor::scalar(dtype, number).at(0);
       const double found = rounded * (1 + random.uniform(-tolerance, tolerance));
       CAPTURE(number, found);
-      REQUIRE((clues.empty() || clues.contains(scalar_clue(found))));
+      REQUIRE((parts.empty() || parts.contains(scalar_key_part(found))));
     }
   }
 }

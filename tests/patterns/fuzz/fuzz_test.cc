@@ -10,7 +10,7 @@
 #include "engine/ops/schema.h"
 #include "engine/support/interrupt.h"
 #include "patterns/fuzz/fitting.h"
-#include "patterns/fuzz/sketch.h"
+#include "patterns/fuzz/test_case.h"
 #include "patterns/yaml/library.h"
 #include "tests/catch.h"
 #include "tests/engine/graphs.h"
@@ -84,12 +84,12 @@ TEST_CASE("cases are generated for the ops that the interpreter runs") {
 }
 
 TEST_CASE("no edit blows a tensor up") {
-  fuzzer::Sketch sketch;
-  sketch.add(fuzzer::Leaf{.data = Tensor::zeros(DType::float32, {1, 1, 1, 1})});
-  fuzzer::change_extent(sketch, 1, 1000, false);
-  CHECK(sketch.leaves[0].data.size() == 1);
-  fuzzer::change_extent(sketch, 1, 3, false);
-  CHECK(sketch.leaves[0].data.size() == 81);
+  fuzzer::TestCase test_case;
+  test_case.add(fuzzer::Leaf{.data = Tensor::zeros(DType::float32, {1, 1, 1, 1})});
+  fuzzer::change_extent(test_case, 1, 1000, false);
+  CHECK(test_case.leaves[0].data.size() == 1);
+  fuzzer::change_extent(test_case, 1, 3, false);
+  CHECK(test_case.leaves[0].data.size() == 81);
 }
 
 TEST_CASE("the missing guard is suggested") {
@@ -162,13 +162,13 @@ TEST_CASE("fuzzing can be interrupted, and refuses names and shards that do not 
 }
 
 TEST_CASE("an input that an edit has left infinite is drawn again") {
-  fuzzer::Sketch sketch =
-      fuzzer::sketch_of(model_from("g (float[2] x) => (y) { y = Neg(x) }").graph).value();
-  sketch.leaves[0].data = Tensor::from_doubles(DType::float32, {2}, std::array{1.0, 1e6});
-  fuzzer::change_dtype(sketch, DType::float32, DType::float16);
-  fuzzer::Dice dice(0, {});
-  REQUIRE(fuzzer::fit(sketch, {}, dice).has_value());
-  CHECK(std::isfinite(sketch.leaves[0].data.at(1)));
+  fuzzer::TestCase test_case =
+      fuzzer::test_case_of(model_from("g (float[2] x) => (y) { y = Neg(x) }").graph).value();
+  test_case.leaves[0].data = Tensor::from_doubles(DType::float32, {2}, std::array{1.0, 1e6});
+  fuzzer::change_dtype(test_case, DType::float32, DType::float16);
+  fuzzer::BiasedRandom random(0, {});
+  REQUIRE(fuzzer::fit(test_case, {}, random).has_value());
+  CHECK(std::isfinite(test_case.leaves[0].data.at(1)));
 }
 
 }  // namespace

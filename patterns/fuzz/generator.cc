@@ -1,4 +1,4 @@
-#include "patterns/fuzz/planting.h"
+#include "patterns/fuzz/generator.h"
 
 #include <algorithm>
 #include <bit>
@@ -41,25 +41,25 @@ const std::vector<std::string>& assorted_ops() {
   return ops;
 }
 
-class Planter {
+class Generator {
  public:
-  Planter(const std::vector<Pattern>& roots, const Functions& functions, Dice& dice)
-      : roots_(roots), functions_(functions), dice_(dice) {}
+  Generator(const std::vector<Pattern>& roots, const Functions& functions, BiasedRandom& random)
+      : roots_(roots), functions_(functions), random_(random) {}
 
-  Sketch run() {
+  TestCase run() {
     for (const Pattern& root : roots_) expose(grow(root));
     choose_theme();
-    return std::move(sketch_);
+    return std::move(test_case_);
   }
 
  private:
   Wire grow(const Pattern& pattern) {
     if (const auto known = wires_.find(&*pattern); known != wires_.end()) return known->second;
     const Wire wire = sprout(pattern);
-    if (wire.is_leaf() && sketch_.leaves[wire.index].name.empty())
-      sketch_.leaves[wire.index].name = pattern->name;
-    if (wire.step >= 0 && sketch_.steps[wire.step].name.empty())
-      sketch_.steps[wire.step].name = pattern->name;
+    if (wire.is_leaf() && test_case_.leaves[wire.index].name.empty())
+      test_case_.leaves[wire.index].name = pattern->name;
+    if (wire.step >= 0 && test_case_.steps[wire.step].name.empty())
+      test_case_.steps[wire.step].name = pattern->name;
     return wires_[&*pattern] = wire;
   }
 
@@ -69,16 +69,17 @@ class Planter {
       case PartKind::wildcard: return feed_ ? feed_() : any_value();
       case PartKind::constant:
       case PartKind::input:
-      case PartKind::negation: return impose(pattern, sketch_.add(Leaf{.either = true}));
+      case PartKind::negation: return impose(pattern, test_case_.add(Leaf{.either = true}));
       case PartKind::op: return op(pattern);
       case PartKind::output: return output(grow(children.front()), pattern->output);
-      case PartKind::either: return grow(dice_.pick(children));
+      case PartKind::either: return grow(random_.pick(children));
       case PartKind::both: {
         const bool second_leads = detail_of(children[1]) > detail_of(children[0]);
         return impose(children[second_leads ? 0 : 1], grow(children[second_leads ? 1 : 0]));
       }
       case PartKind::optional_input:
-        if (wires_.contains(&*children.front()) || dice_.chance(0.6)) return grow(children.front());
+        if (wires_.contains(&*children.front()) || random_.chance(0.6))
+          return grow(children.front());
         return wires_[&*children.front()] = {};
       case PartKind::derived: return chain(children[1], grow(children[0]));
       case PartKind::dominates: {
@@ -92,26 +93,26 @@ class Planter {
 
   /// Now and then the same value as another wildcard, or as a node of the match.
   Wire any_value() {
-    if (!sketch_.steps.empty() && dice_.chance(0.04))
-      return {static_cast<int>(dice_.index(sketch_.steps.size())), 0};
-    if (!sketch_.leaves.empty() && dice_.chance(0.04)) {
-      const size_t other = dice_.index(sketch_.leaves.size());
-      if (sketch_.leaves[other].either) return {.index = static_cast<int>(other)};
+    if (!test_case_.steps.empty() && random_.chance(0.04))
+      return {static_cast<int>(random_.index(test_case_.steps.size())), 0};
+    if (!test_case_.leaves.empty() && random_.chance(0.04)) {
+      const size_t other = random_.index(test_case_.leaves.size());
+      if (test_case_.leaves[other].either) return {.index = static_cast<int>(other)};
     }
-    const bool constant = dice_.chance(sketch_.leaves.empty() ? 0.05 : 0.3);
-    return sketch_.add(Leaf{.constant = constant, .either = true});
+    const bool constant = random_.chance(test_case_.leaves.empty() ? 0.05 : 0.3);
+    return test_case_.add(Leaf{.constant = constant, .either = true});
   }
 
   /// Makes a value that is already there meet a pattern, as far as that takes no new nodes.
   Wire impose(const Pattern& pattern, Wire wire) {
     if (wire.is_omitted()) return wire;
     if (pattern->kind == PartKind::tagged) {
-      if (wire.is_leaf()) wire = sketch_.add(Step{{"Neg"}, {wire}});
-      sketch_.steps[wire.step].node.tagged = true;
+      if (wire.is_leaf()) wire = test_case_.add(Step{{"Neg"}, {wire}});
+      test_case_.steps[wire.step].node.tagged = true;
     }
     if (pattern->kind == PartKind::constraint && !pattern->dtypes.empty() && !wire.is_leaf())
-      wished_dtype_ = dice_.pick(pattern->dtypes);
-    if (wire.is_leaf()) impose_on_leaf(*pattern, sketch_.leaves[wire.index]);
+      wished_dtype_ = random_.pick(pattern->dtypes);
+    if (wire.is_leaf()) impose_on_leaf(*pattern, test_case_.leaves[wire.index]);
     wires_.try_emplace(&*pattern, wire);
     const bool wraps = pattern->kind == PartKind::constraint || pattern->kind == PartKind::both;
     for (size_t i = 0; wraps && i < pattern->children.size(); ++i)
@@ -129,20 +130,20 @@ class Planter {
 
   Wire output(Wire first, size_t index) {
     if (first.step < 0) return first;
-    size_t& count = sketch_.steps[first.step].output_count;
+    size_t& count = test_case_.steps[first.step].output_count;
     count = std::max(count, index + 1);
     return {first.step, static_cast<int>(index)};
   }
 
   /// Up to two nodes that match `link`, after `from`.
   Wire chain(const Pattern& link, Wire from) {
-    for (int64_t links = dice_.integer(0, 2); links > 0; --links) {
+    for (int64_t links = random_.integer(0, 2); links > 0; --links) {
       bool used = false;
-      const Assume fed(feed_, Feed([&] {
-                         const bool again = std::exchange(used, true);
-                         return again && dice_.chance(0.7) ? sketch_.add(Leaf{.constant = true})
-                                                           : from;
-                       }));
+      const Assume fed(
+          feed_, Feed([&] {
+            const bool again = std::exchange(used, true);
+            return again && random_.chance(0.7) ? test_case_.add(Leaf{.constant = true}) : from;
+          }));
       const Assume unbound(wires_, Wires());
       from = grow(link);
     }
@@ -154,7 +155,7 @@ class Planter {
         pattern.ops.ops.empty() ? assorted_ops() : pattern.ops.ops;
     const std::string* name = nullptr;
     for (int tries = 0; tries < 20; ++tries) {
-      name = &ops[dice_.index(ops.size())];
+      name = &ops[random_.index(ops.size())];
       const Schema* schema = find_schema(*name);
       if (!schema || ((open_ended || fixed_inputs >= schema->min_inputs) &&
                       (fixed_inputs == 0 || schema->input(fixed_inputs - 1))))
@@ -169,7 +170,7 @@ class Planter {
   std::pair<int64_t, int64_t> arity_of(const NodeInfo& node) const {
     if (const Schema* schema = find_schema(node)) {
       const bool variadic = schema->input(schema->inputs.size()) != nullptr;
-      return {variadic && dice_.chance(0.8) ? 2 : schema->min_inputs,
+      return {variadic && random_.chance(0.8) ? 2 : schema->min_inputs,
               variadic ? 4 : schema->inputs.size()};
     }
     for (const auto& function : functions_) {
@@ -181,7 +182,7 @@ class Planter {
 
   Wire op(const Pattern& pattern) {
     const std::vector<Pattern>& children = pattern->children;
-    if (pattern->ops.skippable && dice_.chance(0.4)) return grow(children.front());
+    if (pattern->ops.skippable && random_.chance(0.4)) return grow(children.front());
     const auto is_list = [](const Pattern& p) { return p->kind == PartKind::repeated_input; };
     const int64_t lists = std::ranges::count_if(children, is_list);
     const int64_t singles = std::ssize(children) - lists;
@@ -195,14 +196,14 @@ class Planter {
       const auto [least, most] = arity_of(step.node);
       const int64_t room = std::max<int64_t>(most - singles, 0) / lists;
       const int64_t fewest = lists > 1 ? 0 : std::clamp<int64_t>(least - singles, 0, room);
-      repeat(child, dice_.integer(fewest, room), step.inputs);
+      repeat(child, random_.integer(fewest, room), step.inputs);
     }
     if (lists == 0 && step.inputs.size() == 2 && has_trait(step.node, Trait::commutative) &&
-        dice_.chance(0.3))
+        random_.chance(0.3))
       std::swap(step.inputs[0], step.inputs[1]);
     wrap_sequences(step);
     step.output_count = count_outputs(step.node);
-    return sketch_.add(std::move(step));
+    return test_case_.add(std::move(step));
   }
 
   void repeat(const Pattern& list, int64_t count, std::vector<Wire>& inputs) {
@@ -231,30 +232,30 @@ class Planter {
         schema->input(0)->allowed.front() != 0)
       return;
     step.inputs.front() =
-        sketch_.add(Step{{"SequenceConstruct"}, {step.inputs.front(), any_value()}});
+        test_case_.add(Step{{"SequenceConstruct"}, {step.inputs.front(), any_value()}});
   }
 
   size_t count_outputs(const NodeInfo& node) {
     const Schema* schema = find_schema(node);
     if (!schema) return 1;
-    if (schema->output(schema->outputs.size())) return dice_.one_of<size_t>({1, 2, 2, 2, 3, 3});
+    if (schema->output(schema->outputs.size())) return random_.one_of<size_t>({1, 2, 2, 2, 3, 3});
     const size_t required =
         std::ranges::count(schema->outputs, Parameter::Arity::single, &Parameter::arity);
-    return required == 0 || dice_.chance(0.08) ? schema->outputs.size() : required;
+    return required == 0 || random_.chance(0.08) ? schema->outputs.size() : required;
   }
 
   /// Makes a root an output of the graph, and mostly the other outputs of its node too.
   void expose(Wire root) {
     if (root.step < 0) return;
-    const size_t count = sketch_.steps[root.step].output_count;
-    const bool copies = has_trait(sketch_.steps[root.step].node, Trait::copies);
-    const bool alone = count > 1 && dice_.chance(0.25);
+    const size_t count = test_case_.steps[root.step].output_count;
+    const bool copies = has_trait(test_case_.steps[root.step].node, Trait::copies);
+    const bool alone = count > 1 && random_.chance(0.25);
     for (size_t i = 0; i < count; ++i) {
       Wire wire = output(root, i);
       if (alone && wire != root) continue;
       // A copy that gives an output its name is never rewritten.
-      if (copies && i == 0) wire = sketch_.add(Step{{"Identity"}, {wire}});
-      if (std::ranges::count(sketch_.outputs, wire) == 0) sketch_.outputs.push_back(wire);
+      if (copies && i == 0) wire = test_case_.add(Step{{"Identity"}, {wire}});
+      if (std::ranges::count(test_case_.outputs, wire) == 0) test_case_.outputs.push_back(wire);
     }
   }
 
@@ -262,7 +263,7 @@ class Planter {
   void choose_theme() {
     Ranks ranks;
     uint32_t dtypes = UINT32_MAX;
-    for (const Step& step : sketch_.steps) {
+    for (const Step& step : test_case_.steps) {
       const Schema* schema = find_schema(step.node);
       if (!schema || schema->inputs.empty()) continue;
       const Ranks own = hint_for(step.node).ranks;
@@ -270,10 +271,10 @@ class Planter {
         ranks = {std::max(ranks.least, own.least), std::min(ranks.most, own.most)};
       const Parameter* data = schema->input(schema->inputs.front().allows(DType::float32) ? 0 : 1);
       const uint32_t common = dtypes & (data ? data : schema->input(0))->allowed.front();
-      if (std::popcount(common) > 1 && dice_.chance(0.95)) dtypes = common;
+      if (std::popcount(common) > 1 && random_.chance(0.95)) dtypes = common;
     }
-    sketch_.shape = dice_.shape(ranks.least, ranks.most);
-    sketch_.dtype = wished_dtype_.value_or(dice_.dtype(dtypes));
+    test_case_.shape = random_.shape(ranks.least, ranks.most);
+    test_case_.dtype = wished_dtype_.value_or(random_.dtype(dtypes));
   }
 
   using Feed = std::function<Wire()>;
@@ -281,8 +282,8 @@ class Planter {
 
   const std::vector<Pattern>& roots_;
   const Functions& functions_;
-  Dice& dice_;
-  Sketch sketch_;
+  BiasedRandom& random_;
+  TestCase test_case_;
   Wires wires_;
   std::map<const PatternNode*, std::vector<Wire>> lists_;
   /// If set, gives the values of wildcards.
@@ -292,8 +293,9 @@ class Planter {
 
 }  // namespace
 
-Sketch plant(const std::vector<Pattern>& roots, const Functions& functions, Dice& dice) {
-  return Planter(roots, functions, dice).run();
+TestCase generate_case(const std::vector<Pattern>& roots, const Functions& functions,
+                       BiasedRandom& random) {
+  return Generator(roots, functions, random).run();
 }
 
 }  // namespace tenon::fuzzer

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/check/verdict.h"
-#include "patterns/fuzz/sketch.h"
+#include "patterns/fuzz/test_case.h"
 #include "patterns/yaml/pack.h"
 
 namespace tenon::fuzzer {
@@ -13,7 +13,7 @@ struct Finding {
     /// By a guard, or by the engine.
     refused,
     /// It fired, but the original gave nothing to compare with.
-    barren,
+    inconclusive,
     /// It only tagged a node, which changes no value.
     tagged,
     right,
@@ -30,7 +30,7 @@ struct Finding {
 };
 
 struct Failure {
-  Sketch sketch;
+  TestCase test_case;
   Finding finding;
 };
 
@@ -41,33 +41,34 @@ struct Demand {
 };
 
 /// Applies a rule, under other demands than its own clauses, and judges the result.
-class Examiner {
+class Oracle {
  public:
   /// Sees each match, and the demands that it does not meet.
   using Observer = std::function<void(Context&, const std::vector<size_t>& unmet)>;
 
-  Examiner(const RuleDefinition& rule, std::vector<Demand> demands);
-  Examiner(const Examiner&) = delete;
-  Examiner& operator=(const Examiner&) = delete;
+  Oracle(const RuleDefinition& rule, std::vector<Demand> demands);
+  Oracle(const Oracle&) = delete;
+  Oracle& operator=(const Oracle&) = delete;
 
   const Functions& functions() const { return functions_; }
   const std::vector<Demand>& demands() const { return demands_; }
 
-  /// Compares on the sketch's samples, and then on `trials` - 1 draws. The instance stays as it is.
-  Finding examine(const Sketch& sketch, Instance& instance, uint64_t seed, int trials,
-                  const Observer& observer = {});
+  /// Compares on the test case's samples, and then on `trials` - 1 draws. The instance stays as it
+  /// is.
+  Finding judge(const TestCase& test_case, Instance& instance, uint64_t seed, int trials,
+                const Observer& observer = {});
 
  private:
   struct Application;
 
   bool meets_demands(Context& context);
-  Application apply(const Sketch& sketch, Instance& instance, bool lenient);
+  Application apply(const TestCase& test_case, Instance& instance, bool lenient);
 
   std::vector<Demand> demands_;
   std::vector<std::string> refusals_;
   Functions functions_;
   Rule rule_;
-  // Of the examination that is under way.
+  // Of the case that is being judged.
   const Observer* observer_ = nullptr;
   Finding* finding_ = nullptr;
 };
@@ -76,10 +77,10 @@ std::vector<Demand> demands_of(const RuleDefinition& rule);
 
 /// Whether no error is more than rounding in sums of the graph's constants, which may have
 /// cancelled as they were folded.
-bool is_rounding_of_constants(const Verdict& verdict, const Sketch& sketch);
+bool is_rounding_of_constants(const Verdict& verdict, const TestCase& test_case);
 
 /// Runs two graphs with the same inputs on the samples, and then on draws of several kinds.
-Verdict compare(const Sketch& sketch, const Instance& before, const Graph& after, double tolerance,
-                uint64_t seed, int trials);
+Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
+                double tolerance, uint64_t seed, int trials);
 
 }  // namespace tenon::fuzzer

@@ -9,11 +9,11 @@ namespace tenon::fuzzer {
 using Literals = std::vector<double>;
 
 /// Random draws that favour what breaks rules in practice.
-class Dice : public Random {
+class BiasedRandom : public Random {
  public:
   static constexpr int64_t kMaxRank = 5;
 
-  Dice(uint64_t seed, Literals literals) : Random(seed), literals_(std::move(literals)) {}
+  BiasedRandom(uint64_t seed, Literals literals) : Random(seed), literals_(std::move(literals)) {}
 
   template <class T>
   T one_of(std::initializer_list<T> choices) {

@@ -2,14 +2,14 @@
 
 #include <chrono>
 
-#include "patterns/fuzz/examiner.h"
 #include "patterns/fuzz/fuzz.h"
+#include "patterns/fuzz/oracle.h"
 
 namespace tenon::fuzzer {
 
 using Clock = std::chrono::steady_clock;
 
-struct Budget {
+struct SearchBudget {
   /// It ends with so many right cases, or after many times as many tries.
   int64_t cases;
   uint64_t seed;
@@ -19,20 +19,20 @@ struct Budget {
 };
 
 /// What a search for wrong cases came to.
-struct Harvest {
+struct SearchResult {
   int64_t tried = 0, cases = 0, imprecise = 0;
   /// Of `cases`, those that differ only in their values, and those that only tagged a node.
   int64_t repeats = 0, tags = 0;
   Coverage coverage;
   std::map<std::string, int64_t> refusals;
   /// A sample of the right cases.
-  std::vector<Sketch> right;
+  std::vector<TestCase> right;
   std::vector<Failure> wrong;
 };
 
-/// Plants the rule's pattern, mutates `seeds` and the cases that came furthest, and steers them all
-/// toward the examiner's demands.
-Harvest search(const RuleDefinition& rule, Examiner& examiner, const std::vector<Sketch>& seeds,
-               const Budget& budget);
+/// Generates cases from the rule's pattern, mutates `seeds` and the cases that came furthest, and
+/// solves each for the oracle's demands.
+SearchResult search(const RuleDefinition& rule, Oracle& oracle, const std::vector<TestCase>& seeds,
+                    const SearchBudget& budget);
 
 }  // namespace tenon::fuzzer

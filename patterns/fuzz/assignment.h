@@ -1,13 +1,13 @@
 #pragma once
 
 #include "patterns/expression/scope.h"
-#include "patterns/fuzz/dice.h"
-#include "patterns/fuzz/sketch.h"
+#include "patterns/fuzz/biased_random.h"
+#include "patterns/fuzz/test_case.h"
 
 namespace tenon::fuzzer {
 
-/// `target RELATION goal`, where a sketch can set the target.
-struct Lever {
+/// `target RELATION goal`, where a test case can set the target.
+struct Assignment {
   enum class Target : uint8_t { attribute, contents, shape, rank, dtype };
 
   Target target;
@@ -21,11 +21,12 @@ struct Lever {
   Code goal;
 
   /// Nothing unless `target` can be set. Throws Error if a name is not in `scope`.
-  static std::optional<Lever> from(const Expr& target, std::string relation, const Expr& goal,
-                                   const Scope& scope);
+  static std::optional<Assignment> from(const Expr& target, std::string relation, const Expr& goal,
+                                        const Scope& scope);
 
-  /// Whether it changed `sketch`, of which `context` sees an earlier `instance`.
-  bool pull(Sketch& sketch, const Instance& instance, Context& context, Dice& dice) const;
+  /// Whether it changed `test_case`, of which `context` sees an earlier `instance`.
+  bool apply(TestCase& test_case, const Instance& instance, Context& context,
+             BiasedRandom& random) const;
 };
 
 }  // namespace tenon::fuzzer

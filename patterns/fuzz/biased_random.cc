@@ -1,4 +1,4 @@
-#include "patterns/fuzz/dice.h"
+#include "patterns/fuzz/biased_random.h"
 
 #include <algorithm>
 #include <cmath>
@@ -21,13 +21,13 @@ Tensor tensor_of_reals(DType dtype, const Shape& shape, std::vector<double> elem
 
 }  // namespace
 
-Shape Dice::integers(size_t count, int64_t low, int64_t high) {
+Shape BiasedRandom::integers(size_t count, int64_t low, int64_t high) {
   Shape numbers(count, integer(low, high));
   if (chance(0.7)) std::ranges::generate(numbers, [&] { return integer(low, high); });
   return numbers;
 }
 
-DType Dice::dtype(uint32_t allowed) {
+DType BiasedRandom::dtype(uint32_t allowed) {
   using enum DType;
   constexpr std::pair<DType, int> kWeights[] = {
       {float32, 50}, {float16, 9}, {float64, 7}, {bfloat16, 1}, {int32, 9},  {int64, 9},  {int8, 3},
@@ -41,7 +41,7 @@ DType Dice::dtype(uint32_t allowed) {
   return chosen;
 }
 
-int64_t Dice::extent() {
+int64_t BiasedRandom::extent() {
   constexpr double kLargest = 1024;
   if (!literals_.empty() && chance(0.02)) {
     const double literal = std::abs(pick(literals_));
@@ -50,7 +50,7 @@ int64_t Dice::extent() {
   return one_of<int64_t>({1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, 6});
 }
 
-int64_t Dice::divisor(int64_t number) {
+int64_t BiasedRandom::divisor(int64_t number) {
   int64_t chosen = 1;
   for (int64_t candidate = 2, found = 1; candidate <= number; ++candidate) {
     if (number % candidate == 0 && integer(1, ++found) == 1) chosen = candidate;
@@ -58,7 +58,7 @@ int64_t Dice::divisor(int64_t number) {
   return chosen;
 }
 
-Shape Dice::shape(int64_t min_rank, int64_t max_rank) {
+Shape BiasedRandom::shape(int64_t min_rank, int64_t max_rank) {
   constexpr int64_t kRoom = 160;
   int64_t rank = one_of<int64_t>({0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 5});
   if (rank < min_rank || rank > max_rank) rank = std::clamp(integer(3, 4), min_rank, max_rank);
@@ -73,7 +73,7 @@ Shape Dice::shape(int64_t min_rank, int64_t max_rank) {
   return extents;
 }
 
-Shape Dice::partner(const Shape& other, bool may_grow) {
+Shape BiasedRandom::partner(const Shape& other, bool may_grow) {
   Shape extents = other;
   const int64_t kind = integer(0, 19);
   if (kind < 4) return extents;
@@ -92,9 +92,9 @@ Shape Dice::partner(const Shape& other, bool may_grow) {
   return extents;
 }
 
-int64_t Dice::axis(int64_t rank) { return rank == 0 ? 0 : integer(-rank, rank - 1); }
+int64_t BiasedRandom::axis(int64_t rank) { return rank == 0 ? 0 : integer(-rank, rank - 1); }
 
-Shape Dice::axes(int64_t rank, int64_t count) {
+Shape BiasedRandom::axes(int64_t rank, int64_t count) {
   Shape chosen(rank);
   std::iota(chosen.rbegin(), chosen.rend(), 0);
   if (chance(0.75)) shuffle(chosen);  // or else the last ones
@@ -105,7 +105,7 @@ Shape Dice::axes(int64_t rank, int64_t count) {
   return chosen;
 }
 
-Shape Dice::permutation(int64_t rank) {
+Shape BiasedRandom::permutation(int64_t rank) {
   Shape order(rank);
   std::iota(order.begin(), order.end(), 0);
   const int64_t kind = integer(0, 9);
@@ -118,7 +118,7 @@ Shape Dice::permutation(int64_t rank) {
   return order;
 }
 
-double Dice::special() {
+double BiasedRandom::special() {
   const double base = !literals_.empty() && chance(0.5)
                           ? pick(literals_)
                           : one_of({0.0, 0.0, 1.0, 1.0, 1.0, -1.0, 2.0, 0.5, 3.0, -2.0, 6.0});
@@ -128,14 +128,14 @@ double Dice::special() {
   return base + one_of({-offset, offset});
 }
 
-Tensor Dice::sample(DType dtype, const Shape& shape) {
+Tensor BiasedRandom::sample(DType dtype, const Shape& shape) {
   std::vector<double> elements(element_count(shape));
   const double spread = is_float(dtype) ? one_of({1.0, 3.0, 8.0}) : 9;
   for (double& element : elements) element = uniform(-spread, spread);
   return tensor_of_reals(dtype, shape, std::move(elements));
 }
 
-Tensor Dice::constant(DType dtype, const Shape& shape) {
+Tensor BiasedRandom::constant(DType dtype, const Shape& shape) {
   std::vector<double> elements(element_count(shape));
   const auto fill = [&](double low, double high) {
     for (double& element : elements) element = uniform(low, high);

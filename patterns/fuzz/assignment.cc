@@ -1,4 +1,4 @@
-#include "patterns/fuzz/lever.h"
+#include "patterns/fuzz/assignment.h"
 
 #include <algorithm>
 #include <cmath>
@@ -30,49 +30,56 @@ Shape to_integers(const Numbers& numbers) {
   return Tensor::from_doubles(DType::int64, {std::ssize(numbers)}, numbers).to_ints();
 }
 
-/// One pull of one lever.
-class Pull {
+/// Carries out one assignment.
+class Assigner {
  public:
-  Pull(const Lever& lever, Sketch& sketch, const Instance& instance, Context& context, Dice& dice)
-      : lever_(lever), sketch_(sketch), instance_(instance), context_(context), dice_(dice) {}
+  Assigner(const Assignment& assignment, TestCase& test_case, const Instance& instance,
+           Context& context, BiasedRandom& random)
+      : assignment_(assignment),
+        test_case_(test_case),
+        instance_(instance),
+        context_(context),
+        random_(random) {}
 
   bool run() {
-    const Term owner = evaluate(lever_.owner, context_);
-    goal_ = evaluate(lever_.goal, context_);
-    if (lever_.relation == "in") {
+    const Term owner = evaluate(assignment_.owner, context_);
+    goal_ = evaluate(assignment_.goal, context_);
+    if (assignment_.relation == "in") {
       const List choices = context_.items(goal_).value_or(List());
       if (choices.empty()) return false;
-      goal_ = dice_.pick(choices);
+      goal_ = random_.pick(choices);
     }
     const auto* value = owner.as<GraphValue>();
     if (!value) return false;
-    if (lever_.target == Lever::Target::attribute) return set_attribute(value->node);
-    if (lever_.target == Lever::Target::dtype) return set_dtype(context_.dtype(owner));
+    if (assignment_.target == Assignment::Target::attribute) return set_attribute(value->node);
+    if (assignment_.target == Assignment::Target::dtype) return set_dtype(context_.dtype(owner));
     const size_t index = std::ranges::find(instance_.leaves, value->id) - instance_.leaves.begin();
-    if (index == sketch_.leaves.size()) return set_extents_of_result(value->id);
-    Leaf& leaf = sketch_.leaves[index];
+    if (index == test_case_.leaves.size()) return set_extents_of_result(value->id);
+    Leaf& leaf = test_case_.leaves[index];
     if (leaf.literal) return false;
-    const bool changed = lever_.target == Lever::Target::contents ? set_contents(leaf)
-                         : lever_.target == Lever::Target::shape  ? set_shape(leaf)
-                                                                  : set_rank(leaf);
+    const bool changed = assignment_.target == Assignment::Target::contents ? set_contents(leaf)
+                         : assignment_.target == Assignment::Target::shape  ? set_shape(leaf)
+                                                                            : set_rank(leaf);
     leaf.pinned |= changed;
     return changed;
   }
 
  private:
-  bool wants_equality() const { return lever_.relation == "==" || lever_.relation == "in"; }
+  bool wants_equality() const {
+    return assignment_.relation == "==" || assignment_.relation == "in";
+  }
 
   /// A number in the wanted relation to `goal`: `number` itself if it is, else its mirror image.
   double related(double number, double goal, bool integral) {
     if (wants_equality()) return goal;
     const double nudge =
-        integral ? 1 : dice_.one_of({1.0, 0.5, 1e-2}) * std::max(1.0, std::abs(goal));
-    if (lever_.relation == "!=")
-      return number == goal ? goal + dice_.one_of({-nudge, nudge}) : number;
-    const double side = lever_.relation.front() == '<' ? -1 : 1;
-    const bool strict = lever_.relation.size() == 1;
+        integral ? 1 : random_.one_of({1.0, 0.5, 1e-2}) * std::max(1.0, std::abs(goal));
+    if (assignment_.relation == "!=")
+      return number == goal ? goal + random_.one_of({-nudge, nudge}) : number;
+    const double side = assignment_.relation.front() == '<' ? -1 : 1;
+    const bool strict = assignment_.relation.size() == 1;
     if ((number - goal) * side > 0) return number;
-    if (!strict && dice_.chance(0.4)) return goal;
+    if (!strict && random_.chance(0.4)) return goal;
     return goal + side * (integral || number == goal ? nudge : std::abs(number - goal));
   }
 
@@ -80,17 +87,18 @@ class Pull {
     Numbers goals, places;
     if (!flatten_numbers(context_, goal_, goals)) return false;
     const bool is_list = context_.plain(goal_).is<List>();
-    if (lever_.positions) {
-      if (!flatten_numbers(context_, evaluate(lever_.positions, context_), places)) return false;
+    if (assignment_.positions) {
+      if (!flatten_numbers(context_, evaluate(assignment_.positions, context_), places))
+        return false;
     } else {
       if (is_list && wants_equality()) numbers.resize(goals.size());
       for (size_t i = 0; i < numbers.size(); ++i) places.push_back(static_cast<double>(i));
     }
     if (goals.empty()) return places.empty();
-    const size_t only = places.empty() ? 0 : dice_.index(places.size());
+    const size_t only = places.empty() ? 0 : random_.index(places.size());
     for (size_t i = 0; i < places.size(); ++i) {
       const auto at = static_cast<size_t>(places[i]);
-      if (at < numbers.size() && (lever_.relation != "!=" || i == only))
+      if (at < numbers.size() && (assignment_.relation != "!=" || i == only))
         numbers[at] = related(numbers[at], goals[i % goals.size()], integral);
     }
     return true;
@@ -99,7 +107,8 @@ class Pull {
   std::optional<Shape> assigned_extents(const Shape& shape) {
     constexpr double kMaxElements = 4096;
     Numbers extents(shape.begin(), shape.end());
-    if (!assign(extents, true) || std::ssize(extents) > Dice::kMaxRank + 1) return std::nullopt;
+    if (!assign(extents, true) || std::ssize(extents) > BiasedRandom::kMaxRank + 1)
+      return std::nullopt;
     double size = 1;
     for (const double extent : extents) size *= extent < 0 ? INFINITY : std::max(extent, 1.0);
     return size <= kMaxElements ? std::optional(to_integers(extents)) : std::nullopt;
@@ -108,20 +117,20 @@ class Pull {
   bool set_attribute(NodeId node) {
     const size_t index = std::ranges::find(instance_.steps, node) - instance_.steps.begin();
     const Schema* schema =
-        index < sketch_.steps.size() ? find_schema(context_.graph[node]) : nullptr;
-    if (!schema || !schema->attributes.contains(lever_.attribute)) return false;
-    Step& step = sketch_.steps[index];
-    const AttributeSchema& declared = schema->attributes.at(lever_.attribute);
-    if (std::ranges::count(step.dictated, lever_.attribute) > 0) return false;
+        index < test_case_.steps.size() ? find_schema(context_.graph[node]) : nullptr;
+    if (!schema || !schema->attributes.contains(assignment_.attribute)) return false;
+    Step& step = test_case_.steps[index];
+    const AttributeSchema& declared = schema->attributes.at(assignment_.attribute);
+    if (std::ranges::count(step.dictated, assignment_.attribute) > 0) return false;
     const std::optional<Attribute> value = attribute_value(node, declared.kind);
     if (!value) {
-      step.reopened = lever_.attribute;
+      step.reopened = assignment_.attribute;
       return true;
     }
-    step.pinned.push_back(lever_.attribute);
-    step.node.attributes.insert_or_assign(lever_.attribute, *value);
+    step.pinned.push_back(assignment_.attribute);
+    step.node.attributes.insert_or_assign(assignment_.attribute, *value);
     const bool may_be_default = declared.fallback ? declared.fallback == value : !declared.required;
-    if (may_be_default && dice_.chance(0.3)) step.node.attributes.erase(lever_.attribute);
+    if (may_be_default && random_.chance(0.3)) step.node.attributes.erase(assignment_.attribute);
     return true;
   }
 
@@ -130,7 +139,7 @@ class Pull {
     if (kind == Kind::string && goal_.is<std::string>() && wants_equality())
       return *goal_.as<std::string>();
     Numbers numbers;
-    const auto now = Call(context_.graph, node).find_attribute(lever_.attribute);
+    const auto now = Call(context_.graph, node).find_attribute(assignment_.attribute);
     if (now) flatten_numbers(context_, to_term(*now), numbers);
     if (kind == Kind::integer || kind == Kind::real) numbers.resize(1);
     if (!assign(numbers, kind != Kind::real) || numbers.empty()) return std::nullopt;
@@ -141,9 +150,9 @@ class Pull {
 
   bool set_dtype(DType from) {
     const auto* name = goal_.as<std::string>();
-    const std::optional<DType> to = name && wants_equality() ? dtype_named(*name) : dice_.dtype();
+    const std::optional<DType> to = name && wants_equality() ? dtype_named(*name) : random_.dtype();
     if (!to || !is_computable(*to)) return false;
-    change_dtype(sketch_, from, *to);
+    change_dtype(test_case_, from, *to);
     return true;
   }
 
@@ -167,12 +176,13 @@ class Pull {
 
   bool set_rank(Leaf& leaf) {
     Numbers rank = {static_cast<double>(leaf.data.rank())};
-    if (!assign(rank, true) || rank.size() != 1 || !(rank[0] >= 0 && rank[0] <= Dice::kMaxRank + 1))
+    if (!assign(rank, true) || rank.size() != 1 ||
+        !(rank[0] >= 0 && rank[0] <= BiasedRandom::kMaxRank + 1))
       return false;
     Shape shape = leaf.data.shape();
     while (std::ssize(shape) > std::llround(rank[0])) shape.erase(shape.begin());
     while (std::ssize(shape) < std::llround(rank[0]))
-      shape.insert(shape.begin(), leaf.constant ? 1 : dice_.integer(1, 3));
+      shape.insert(shape.begin(), leaf.constant ? 1 : random_.integer(1, 3));
     leaf.data = stretched(leaf.data, shape);
     return true;
   }
@@ -180,26 +190,26 @@ class Pull {
   /// A result's extents mostly come from equal ones among the leaves.
   bool set_extents_of_result(ValueId id) {
     const std::optional<Shape> from = context_.graph[id].type.static_shape();
-    if (lever_.target != Lever::Target::shape || !from) return false;
+    if (assignment_.target != Assignment::Target::shape || !from) return false;
     const std::optional<Shape> to = assigned_extents(*from);
     if (!to || to->size() != from->size() || to == from) return false;
     const auto [was, wanted] = std::ranges::mismatch(*from, *to);
-    change_extent(sketch_, *was, *wanted, true);
+    change_extent(test_case_, *was, *wanted, true);
     return true;
   }
 
-  const Lever& lever_;
-  Sketch& sketch_;
+  const Assignment& assignment_;
+  TestCase& test_case_;
   const Instance& instance_;
   Context& context_;
-  Dice& dice_;
+  BiasedRandom& random_;
   Term goal_;
 };
 
 }  // namespace
 
-std::optional<Lever> Lever::from(const Expr& target, std::string relation, const Expr& goal,
-                                 const Scope& scope) {
+std::optional<Assignment> Assignment::from(const Expr& target, std::string relation,
+                                           const Expr& goal, const Scope& scope) {
   using Kind = Expr::Kind;
   static const std::map<std::string, Target, std::less<>> readers = {
       {"shape", Target::shape},     {"rank", Target::rank},     {"dtype", Target::dtype},
@@ -207,8 +217,8 @@ std::optional<Lever> Lever::from(const Expr& target, std::string relation, const
       {"int", Target::contents}};
   const std::vector<Expr>& parts = target.children;
   const auto on = [&](Target what, const Expr& owner, std::string attribute = {}) {
-    return Lever{what,     compile_expression(owner, scope), std::move(attribute), {},
-                 relation, compile_expression(goal, scope)};
+    return Assignment{what,     compile_expression(owner, scope), std::move(attribute), {},
+                      relation, compile_expression(goal, scope)};
   };
   if (target.kind == Kind::name) return on(Target::contents, target);
   if (target.kind == Kind::attribute && parts[0].is(Kind::attribute, "attrs"))
@@ -218,17 +228,18 @@ std::optional<Lever> Lever::from(const Expr& target, std::string relation, const
     return what == Target::contents ? from(parts[1], relation, goal, scope) : on(what, parts[1]);
   }
   if (target.kind != Kind::subscript) return std::nullopt;
-  std::optional<Lever> lever = from(parts[0], relation, goal, scope);
-  if (!lever || lever->positions) return std::nullopt;
+  std::optional<Assignment> assignment = from(parts[0], relation, goal, scope);
+  if (!assignment || assignment->positions) return std::nullopt;
   Expr positions = target;
   positions.children[0] =
       parse_expression(fmt::format("range(len({}))", to_string(parts[0])), target.at);
-  lever->positions = compile_expression(positions, scope);
-  return lever;
+  assignment->positions = compile_expression(positions, scope);
+  return assignment;
 }
 
-bool Lever::pull(Sketch& sketch, const Instance& instance, Context& context, Dice& dice) const {
-  return Pull(*this, sketch, instance, context, dice).run();
+bool Assignment::apply(TestCase& test_case, const Instance& instance, Context& context,
+                       BiasedRandom& random) const {
+  return Assigner(*this, test_case, instance, context, random).run();
 }
 
 }  // namespace tenon::fuzzer

@@ -1,4 +1,4 @@
-#include "patterns/fuzz/sketch.h"
+#include "patterns/fuzz/test_case.h"
 
 #include <algorithm>
 #include <bit>
@@ -51,18 +51,18 @@ Leaf leaf_of(const Value& value, Recipe& recipe) {
 
 }  // namespace
 
-Wire Sketch::add(Leaf leaf) {
+Wire TestCase::add(Leaf leaf) {
   leaves.push_back(std::move(leaf));
   return {.index = static_cast<int>(leaves.size()) - 1};
 }
 
-Wire Sketch::add(Step step) {
+Wire TestCase::add(Step step) {
   steps.push_back(std::move(step));
   return {static_cast<int>(steps.size()) - 1, 0};
 }
 
-Instance::Instance(const Sketch& sketch, const Functions& functions)
-    : leaves(sketch.leaves.size(), ValueId::none), steps(sketch.steps.size(), NodeId::none) {
+Instance::Instance(const TestCase& test_case, const Functions& functions)
+    : leaves(test_case.leaves.size(), ValueId::none), steps(test_case.steps.size(), NodeId::none) {
   for (const auto& function : functions) graph.add_function(function);
 }
 
@@ -71,13 +71,13 @@ ValueId Instance::operator[](Wire wire) const {
   return wire.is_leaf() ? leaves[wire.index] : graph[steps[wire.step]].outputs[wire.index];
 }
 
-std::optional<std::string> Instance::add(const Sketch& sketch, size_t index, bool concrete) {
-  const Step& step = sketch.steps[index];
+std::optional<std::string> Instance::add(const TestCase& test_case, size_t index, bool concrete) {
+  const Step& step = test_case.steps[index];
   std::vector<ValueId> inputs;
   inputs.reserve(step.inputs.size());
   for (const Wire wire : step.inputs) {
     if (wire.is_leaf() && leaves[wire.index] == ValueId::none)
-      leaves[wire.index] = add_leaf(sketch, wire.index, concrete);
+      leaves[wire.index] = add_leaf(test_case, wire.index, concrete);
     inputs.push_back((*this)[wire]);
   }
   while (!inputs.empty() && inputs.back() == ValueId::none) inputs.pop_back();
@@ -85,20 +85,21 @@ std::optional<std::string> Instance::add(const Sketch& sketch, size_t index, boo
   return try_infer_new_node(graph, steps[index]);
 }
 
-ValueId Instance::add_leaf(const Sketch& sketch, size_t index, bool concrete) {
-  const Leaf& leaf = sketch.leaves[index];
+ValueId Instance::add_leaf(const TestCase& test_case, size_t index, bool concrete) {
+  const Leaf& leaf = test_case.leaves[index];
   if (leaf.constant || (concrete && leaf.structural))
     return graph.add_constant(leaf.data, leaf.name);
   if (leaf.structural && leaf.either) {
-    if (const ValueId computed = computed_from_shapes(sketch, leaf.data); computed != ValueId::none)
+    if (const ValueId computed = computed_from_shapes(test_case, leaf.data);
+        computed != ValueId::none)
       return computed;
   }
   Dims dims = to_dims(leaf.data.shape());
   for (size_t axis = 0; !concrete && axis < dims.size(); ++axis) {
     if (!leaf.symbolic[axis] || dims[axis] == 0) continue;
     uint64_t key = dims[axis].number();
-    if (sketch.symbols != Sketch::Symbols::all) key = mix(key, dims.size() - axis);
-    if (sketch.symbols == Sketch::Symbols::none) key = mix(key, index);
+    if (test_case.symbols != TestCase::Symbols::all) key = mix(key, dims.size() - axis);
+    if (test_case.symbols == TestCase::Symbols::none) key = mix(key, index);
     const size_t number = std::ranges::find(symbol_keys_, key) - symbol_keys_.begin();
     if (number == symbol_keys_.size()) symbol_keys_.push_back(key);
     dims[axis] = Dim::symbol(symbol_name(number));
@@ -107,12 +108,12 @@ ValueId Instance::add_leaf(const Sketch& sketch, size_t index, bool concrete) {
 }
 
 /// As exporters do it: each number that is the extent of a symbolic axis is read from that axis.
-ValueId Instance::computed_from_shapes(const Sketch& sketch, const Tensor& numbers) {
+ValueId Instance::computed_from_shapes(const TestCase& test_case, const Tensor& numbers) {
   if (numbers.dtype() != DType::int64 || numbers.rank() != 1) return ValueId::none;
   Builder builder(graph);
   const auto read = [&](int64_t number) {
     for (size_t i = 0; i < leaves.size(); ++i) {
-      const Leaf& leaf = sketch.leaves[i];
+      const Leaf& leaf = test_case.leaves[i];
       for (int64_t axis = 0; leaves[i] != ValueId::none && axis < leaf.data.rank(); ++axis) {
         if (leaf.symbolic[axis] && leaf.data.shape()[axis] == number)
           return builder.op("Gather", {builder.op("Shape", {leaves[i]}), builder.ints({axis})});
@@ -129,22 +130,22 @@ ValueId Instance::computed_from_shapes(const Sketch& sketch, const Tensor& numbe
   return builder.op("Concat", parts, {{"axis", int64_t{0}}});
 }
 
-void Instance::add_outputs(const Sketch& sketch) {
-  for (const Wire wire : sketch.outputs) {
+void Instance::add_outputs(const TestCase& test_case) {
+  for (const Wire wire : test_case.outputs) {
     const size_t count = graph.outputs().size();
     graph.add_output((*this)[wire], {count == 0 ? "out" : fmt::format("out{}", count)});
   }
 }
 
-std::vector<Datum> Instance::samples(const Sketch& sketch) const {
+std::vector<Datum> Instance::samples(const TestCase& test_case) const {
   std::vector<Datum> data;
   for (const ValueId input : graph.inputs())
-    data.emplace_back(sketch.leaves[std::ranges::find(leaves, input) - leaves.begin()].data);
+    data.emplace_back(test_case.leaves[std::ranges::find(leaves, input) - leaves.begin()].data);
   return data;
 }
 
-std::optional<Sketch> sketch_of(const Graph& graph) {
-  Sketch sketch;
+std::optional<TestCase> test_case_of(const Graph& graph) {
+  TestCase test_case;
   std::map<ValueId, Wire> wires = {{ValueId::none, {}}};
   Recipe recipe{.integers = Recipe::Integers::bits};
   for (const NodeId id : order(graph)) {
@@ -160,30 +161,30 @@ std::optional<Sketch> sketch_of(const Graph& graph) {
         const Type& type = graph[input].type;
         if (type.kind != Type::Kind::tensor || !type.shape || !is_computable(type.dtype))
           return std::nullopt;
-        wires[input] = sketch.add(leaf_of(graph[input], recipe));
+        wires[input] = test_case.add(leaf_of(graph[input], recipe));
       }
       step.inputs.push_back(wires[input]);
     }
-    Wire wire = sketch.add(std::move(step));
+    Wire wire = test_case.add(std::move(step));
     for (const ValueId output : node.outputs) wires[output] = {wire.step, wire.index++};
   }
   for (const ValueId output : graph.outputs()) {
-    if (wires.contains(output)) sketch.outputs.push_back(wires[output]);
+    if (wires.contains(output)) test_case.outputs.push_back(wires[output]);
   }
-  if (sketch.leaves.empty() || sketch.outputs.empty()) return std::nullopt;
-  sketch.shape = sketch.leaves.front().data.shape();
-  sketch.dtype = sketch.leaves.front().data.dtype();
-  return sketch;
+  if (test_case.leaves.empty() || test_case.outputs.empty()) return std::nullopt;
+  test_case.shape = test_case.leaves.front().data.shape();
+  test_case.dtype = test_case.leaves.front().data.dtype();
+  return test_case;
 }
 
-uint64_t fingerprint(const Sketch& sketch) {
-  uint64_t hash = sketch.opset;
-  for (const Leaf& leaf : sketch.leaves) {
+uint64_t fingerprint(const TestCase& test_case) {
+  uint64_t hash = test_case.opset;
+  for (const Leaf& leaf : test_case.leaves) {
     hash = mix(mix(hash, index_of(leaf.data.dtype())), leaf.constant ? leaf.data.hash() : 0);
     hash = mix(hash, leaf.symbolic.to_ullong());
     for (const int64_t extent : leaf.data.shape()) hash = mix(hash, extent);
   }
-  for (const Step& step : sketch.steps) {
+  for (const Step& step : test_case.steps) {
     hash = mix(hash, step.node.op);
     for (const Wire wire : step.inputs) hash = mix(mix(hash, wire.step), wire.index);
     for (const auto& [name, value] : step.node.attributes)
@@ -220,13 +221,13 @@ Tensor stretched(const Tensor& tensor, const Shape& shape) {
   return result;
 }
 
-void change_dtype(Sketch& sketch, DType from, DType to) {
-  if (sketch.dtype == from) sketch.dtype = to;
-  for (Leaf& leaf : sketch.leaves) {
+void change_dtype(TestCase& test_case, DType from, DType to) {
+  if (test_case.dtype == from) test_case.dtype = to;
+  for (Leaf& leaf : test_case.leaves) {
     if (leaf.structural || leaf.data.dtype() != from) continue;
     leaf.data = (leaf.literal ? leaf.literal->value : leaf.data).cast(to);
   }
-  for (Step& step : sketch.steps) {
+  for (Step& step : test_case.steps) {
     const auto target = step.node.attributes.find("to");
     if (target != step.node.attributes.end() &&
         target->second == Attribute(static_cast<int64_t>(from)))
@@ -234,9 +235,9 @@ void change_dtype(Sketch& sketch, DType from, DType to) {
   }
 }
 
-void change_extent(Sketch& sketch, int64_t from, int64_t to, bool in_numbers) {
-  std::ranges::replace(sketch.shape, from, to);
-  for (Leaf& leaf : sketch.leaves) {
+void change_extent(TestCase& test_case, int64_t from, int64_t to, bool in_numbers) {
+  std::ranges::replace(test_case.shape, from, to);
+  for (Leaf& leaf : test_case.leaves) {
     Shape shape = leaf.data.shape();
     if (leaf.literal) continue;
     if (!leaf.structural) {
@@ -250,13 +251,13 @@ void change_extent(Sketch& sketch, int64_t from, int64_t to, bool in_numbers) {
   }
 }
 
-void drop_axis(Sketch& sketch, size_t from_end) {
+void drop_axis(TestCase& test_case, size_t from_end) {
   const auto without = [&](Shape shape) {
     if (from_end < shape.size()) shape.erase(shape.end() - 1 - static_cast<int64_t>(from_end));
     return shape;
   };
-  sketch.shape = without(sketch.shape);
-  for (Step& step : sketch.steps) {
+  test_case.shape = without(test_case.shape);
+  for (Step& step : test_case.steps) {
     const auto found = step.node.attributes.find("perm");
     Shape* order =
         found == step.node.attributes.end() ? nullptr : std::get_if<Shape>(&found->second);
@@ -268,7 +269,7 @@ void drop_axis(Sketch& sketch, size_t from_end) {
     order->erase(order->begin() + gone);
     for (int64_t& axis : *order) axis -= axis > gone ? 1 : 0;
   }
-  for (Leaf& leaf : sketch.leaves) {
+  for (Leaf& leaf : test_case.leaves) {
     if (leaf.structural || leaf.literal || from_end >= leaf.data.shape().size()) continue;
     Shape thin = leaf.data.shape();
     thin.end()[-1 - static_cast<int64_t>(from_end)] = 1;

@@ -1,4 +1,4 @@
-#include "patterns/fuzz/examiner.h"
+#include "patterns/fuzz/oracle.h"
 
 #include <algorithm>
 #include <cmath>
@@ -57,23 +57,24 @@ std::optional<Tensor> first_output(const Graph& graph, const std::vector<Datum>&
 
 }  // namespace
 
-Verdict compare(const Sketch& sketch, const Instance& before, const Graph& after, double tolerance,
-                uint64_t seed, int trials) {
+Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
+                double tolerance, uint64_t seed, int trials) {
   constexpr int64_t kMaxElements = 1 << 14;
   constexpr Recipe::Floats kNarrower[] = {Recipe::Floats::positive, Recipe::Floats::fraction,
                                           Recipe::Floats::above_one};
   const Comparison comparison(Region::whole(before.graph), Region::whole(after),
                               {.tolerance = tolerance});
   const Region& region = comparison.before().region();
-  const std::vector<Datum> samples = before.samples(sketch);
+  const std::vector<Datum> samples = before.samples(test_case);
   Comparison::Trial last = comparison.on(samples, seed);
   Verdict verdict = std::move(last.verdict);
   if (samples.empty() || last.obstacle == Comparison::Obstacle::interpreter) return verdict;
 
   std::vector<Datum> structural(samples.size());
-  for (size_t i = 0; i < sketch.leaves.size(); ++i) {
+  for (size_t i = 0; i < test_case.leaves.size(); ++i) {
     const size_t input = std::ranges::find(region.inputs, before.leaves[i]) - region.inputs.begin();
-    if (sketch.leaves[i].structural && input < samples.size()) structural[input] = samples[input];
+    if (test_case.leaves[i].structural && input < samples.size())
+      structural[input] = samples[input];
   }
   const Sampler sampler(region, comparison.profile());
   Random random(seed);
@@ -93,11 +94,11 @@ Verdict compare(const Sketch& sketch, const Instance& before, const Graph& after
   return verdict;
 }
 
-bool is_rounding_of_constants(const Verdict& verdict, const Sketch& sketch) {
+bool is_rounding_of_constants(const Verdict& verdict, const TestCase& test_case) {
   const Tensor &expected = verdict.expected, &actual = verdict.actual;
   if (verdict.element < 0 || !is_float(expected.dtype())) return false;
   double largest = 0;
-  for (const Leaf& leaf : sketch.leaves) {
+  for (const Leaf& leaf : test_case.leaves) {
     if (!leaf.constant || !is_float(leaf.data.dtype())) continue;
     for (const double number : leaf.data.to_doubles())
       largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
@@ -115,7 +116,7 @@ std::vector<Demand> demands_of(const RuleDefinition& rule) {
   return demands;
 }
 
-struct Examiner::Application {
+struct Oracle::Application {
   /// If it took effect.
   std::shared_ptr<Graph> after;
   std::vector<Fold> folds;
@@ -123,7 +124,7 @@ struct Examiner::Application {
   std::string fault;
 };
 
-Examiner::Examiner(const RuleDefinition& rule, std::vector<Demand> demands)
+Oracle::Oracle(const RuleDefinition& rule, std::vector<Demand> demands)
     : demands_(std::move(demands)), functions_(ops_in_sight(rule)) {
   for (const Demand& demand : demands_)
     refusals_.push_back((demand.holds ? "requires: " : "not ") + to_string(demand.clause.expr));
@@ -136,7 +137,7 @@ Examiner::Examiner(const RuleDefinition& rule, std::vector<Demand> demands)
 }
 
 /// Goes on past the first that is unmet, so as to tell a near miss from a far one.
-bool Examiner::meets_demands(Context& context) {
+bool Oracle::meets_demands(Context& context) {
   std::vector<size_t> unmet;
   for (size_t i = 0; i < demands_.size(); ++i) {
     try {
@@ -154,7 +155,7 @@ bool Examiner::meets_demands(Context& context) {
   return unmet.empty();
 }
 
-Examiner::Application Examiner::apply(const Sketch& sketch, Instance& instance, bool lenient) {
+Oracle::Application Oracle::apply(const TestCase& test_case, Instance& instance, bool lenient) {
   using Checking = AttemptOptions::Checking;
   Graph& graph = instance.graph;
   Application result;
@@ -166,7 +167,7 @@ Examiner::Application Examiner::apply(const Sketch& sketch, Instance& instance, 
     };
     const Graph::Transaction undone(graph);
     Attempt made = attempt(graph, {proposal.nodes, build},
-                           {lenient ? Checking::off_and_lenient : Checking::off, sketch.opset});
+                           {lenient ? Checking::off_and_lenient : Checking::off, test_case.opset});
     const bool tags = made.status == Attempt::Status::tagged;
     finding_->kind = tags ? Finding::Kind::tagged : Finding::Kind::refused;
     if (finding_->verdict.reason.empty())
@@ -189,37 +190,37 @@ Examiner::Application Examiner::apply(const Sketch& sketch, Instance& instance, 
   return result;
 }
 
-Finding Examiner::examine(const Sketch& sketch, Instance& instance, uint64_t seed, int trials,
-                          const Observer& observer) {
+Finding Oracle::judge(const TestCase& test_case, Instance& instance, uint64_t seed, int trials,
+                      const Observer& observer) {
   Finding finding;
   const Assume found(finding_, &finding);
   const Assume observed(observer_, &observer);
-  Application made = apply(sketch, instance, false);
+  Application made = apply(test_case, instance, false);
   const std::string fault = made.fault;
-  if (!fault.empty()) made = apply(sketch, instance, true);
+  if (!fault.empty()) made = apply(test_case, instance, true);
   if (!made.after && fault.empty()) return finding;
 
   try {
     if (made.after)
-      finding.verdict = compare(sketch, instance, *made.after, rule_.tolerance, seed, trials);
+      finding.verdict = compare(test_case, instance, *made.after, rule_.tolerance, seed, trials);
   } catch (const Error& error) {
     finding.verdict = {.reason = error.what()};
   }
   if (!fault.empty() &&
       (finding.verdict.outcome != Outcome::different || !finding.verdict.actual)) {
-    const std::vector<Datum> samples = instance.samples(sketch);
+    const std::vector<Datum> samples = instance.samples(test_case);
     const std::optional<Tensor> expected = first_output(instance.graph, samples);
     finding.verdict = {.reason = "the original does not run"};
     if (expected) finding.verdict = {Outcome::different, fault, 0, 1, samples, *expected};
   }
   switch (finding.verdict.outcome) {
     case Outcome::equivalent: finding.kind = Finding::Kind::right; break;
-    case Outcome::unchecked: finding.kind = Finding::Kind::barren; break;
+    case Outcome::unchecked: finding.kind = Finding::Kind::inconclusive; break;
     case Outcome::imprecise: finding.kind = Finding::Kind::imprecise; break;
     case Outcome::different:
       // The engine declines a rewrite whose folded constants underflow enough to matter.
       finding.kind = fault.empty() && (std::ranges::any_of(made.folds, underflows) ||
-                                       is_rounding_of_constants(finding.verdict, sketch))
+                                       is_rounding_of_constants(finding.verdict, test_case))
                          ? Finding::Kind::imprecise
                          : Finding::Kind::wrong;
       finding.after = made.after ? made.after : std::make_shared<Graph>(instance.graph);

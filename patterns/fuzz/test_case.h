@@ -47,15 +47,15 @@ struct Step {
   /// Fitting is to choose all of its attributes, or only the one named.
   bool open = true;
   std::string reopened;
-  /// The attributes that the pattern dictates, and those that steering has chosen.
+  /// The attributes that the pattern dictates, and those that the constraint solver has chosen.
   std::vector<std::string> dictated, pinned;
   /// Of its first result.
   std::string name;
 };
 
-/// A case: a small graph as a plain value. Generating, mutating, steering and shrinking all edit
+/// A small graph as a plain value. Generating, mutating, solving and shrinking all edit
 /// one and leave it to `fit` to fill in what is open and to mend what no longer fits.
-struct Sketch {
+struct TestCase {
   /// Which symbolic axes of equal extent share their symbol.
   enum class Symbols : uint8_t { all, aligned, none };
 
@@ -75,44 +75,45 @@ struct Sketch {
 
 using Functions = std::vector<std::shared_ptr<const Function>>;
 
-/// A sketch as a graph.
+/// A test case as a graph.
 struct Instance {
   Graph graph;
-  /// In step with the sketch's. None for a leaf that nothing uses.
+  /// In step with the test case's. None for a leaf that nothing uses.
   std::vector<ValueId> leaves;
   std::vector<NodeId> steps;
 
-  Instance(const Sketch& sketch, const Functions& functions);
+  Instance(const TestCase& test_case, const Functions& functions);
 
   /// Adds the step's leaves, unless they are there, and then its node, and says why if that is
   /// ill-typed. If `concrete`, all extents are numbers and all structural leaves are constants.
-  [[nodiscard]] std::optional<std::string> add(const Sketch& sketch, size_t step, bool concrete);
-  void add_outputs(const Sketch& sketch);
+  [[nodiscard]] std::optional<std::string> add(const TestCase& test_case, size_t step,
+                                               bool concrete);
+  void add_outputs(const TestCase& test_case);
   ValueId operator[](Wire wire) const;
   /// The leaves' samples, for the inputs of the graph.
-  std::vector<Datum> samples(const Sketch& sketch) const;
+  std::vector<Datum> samples(const TestCase& test_case) const;
 
  private:
-  ValueId add_leaf(const Sketch& sketch, size_t index, bool concrete);
-  ValueId computed_from_shapes(const Sketch& sketch, const Tensor& numbers);
+  ValueId add_leaf(const TestCase& test_case, size_t index, bool concrete);
+  ValueId computed_from_shapes(const TestCase& test_case, const Tensor& numbers);
 
   std::vector<uint64_t> symbol_keys_;
 };
 
 /// Nothing if the graph has bodies, or inputs that are not tensors of known rank.
-std::optional<Sketch> sketch_of(const Graph& graph);
+std::optional<TestCase> test_case_of(const Graph& graph);
 
-/// Equal for sketches that differ in no more than their samples.
-uint64_t fingerprint(const Sketch& sketch);
+/// Equal for test cases that differ in no more than their samples.
+uint64_t fingerprint(const TestCase& test_case);
 
 /// The same elements at the same positions, repeated or cut off to fill `shape`.
 Tensor stretched(const Tensor& tensor, const Shape& shape);
 
 // Edits that keep the leaves in agreement.
-void change_dtype(Sketch& sketch, DType from, DType to);
+void change_dtype(TestCase& test_case, DType from, DType to);
 /// With `in_numbers`, also where structural leaves hold that number.
-void change_extent(Sketch& sketch, int64_t from, int64_t to, bool in_numbers);
+void change_extent(TestCase& test_case, int64_t from, int64_t to, bool in_numbers);
 /// The axis is counted from the end, as broadcasting aligns them.
-void drop_axis(Sketch& sketch, size_t from_end);
+void drop_axis(TestCase& test_case, size_t from_end);
 
 }  // namespace tenon::fuzzer

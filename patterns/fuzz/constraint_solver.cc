@@ -1,9 +1,9 @@
-#include "patterns/fuzz/steering.h"
+#include "patterns/fuzz/constraint_solver.h"
 
 #include <algorithm>
 
 #include "patterns/expression/compiler.h"
-#include "patterns/fuzz/lever.h"
+#include "patterns/fuzz/assignment.h"
 #include "patterns/fuzz/reading.h"
 
 namespace tenon::fuzzer {
@@ -35,17 +35,17 @@ bool quietly(Act act) {
 
 }  // namespace
 
-struct Steering::Comparison {
+struct ConstraintSolver::Comparison {
   /// Whether it is as wanted already.
   Code test;
   bool wanted;
   /// It is one of several ways to meet the demand.
   bool alternative;
-  std::vector<Lever> levers;
+  std::vector<Assignment> assignments;
 };
 
 /// Finds the comparisons that decide a clause.
-class Steering::Finder {
+class ConstraintSolver::Finder {
  public:
   explicit Finder(const Scope& scope) : scope_(scope) {}
 
@@ -86,24 +86,24 @@ class Steering::Finder {
            bool wanted, bool alternative) {
     const Relation* relation = relation_spelt(wanted ? text : relation_spelt(text)->negated);
     Comparison comparison{{}, wanted, alternative};
-    const auto add_lever = [&](const Expr& target, std::string_view how, const Expr& goal) {
+    const auto add_assignment = [&](const Expr& target, std::string_view how, const Expr& goal) {
       quietly([&] {
         comparison.test = compile_expression(test, scope_);
-        std::optional<Lever> lever =
-            Lever::from(target, std::string(how == "not in" ? "!=" : how), goal, scope_);
-        if (lever) comparison.levers.push_back(std::move(*lever));
+        std::optional<Assignment> assignment =
+            Assignment::from(target, std::string(how == "not in" ? "!=" : how), goal, scope_);
+        if (assignment) comparison.assignments.push_back(std::move(*assignment));
         return true;
       });
     };
-    add_lever(left, relation->text, right);
-    if (!relation->mirrored.empty()) add_lever(right, relation->mirrored, left);
-    if (!comparison.levers.empty()) found.push_back(std::move(comparison));
+    add_assignment(left, relation->text, right);
+    if (!relation->mirrored.empty()) add_assignment(right, relation->mirrored, left);
+    if (!comparison.assignments.empty()) found.push_back(std::move(comparison));
   }
 
   const Scope& scope_;
 };
 
-Steering::Steering(const std::vector<Demand>& demands, const Scope& scope) {
+ConstraintSolver::ConstraintSolver(const std::vector<Demand>& demands, const Scope& scope) {
   for (const Demand& demand : demands) {
     Finder finder(scope);
     finder.walk(spelt_out(demand.clause.expr, scope), demand.holds, false);
@@ -111,28 +111,29 @@ Steering::Steering(const std::vector<Demand>& demands, const Scope& scope) {
   }
 }
 
-Steering::~Steering() = default;
+ConstraintSolver::~ConstraintSolver() = default;
 
-std::optional<Sketch> Steering::steer(const Sketch& sketch, const Instance& instance,
-                                      Context& context, const std::vector<size_t>& unmet,
-                                      Dice& dice) const {
-  std::optional<Sketch> steered;
+std::optional<TestCase> ConstraintSolver::solve(const TestCase& test_case, const Instance& instance,
+                                                Context& context, const std::vector<size_t>& unmet,
+                                                BiasedRandom& random) const {
+  std::optional<TestCase> solved;
   bool changed = false;
   for (const size_t demand : unmet) {
     for (const Comparison& comparison : comparisons_[demand]) {
-      if (comparison.alternative && dice.chance(0.5)) continue;
+      if (comparison.alternative && random.chance(0.5)) continue;
       changed |= quietly([&] {
         if ((context.truth(evaluate(comparison.test, context)) == true) == comparison.wanted)
           return false;
-        if (!steered) steered = sketch;
-        const std::vector<Lever>& levers = comparison.levers;
-        const size_t first = dice.index(levers.size());
-        return levers[first].pull(*steered, instance, context, dice) ||
-               (levers.size() > 1 && levers[1 - first].pull(*steered, instance, context, dice));
+        if (!solved) solved = test_case;
+        const std::vector<Assignment>& assignments = comparison.assignments;
+        const size_t first = random.index(assignments.size());
+        return assignments[first].apply(*solved, instance, context, random) ||
+               (assignments.size() > 1 &&
+                assignments[1 - first].apply(*solved, instance, context, random));
       });
     }
   }
-  return changed ? std::move(steered) : std::nullopt;
+  return changed ? std::move(solved) : std::nullopt;
 }
 
 }  // namespace tenon::fuzzer
