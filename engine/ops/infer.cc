@@ -71,6 +71,7 @@ bool learn(Graph& graph, ValueId id, Type learnt) {
 }
 
 /// What a body declares of its inputs' shapes often holds for one iteration only, so it is dropped.
+/// Where an unknown op gives the inputs, their declared ranks count, as do those of its results.
 void infer_body(Graph& graph, BlockId body, const std::vector<Type>& given,
                 const NodeVisitor& prepare) {
   for (size_t i = 0; i < std::min(graph.inputs(body).size(), given.size()); ++i) {
@@ -79,6 +80,13 @@ void infer_body(Graph& graph, BlockId body, const std::vector<Type>& given,
     graph.edit(input).type = {graph[input].type.dtype};
     learn(graph, input, given[i]);
     if (kind != Type::Kind::tensor) graph.edit(input).type.kind = kind;
+  }
+  for (size_t i = given.size(); i < graph.inputs(body).size(); ++i) {
+    std::optional<Dims>& shape = graph.edit(graph.inputs(body)[i]).type.shape;
+    if (!shape) continue;
+    for (Dim& extent : *shape) {
+      if (extent.is_number()) extent = graph.fresh_symbol();
+    }
   }
   infer_types(graph, body, prepare);
 }
@@ -122,8 +130,8 @@ void infer_bodies(Graph& graph, const Call& call, const Node& node, const NodeVi
 }
 
 /// Declared shapes are often stale, as after a batch axis was made dynamic by hand, or hold only
-/// for the input that was traced. So they count, rank and all, only for ops that Tenon does not
-/// know.
+/// for the input that was traced. So no declared extent counts, and a rank only for an op that
+/// Tenon does not know.
 Type with_declared(Type type, const Value& value, bool op_is_known) {
   if (!value.declared) return type;
   const Type& declared = *value.declared;
@@ -131,7 +139,8 @@ Type with_declared(Type type, const Value& value, bool op_is_known) {
     type.dtype = declared.dtype;
     type.kind = declared.kind;
   }
-  if (!op_is_known && !type.shape && type.kind == Type::Kind::tensor) type.shape = declared.shape;
+  if (!op_is_known && !type.shape && type.kind == Type::Kind::tensor && declared.shape)
+    type.shape = Dims(declared.shape->size());
   return type;
 }
 

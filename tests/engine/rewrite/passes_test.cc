@@ -119,6 +119,37 @@ TEST_CASE("a declared rank counts only for an unknown op") {
   CHECK(rank_of("com.example.Op").empty());
 }
 
+TEST_CASE("no declared extent counts for what an unknown op gives") {
+  Model model = model_from(R"(g (float[N,4] x) => (y) <float[1,4] r> {
+    r = com.example.Op(x) y = Shape(r) })");
+  CHECK(optimize(model, {}).is_sound());
+  CHECK(ops_of(model.graph) == "Op Shape");
+  CHECK_THAT(print_model(model), contains("float[1,4] r"));
+
+  CHECK(after_passes(
+            "g (float[N,4] x) => (float[1,4] r, y) { r = com.example.Op(x) y = Shape(r) }") ==
+        "Op Shape");
+  CHECK(after_passes(R"(<ir_version: 10, opset_import: ["" : 18, "local" : 1, "com.example" : 1]>
+    g (float[N,4] x) => (y) { r = local.Wrap(x) y = Shape(r) }
+    <domain: "local", opset_import: ["" : 18, "com.example" : 1]>
+    Wrap (a) => (b) <float[1,4] b> { b = com.example.Op(a) })") == "Wrap Shape");
+}
+
+TEST_CASE("no declared extent counts for the inputs of a body") {
+  Model model = model_from(R"(g (float[N,4] x) => (y) {
+    y = com.example.Repeat(x) <body = b (float[1,4] a) => (int64[2] s) { s = Shape(a) }> })");
+  CHECK(optimize(model, {}).is_sound());
+  CHECK(ops_of(model.graph) == "Shape Repeat");
+  CHECK_THAT(print_model(model), contains("float[1,4] a"));
+
+  CHECK(after_passes(R"(g (float[3,N] x) => (y) {
+    y = Scan <num_scan_inputs = 1, body = b (float[1] a) => (int64[1] s) { s = Shape(a) }> (x) })") ==
+        "Shape Scan");
+  CHECK(after_passes(R"(g (float[N] x) => (last, y) <int64 trips = {2}> {
+    last, y = Loop(trips, "", x) <body = b (int64 i, bool c, float[1] a) =>
+      (bool c, float[1] next, int64[1] s) { next = Neg(a) s = Shape(a) }> })") == "Neg Shape Loop");
+}
+
 TEST_CASE("a fixed shape reaches what branches declare") {
   Model model = model_from(R"(g (float[N] x, bool c) => (y) { y = If(c)
     <then_branch = t () => (float[1] p) { p = Neg(x) }, else_branch = e () => (float[N] q) { q = Abs(x) }> })");
