@@ -44,15 +44,11 @@ void Dim::collect_symbols(std::set<std::string>& names) const {
 }
 
 Dim Dim::substitute(const SymbolSizes& sizes) const {
-  if (terms_ <= kUnknownTerms) return *this;
-  Dim total = number_;
-  for (const polynomial::Term& term : polynomial::variable_terms(*this)) {
-    Dim value = polynomial::saturate(term.coefficient);
-    for (const polynomial::AtomPtr& factor : term.factors)
-      value = value * polynomial::substitute(*factor, sizes);
-    total = total + value;
-  }
-  return total;
+  return polynomial::substitute(*this, [&](const std::string& symbol) -> std::optional<Dim> {
+    const auto found = sizes.find(symbol);
+    if (found == sizes.end()) return std::nullopt;
+    return found->second;
+  });
 }
 
 Dim operator+(const Dim& a, const Dim& b) {

@@ -161,12 +161,14 @@ Dim call(Atom::Kind kind, std::string_view name, Dim a, Dim b, Interval bounds) 
              fmt::format("{}({},{})", name, left, right), bounds, a, b});
 }
 
-Dim substitute(const Atom& atom, const SymbolSizes& sizes) {
+namespace {
+
+Dim substitute_in_atom(const Atom& atom, const SymbolValues& values) {
   if (atom.kind == Atom::Kind::symbol) {
-    const auto found = sizes.find(atom.text);
-    return found == sizes.end() ? of(atom) : Dim(found->second);
+    const std::optional<Dim> value = values(atom.text);
+    return value ? *value : of(atom);
   }
-  const Dim a = atom.a.substitute(sizes), b = atom.b.substitute(sizes);
+  const Dim a = substitute(atom.a, values), b = substitute(atom.b, values);
   switch (atom.kind) {
     case Atom::Kind::floor_div: return floor_div(a, b);
     case Atom::Kind::floor_mod: return floor_mod(a, b);
@@ -174,6 +176,19 @@ Dim substitute(const Atom& atom, const SymbolSizes& sizes) {
     case Atom::Kind::max: return max(a, b);
     default: return broadcast(a, b);
   }
+}
+
+}  // namespace
+
+Dim substitute(const Dim& dim, const SymbolValues& values) {
+  if (dim.is_number() || !dim.is_known()) return dim;
+  Dim total = constant_term(dim);
+  for (const Term& term : variable_terms(dim)) {
+    Dim value = saturate(term.coefficient);
+    for (const AtomPtr& factor : term.factors) value = value * substitute_in_atom(*factor, values);
+    total = total + value;
+  }
+  return total;
 }
 
 Dim add(const Dim& a, const Dim& b) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "engine/graph/dim.h"
@@ -52,7 +53,9 @@ inline Dim number(Wide value) {
 Dim of(Atom atom);
 /// A new atom, `name(a, b)`.
 Dim call(Atom::Kind kind, std::string_view name, Dim a, Dim b, Interval bounds);
-Dim substitute(const Atom& atom, const SymbolSizes& sizes);
+/// Gives nothing for a symbol that is to stay.
+using SymbolValues = std::function<std::optional<Dim>(const std::string&)>;
+Dim substitute(const Dim& dim, const SymbolValues& values);
 
 Dim add(const Dim& a, const Dim& b);
 Dim multiply(const Dim& a, const Dim& b);

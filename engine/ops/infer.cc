@@ -236,6 +236,17 @@ Inferred try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, Tolerate
   return {.misfit = describe(graph, id) + ": " + *misfit};
 }
 
+void forget_results(Graph& graph, NodeId id) {
+  if (!graph[id].alive) return;
+  for (const ValueId output : graph[id].outputs) {
+    Type& type = graph.edit(output).type;
+    type = {.dtype = type.dtype, .kind = type.kind};
+  }
+  for (const BlockId body : graph[id].bodies) {
+    for (const NodeId member : graph[body].members) forget_results(graph, member);
+  }
+}
+
 }  // namespace
 
 bool infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare) {
@@ -258,6 +269,23 @@ void infer_new_node(Graph& graph, NodeId id) {
 
 void infer_types(Graph& graph, BlockId block, const NodeVisitor& prepare) {
   for (const NodeId id : order(graph, block)) infer_node(graph, id, prepare);
+}
+
+void forget_shapes(Graph& graph) {
+  for (const NodeId id : graph[BlockId::main].members) forget_results(graph, id);
+}
+
+void reinfer_types(Graph& graph) {
+  for (const NodeId id : order(graph)) reinfer_node(graph, id);
+}
+
+void reinfer_node(Graph& graph, NodeId id) {
+  forget_results(graph, id);
+  try {
+    infer_node(graph, id);
+  } catch (const Error&) {
+    forget_results(graph, id);
+  }
 }
 
 bool has_references(const NodeInfo& node) {

@@ -19,6 +19,14 @@ std::optional<std::string> try_infer_new_node(Graph& graph, NodeId id);
 /// Infers every node of a block, in order.
 void infer_types(Graph& graph, BlockId block = BlockId::main, const NodeVisitor& prepare = {});
 
+/// Keeps only the dtypes of all computed values, for when the types of the inputs have changed.
+void forget_shapes(Graph& graph);
+/// Forgets the types of all computed values, and infers them from those of the inputs. A node that
+/// does not fit is no error: its results keep only their dtypes.
+void reinfer_types(Graph& graph);
+/// The same for one node and its bodies.
+void reinfer_node(Graph& graph, NodeId id);
+
 /// Whether the node takes attributes from the caller of its function.
 bool has_references(const NodeInfo& node);
 

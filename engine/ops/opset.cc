@@ -1,4 +1,5 @@
 #include "engine/ops/opset.h"
+#include "engine/ops/axis_names.h"
 
 #include <algorithm>
 
@@ -140,15 +141,38 @@ void replace_by_expansion(Graph& graph, NodeId id, int opset) {
   attempt.commit();
 }
 
-}  // namespace
-
-void lift(Graph& graph, bool keep_misfits) {
+void lift_nodes(Graph& graph, bool keep_misfits) {
   for (const NodeId root : order(graph)) {
     try {
       infer_node(graph, root, [&](NodeId id) { lift_node(graph, id); });
     } catch (const InvalidOp&) {
       if (!keep_misfits) throw;
     }
+  }
+}
+
+/// A file may give one name to axes that can never be equal. A function's caller never does.
+bool lift_with_untied_axes(Graph& graph) {
+  const auto is_from_file = [&](ValueId input) { return graph[input].origin != nullptr; };
+  if (std::ranges::none_of(graph.inputs(), is_from_file)) return false;
+  const UntiedAxes untied(graph);
+  if (!untied.any()) return false;
+  forget_shapes(graph);
+  try {
+    lift_nodes(graph, false);
+    return true;
+  } catch (const InvalidOp&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void lift(Graph& graph, bool keep_misfits) {
+  try {
+    lift_nodes(graph, keep_misfits);
+  } catch (const InvalidOp&) {
+    if (!lift_with_untied_axes(graph)) throw;
   }
 }
 
