@@ -44,27 +44,19 @@ void bind_symbols(const Type& type, const Shape& shape, SymbolSizes& sizes) {
   }
 }
 
-void fit_shape(const Value& input, const Shape& shape, SymbolSizes& sizes) {
+void require_shape_fits(const Value& input, const Shape& shape) {
   const Type& type = input.type;
-  const auto refuse = [&](std::string_view detail) {
-    fail("the input '{}' is {}{}, and cannot have the shape {}", input.name, to_string(type),
-         detail, to_string(shape));
-  };
   const bool takes_tensor =
       type.kind == Type::Kind::tensor || type.kind == Type::Kind::optional_tensor;
-  if (!takes_tensor || (type.shape && type.rank() != std::ssize(shape))) refuse("");
-  bind_symbols(type, shape, sizes);
-  for (size_t axis = 0; type.shape && axis < shape.size(); ++axis) {
-    const Dim& dim = (*type.shape)[axis];
-    const Dim wanted = dim.substitute(sizes);
-    if (wanted.is_number() && wanted != shape[axis]) {
-      refuse(dim.is_number() ? "" : fmt::format(" with {} = {}", to_string(dim), wanted.number()));
-    }
+  const auto fits = [](const Dim& dim, int64_t size) { return !dim.is_number() || dim == size; };
+  if (!takes_tensor || (type.shape && !std::ranges::equal(*type.shape, shape, fits))) {
+    fail("the input '{}' is {}, and cannot have the shape {}", input.name, to_string(type),
+         to_string(shape));
   }
 }
 
-Tensor fit_input(const Value& input, Tensor tensor, SymbolSizes& sizes, const Notify& notify) {
-  fit_shape(input, tensor.shape(), sizes);
+Tensor fit_input(const Value& input, Tensor tensor, const Notify& notify) {
+  require_shape_fits(input, tensor.shape());
   return fit_dtype(input, std::move(tensor), notify);
 }
 
@@ -81,11 +73,9 @@ std::vector<Datum> arrange_inputs(const Graph& graph, const NamedTensors& given,
                                   const Notify& notify) {
   for (const auto& [name, tensor] : given) input_named(graph, name);
   std::vector<Datum> data;
-  SymbolSizes sizes;
   for (const ValueId input : graph.inputs()) {
     const auto found = given.find(graph[input].name);
-    data.push_back(found == given.end() ? Datum()
-                                        : fit_input(graph[input], found->second, sizes, notify));
+    data.push_back(found == given.end() ? Datum() : fit_input(graph[input], found->second, notify));
   }
   return data;
 }

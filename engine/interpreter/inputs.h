@@ -8,13 +8,13 @@ namespace tenon {
 /// Sizes each symbol that is an extent of `type`, and has no size yet, as in `shape`.
 void bind_symbols(const Type& type, const Shape& shape, SymbolSizes& sizes);
 
-/// The same for an input, which must be able to have that shape.
-void fit_shape(const Value& input, const Shape& shape, SymbolSizes& sizes);
+/// Throws Error unless `input` can have this shape. As in runtimes, only its rank and its numeric
+/// extents count: axes of one name may differ.
+void require_shape_fits(const Value& input, const Shape& shape);
 
-/// `tensor` as a value for `input`, whose symbols it binds in `sizes`. A tensor of NumPy's default
-/// dtypes is converted, with a note, if that loses no more than rounding. Throws Error if it does
-/// not fit.
-Tensor fit_input(const Value& input, Tensor tensor, SymbolSizes& sizes, const Notify& notify = {});
+/// `tensor` as a value for `input`. A tensor of NumPy's default dtypes is converted, with a note,
+/// if that loses no more than rounding. Throws Error if it does not fit.
+Tensor fit_input(const Value& input, Tensor tensor, const Notify& notify = {});
 
 /// The input of the main block with this name. Throws Error, with a suggestion, if there is none.
 ValueId input_named(const Graph& graph, std::string_view name);

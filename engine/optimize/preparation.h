@@ -10,7 +10,8 @@ namespace tenon {
 void bind_inputs(Model& model, const NamedTensors& tensors, const Notify& notify = {});
 /// Turns each input that has an initializer into that constant.
 void bind_initializers(Model& model);
-/// Fixes the shapes of the named inputs, and with them every other use of their symbols.
+/// Fixes the shapes of the named inputs, and with them every other use of their symbols, unless
+/// a symbol is given two sizes.
 void fix_shapes(Graph& graph, const std::map<std::string, Shape>& shapes);
 /// Holds on to a value under its name, as if it were an output.
 void keep_value(Graph& graph, const std::string& name);

@@ -41,7 +41,10 @@ TEST_CASE("inputs are matched by name, and must fit") {
   CHECK_THROWS_WITH(run(model.graph, {{"left", two}}),
                     contains("no value is given for the input 'right'"));
   CHECK_THROWS_WITH(run(model.graph, {{"lift", two}}), contains("did you mean 'left'?"));
-  CHECK_THROWS_WITH(run(model.graph, {{"left", two}, {"right", three}}), contains("with N = 2"));
+  CHECK_THROWS_WITH(run(model.graph, {{"left", two}, {"right", three}}),
+                    contains("do not broadcast"));
+  CHECK_THROWS_WITH(run(model.graph, {{"left", two.reshaped({1, 2})}}),
+                    contains("cannot have the shape [1,2]"));
   CHECK_THROWS_WITH(run(model.graph, {{"left", numbers(DType::float64, {NAN, 1e300})}}),
                     contains("do not convert"));
 
@@ -49,6 +52,14 @@ TEST_CASE("inputs are matched by name, and must fit") {
   arrange_inputs(model.graph, {{"left", numbers(DType::float64, {0.1})}},
                  [&](const std::string& text) { note = text; });
   CHECK_THAT(note, contains("converted from float64 to float32"));
+}
+
+TEST_CASE("axes of one name may be given different sizes") {
+  const Model model =
+      model_from("g (float[N] a, float[N] b) => (y) { y = Concat <axis = 0> (a, b) }");
+  CHECK(first_result(
+            model, {{"a", numbers(DType::float32, {1})}, {"b", numbers(DType::float32, {2, 3})}}) ==
+        std::vector<double>{1, 2, 3});
 }
 
 TEST_CASE("an op refuses a dtype that inference could not see") {
