@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "engine/graph/order.h"
+#include "engine/ops/axis_names.h"
 #include "engine/ops/infer.h"
 #include "engine/rewrite/deferred_checks.h"
 #include "engine/rewrite/functions.h"
@@ -268,6 +269,13 @@ std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
 }  // namespace
 
 RewriteReport rewrite(Model& model, const RuleSet& rules, const RewriteOptions& options) {
+  declare_ops(model.graph, rules.ops);
+  const UntiedAxes untied(model.graph);
+  return rewrite_trusting_names(model, rules, options);
+}
+
+RewriteReport rewrite_trusting_names(Model& model, const RuleSet& rules,
+                                     const RewriteOptions& options) {
   declare_ops(model.graph, rules.ops);
   std::optional<RewriteReport> report = rewrite_ahead(model, rules, options);
   if (!report) report = Driver(model, rules, options).run();

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "engine/graph/order.h"
+#include "engine/ops/axis_names.h"
+#include "engine/rewrite/functions.h"
 #include "engine/rewrite/move.h"
 #include "engine/support/words.h"
 #include "patterns/authoring/trial.h"
@@ -171,7 +173,9 @@ std::vector<Explanation> explain(Model model, const Packs& packs, const std::str
   const RuleDefinition& named = *rules_named(packs, name).back();
   const RuleSet rules =
       to_rule_set(packs, {.enable = {named.move.empty() ? named.name : named.move}});
-  rewrite(model, {.ops = rules.ops});
+  declare_ops(model.graph, rules.ops);
+  untie_axes(model.graph);
+  rewrite_trusting_names(model, {.ops = rules.ops});
 
   std::optional<MoveRunner> runner;
   std::vector<RuleExplainer> starts;
