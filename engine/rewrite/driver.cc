@@ -8,6 +8,7 @@
 #include "engine/graph/order.h"
 #include "engine/ops/axis_names.h"
 #include "engine/ops/infer.h"
+#include "engine/rewrite/declared_extents.h"
 #include "engine/rewrite/deferred_checks.h"
 #include "engine/rewrite/functions.h"
 #include "engine/rewrite/lineage.h"
@@ -271,7 +272,10 @@ std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
 RewriteReport rewrite(Model& model, const RuleSet& rules, const RewriteOptions& options) {
   declare_ops(model.graph, rules.ops);
   const UntiedAxes untied(model.graph);
-  return rewrite_trusting_names(model, rules, options);
+  const DeclaredExtents declared(model.graph);
+  RewriteReport report = rewrite_trusting_names(model, rules, options);
+  declared.withdraw_where_exposed(model.graph);
+  return report;
 }
 
 RewriteReport rewrite_trusting_names(Model& model, const RuleSet& rules,

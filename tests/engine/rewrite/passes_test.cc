@@ -150,6 +150,20 @@ TEST_CASE("no declared extent counts for the inputs of a body") {
       (bool c, float[1] next, int64[1] s) { next = Neg(a) s = Shape(a) }> })") == "Neg Shape Loop");
 }
 
+TEST_CASE("a doubtful declared extent is withdrawn only where a rewrite leads a Shape to it") {
+  const auto written = [](const std::string& rest) {
+    Model model = model_from("g (float[N,4] x) => " + rest);
+    CHECK(optimize(model, {}).is_sound());
+    return print_model(model);
+  };
+  const std::string twins = "{ y = Relu(x) t = Relu(x) e = Exp(t) ";
+  CHECK_THAT(written("(float[1,4] y, z) " + twins + "z = Shape(e) }"), contains("float[?,4] y"));
+  CHECK_THAT(written("(float[1,4] y, z) " + twins + "z = Neg(e) }"), contains("float[1,4] y"));
+  CHECK_THAT(written("(w, z) <float[1,4] y> " + twins + "w = Neg(y) z = Shape(e) }"),
+             contains("float[?,4] y"));
+  CHECK_THAT(written("(float[1,4] y, z) { y = Relu(x) z = Shape(y) }"), contains("float[1,4] y"));
+}
+
 TEST_CASE("a fixed shape reaches what branches declare") {
   Model model = model_from(R"(g (float[N] x, bool c) => (y) { y = If(c)
     <then_branch = t () => (float[1] p) { p = Neg(x) }, else_branch = e () => (float[N] q) { q = Abs(x) }> })");
