@@ -6,8 +6,8 @@
 #include <deque>
 
 #include "engine/formats/npy.h"
+#include "engine/support/file_signatures.h"
 #include "engine/support/files.h"
-#include "engine/support/impostors.h"
 #include "engine/support/limits.h"
 #include "engine/support/place.h"
 
@@ -88,7 +88,7 @@ NamedTensors read_npz(const std::filesystem::path& path) {
   const ZipSource source = zip_memory(bytes);
   const ZipArchive archive = open_zip(source, ZIP_RDONLY);
   if (!archive || bytes.empty()) {
-    const auto kind = bytes.starts_with("PK") ? std::nullopt : impostor(bytes);
+    const auto kind = bytes.starts_with("PK") ? std::nullopt : foreign_file_kind(bytes);
     if (kind) fail("{}: not an .npz archive: the file is {}", path.string(), *kind);
     fail("{}: not a whole .npz archive, such as numpy.savez writes", path.string());
   }

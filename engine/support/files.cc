@@ -11,7 +11,7 @@
 #include <random>
 
 #include "engine/support/error.h"
-#include "engine/support/impostors.h"
+#include "engine/support/file_signatures.h"
 #include "engine/support/interrupt.h"
 
 namespace tenon {
@@ -56,7 +56,7 @@ std::string read_file(const fs::path& path) {
 
 Source read_source(const fs::path& path) {
   const std::string bytes = read_file(path);
-  if (const auto kind = impostor(bytes)) fail("{}: the file is {}", path.string(), *kind);
+  if (const auto kind = foreign_file_kind(bytes)) fail("{}: the file is {}", path.string(), *kind);
   return {path.string(), bytes};
 }
 

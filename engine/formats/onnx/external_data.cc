@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "engine/support/error.h"
-#include "engine/support/impostors.h"
+#include "engine/support/file_signatures.h"
 
 namespace tenon::onnx_format {
 namespace {
@@ -177,7 +177,8 @@ Payload DataFiles::find(const onnx::TensorProto& tensor, size_t size) {
     by_location_[location] = Payload::of(std::make_shared<MappedFile>(path));
   }
   const Payload& file = by_location_.at(location);
-  if (is_lfs_pointer(file.bytes)) fail("its data file '{}' is {}", location, *impostor(file.bytes));
+  if (is_lfs_pointer(file.bytes))
+    fail("its data file '{}' is {}", location, *foreign_file_kind(file.bytes));
   const size_t offset = external_number(tensor, "offset", 0);
   const size_t length = external_number(tensor, "length", size);
   if (offset > file.bytes.size() || length > file.bytes.size() - offset) {

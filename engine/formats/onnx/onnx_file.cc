@@ -6,7 +6,7 @@
 #include "engine/formats/onnx/external_data.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx_text/text.h"
-#include "engine/support/impostors.h"
+#include "engine/support/file_signatures.h"
 #include "engine/support/place.h"
 
 namespace tenon::onnx_format {
@@ -14,7 +14,7 @@ namespace {
 
 void refuse_other_files(std::string_view bytes) {
   if (bytes.empty()) fail("the file is empty");
-  if (const auto kind = impostor(bytes)) fail("not an ONNX model: the file is {}", *kind);
+  if (const auto kind = foreign_file_kind(bytes)) fail("not an ONNX model: the file is {}", *kind);
   if (bytes.starts_with('<')) fail("the file is text, not binary; ONNX text goes in .onnxtxt");
 }
 

@@ -14,7 +14,7 @@ using Values = std::vector<ValueId>;
 /// A tensor, or a tuple of tensors.
 using Flat = std::variant<ValueId, Values>;
 
-/// One call of a Relay op, as its lowering sees it. Whatever does not fit throws InvalidOp.
+/// One call of a Relay op, as its importer sees it. Whatever does not fit throws InvalidOp.
 class Invocation : public Builder {
  public:
   Invocation(Graph& graph, std::vector<Flat> operands, const std::vector<Keyword>& keywords);
@@ -43,7 +43,7 @@ class Invocation : public Builder {
   /// Counted from the front.
   int64_t axis(int64_t rank, std::optional<int64_t> fallback = {});
 
-  /// Refuses the operands and attributes that the lowering did not ask for.
+  /// Refuses the operands and attributes that the importer did not ask for.
   void check_all_used() const;
 
   ValueId scalar(ValueId like, double value) {
@@ -66,11 +66,11 @@ class Invocation : public Builder {
 };
 
 /// Adds the ONNX nodes that compute a Relay op.
-using Lowering = std::function<Flat(Invocation&)>;
-using Lowerings = std::map<std::string, Lowering>;
+using Importer = std::function<Flat(Invocation&)>;
+using Importers = std::map<std::string, Importer>;
 
-void add_math_lowerings(Lowerings& table);
-void add_network_lowerings(Lowerings& table);
-void add_shape_lowerings(Lowerings& table);
+void add_math_importers(Importers& table);
+void add_network_importers(Importers& table);
+void add_shape_importers(Importers& table);
 
 }  // namespace tenon::relay

@@ -6,7 +6,7 @@
 #include "engine/formats/relay/invocation.h"
 #include "engine/formats/relay/metadata.h"
 #include "engine/formats/relay/relay.h"
-#include "engine/formats/relay/stand_ins.h"
+#include "engine/formats/relay/seeded_weights.h"
 #include "engine/formats/relay/tokens.h"
 #include "engine/graph/footprint.h"
 #include "engine/ops/infer.h"
@@ -43,12 +43,12 @@ struct Frame {
   }
 };
 
-const Lowering& lowering_of(const std::string& op) {
-  static const Lowerings table = [] {
-    Lowerings all;
-    add_math_lowerings(all);
-    add_network_lowerings(all);
-    add_shape_lowerings(all);
+const Importer& importer_of(const std::string& op) {
+  static const Importers table = [] {
+    Importers all;
+    add_math_importers(all);
+    add_network_importers(all);
+    add_shape_importers(all);
     return all;
   }();
   if (const auto found = table.find(op); found != table.end()) return found->second;
@@ -82,7 +82,7 @@ class Reader {
       if (constants_.contains(index)) continue;
       if (options.stand_ins) {
         citing(declared_at_[value], "",
-               [&, absent = value] { graph_.bind_input(absent, stand_in(graph_, absent)); });
+               [&, absent = value] { graph_.bind_input(absent, seeded_weight(graph_, absent)); });
       } else {
         model_.absent_constants.push_back(meta_name(index));
       }
@@ -258,7 +258,7 @@ class Reader {
             fail<InvalidOp>("the tuple has no field {}", field.index);
           return fields[field.index];
         },
-        [&](const Statement::Operator& op) -> Term { return lower(op, operands); },
+        [&](const Statement::Operator& op) -> Term { return import_op(op, operands); },
         [&](const Statement::Apply&) -> Term {
           const Closure* function = std::get_if<Closure>(&operands.front());
           if (function == nullptr) fail<InvalidOp>("what is called is not a function");
@@ -287,8 +287,8 @@ class Reader {
     return entry->second;
   }
 
-  Term lower(const Statement::Operator& op, const std::vector<Term>& operands) {
-    const Lowering& lowering = lowering_of(op.name);
+  Term import_op(const Statement::Operator& op, const std::vector<Term>& operands) {
+    const Importer& importer = importer_of(op.name);
     const size_t values_before = graph_.value_slots();
     std::vector<Flat> flats;
     for (const Term& operand : operands) {
@@ -301,14 +301,14 @@ class Reader {
       flats.emplace_back(std::move(values));
     }
     Invocation invocation(graph_, std::move(flats), op.keywords);
-    const Flat result = lowering(invocation);
+    const Flat result = importer(invocation);
     invocation.check_all_used();
     spend(0, graph_.value_slots() - values_before);
     if (const ValueId* value = std::get_if<ValueId>(&result)) return *value;
     return tuple({std::get<Values>(result).begin(), std::get<Values>(result).end()});
   }
 
-  /// Opset 18 has all that the lowerings make but AveragePool's dilations.
+  /// Opset 18 has all that the importers make but AveragePool's dilations.
   void choose_opset() {
     const bool is_dilated = std::ranges::any_of(graph_[BlockId::main].members, [&](NodeId id) {
       return graph_[id].op == "AveragePool" && graph_[id].attributes.contains("dilations");

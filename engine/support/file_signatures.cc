@@ -1,4 +1,4 @@
-#include "engine/support/impostors.h"
+#include "engine/support/file_signatures.h"
 
 namespace tenon {
 namespace {
@@ -33,7 +33,7 @@ constexpr FileSignature kFileSignatures[] = {
 
 bool is_lfs_pointer(std::string_view bytes) { return bytes.starts_with("version https://git-lfs"); }
 
-std::optional<std::string_view> impostor(std::string_view bytes) {
+std::optional<std::string_view> foreign_file_kind(std::string_view bytes) {
   if (is_lfs_pointer(bytes)) return "a Git LFS pointer; fetch the file with 'git lfs pull'";
   for (const auto& [offset, signature, kind] : kFileSignatures) {
     if (offset < bytes.size() && bytes.substr(offset).starts_with(signature)) return kind;

@@ -1,4 +1,4 @@
-#include "engine/formats/relay/stand_ins.h"
+#include "engine/formats/relay/seeded_weights.h"
 
 #include <cmath>
 
@@ -25,7 +25,7 @@ std::optional<Dim> fan_in(const Graph& graph, ValueId value) {
 
 }  // namespace
 
-Tensor stand_in(const Graph& graph, ValueId absent) {
+Tensor seeded_weight(const Graph& graph, ValueId absent) {
   const Value& value = graph[absent];
   const std::optional<Shape> shape = value.type.static_shape();
   if (!shape)

@@ -16,7 +16,7 @@ Ints axes_from(int64_t first, int64_t count) {
   return axes;
 }
 
-Flat lower_squeeze(Invocation& call) {
+Flat import_squeeze(Invocation& call) {
   const ValueId x = call.operand(0);
   const Dims shape = call.shape(x);
   Ints axes = call.integers("axis", Ints());
@@ -34,7 +34,7 @@ Flat lower_squeeze(Invocation& call) {
   return axes.empty() ? x : call.op("Squeeze", {x, call.ints(axes)});
 }
 
-Flat lower_expand_dims(Invocation& call) {
+Flat import_expand_dims(Invocation& call) {
   const ValueId x = call.operand(0);
   const Ints axes = axes_from(call.axis(call.rank(x) + 1, 0), call.integer("num_newaxis", 1));
   return axes.empty() ? x : call.op("Unsqueeze", {x, call.ints(axes)});
@@ -73,7 +73,7 @@ Dims decode_newshape(const Dims& from, const Ints& newshape) {
   return to;
 }
 
-Flat lower_reshape(Invocation& call) {
+Flat import_reshape(Invocation& call) {
   const ValueId x = call.operand(0);
   const Ints newshape = call.integers("newshape");
   Attributes attributes;
@@ -85,7 +85,7 @@ Flat lower_reshape(Invocation& call) {
   return call.reshape(x, decode_newshape(call.shape(x), newshape));
 }
 
-Flat lower_transpose(Invocation& call) {
+Flat import_transpose(Invocation& call) {
   const ValueId x = call.operand(0);
   Ints perm = call.integers("axes", Ints());
   for (int64_t& axis : perm) axis = normalize_axis(axis, call.rank(x));
@@ -96,7 +96,7 @@ Flat lower_transpose(Invocation& call) {
   return perm.empty() ? x : call.op("Transpose", {x}, {{"perm", perm}});
 }
 
-Flat lower_split(Invocation& call) {
+Flat import_split(Invocation& call) {
   constexpr int64_t kMostSections = 65'536;
   const ValueId x = call.operand(0);
   const int64_t axis = call.axis(call.rank(x), 0);
@@ -119,7 +119,7 @@ Flat lower_split(Invocation& call) {
   return call.node({"Split", {{"axis", axis}}}, {x, call.ints(sizes)}, sizes.size());
 }
 
-Flat lower_stack(Invocation& call) {
+Flat import_stack(Invocation& call) {
   Values parts = call.tuple(0);
   const int64_t axis = call.axis(call.rank(parts[0]) + 1, 0);
   for (ValueId& part : parts) part = call.op("Unsqueeze", {part, call.ints({axis})});
@@ -133,7 +133,7 @@ ValueId index_operand(Invocation& call, size_t i) {
   return call.dtype(indices) == DType::int32 ? indices : call.cast(indices, DType::int64);
 }
 
-Flat lower_take(Invocation& call) {
+Flat import_take(Invocation& call) {
   ValueId x = call.operand(0);
   ValueId indices = index_operand(call, 1);
   if (call.integer("batch_dims", 0) != 0) fail<InvalidOp>("'batch_dims' is not supported");
@@ -159,7 +159,7 @@ Flat lower_take(Invocation& call) {
   return call.op("Gather", {x, indices}, {{"axis", axis}});
 }
 
-Flat lower_one_hot(Invocation& call) {
+Flat import_one_hot(Invocation& call) {
   const int64_t depth = call.integer("depth");
   if (depth < 1 || depth > Dim::kMaxSymbol) fail<InvalidOp>("cannot have a depth of {}", depth);
   // A negative index selects nothing, where in ONNX it counts from the end: it becomes `depth`.
@@ -179,7 +179,7 @@ Flat lower_one_hot(Invocation& call) {
                    dtype);
 }
 
-Flat lower_strided_slice(Invocation& call) {
+Flat import_strided_slice(Invocation& call) {
   const ValueId x = call.operand(0);
   Ints starts = call.integers("begin");
   Ints ends = call.integers("end");
@@ -212,7 +212,7 @@ ValueId shape_like(Invocation& call, ValueId like) {
   return numbers ? call.ints(*numbers) : call.op("Shape", {like});
 }
 
-Flat lower_broadcast_to_like(Invocation& call) {
+Flat import_broadcast_to_like(Invocation& call) {
   const ValueId like = call.operand(1);
   const ValueId result = call.op("Expand", {call.operand(0), shape_like(call, like)});
   if (!call.fits(result, call.shape(like))) {
@@ -222,7 +222,7 @@ Flat lower_broadcast_to_like(Invocation& call) {
   return result;
 }
 
-Flat lower_full(Invocation& call) {
+Flat import_full(Invocation& call) {
   const ValueId fill = call.operand(0);
   if (call.rank(fill) != 0) fail<InvalidOp>("the value must be a scalar");
   const ValueId value = call.cast(fill, call.dtype_attribute("dtype", call.dtype(fill)));
@@ -231,23 +231,23 @@ Flat lower_full(Invocation& call) {
 
 }  // namespace
 
-void add_shape_lowerings(Lowerings& table) {
-  table["squeeze"] = lower_squeeze;
-  table["expand_dims"] = lower_expand_dims;
-  table["reshape"] = lower_reshape;
+void add_shape_importers(Importers& table) {
+  table["squeeze"] = import_squeeze;
+  table["expand_dims"] = import_expand_dims;
+  table["reshape"] = import_reshape;
   table["nn.batch_flatten"] = [](Invocation& call) {
     return call.op("Flatten", {call.operand(0)});
   };
-  table["transpose"] = lower_transpose;
+  table["transpose"] = import_transpose;
   table["concatenate"] = [](Invocation& call) {
     return call.op("Concat", call.tuple(0), {{"axis", call.integer("axis", 0)}});
   };
-  table["split"] = lower_split;
-  table["stack"] = lower_stack;
-  table["take"] = lower_take;
-  table["one_hot"] = lower_one_hot;
-  table["strided_slice"] = lower_strided_slice;
-  table["broadcast_to_like"] = lower_broadcast_to_like;
+  table["split"] = import_split;
+  table["stack"] = import_stack;
+  table["take"] = import_take;
+  table["one_hot"] = import_one_hot;
+  table["strided_slice"] = import_strided_slice;
+  table["broadcast_to_like"] = import_broadcast_to_like;
   table["broadcast_to"] = [](Invocation& call) {
     call.find("dtype");
     return call.op("Expand", {call.operand(0), call.ints(call.integers("shape"))});
@@ -256,7 +256,7 @@ void add_shape_lowerings(Lowerings& table) {
     const ValueId like = call.operand(0);
     return call.op("Expand", {call.scalar(like, 0), shape_like(call, like)});
   };
-  table["full"] = lower_full;
+  table["full"] = import_full;
   table["shape_of"] = [](Invocation& call) {
     return call.cast(call.op("Shape", {call.operand(0)}),
                      call.dtype_attribute("dtype", DType::int32));

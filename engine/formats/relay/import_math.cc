@@ -10,25 +10,25 @@ namespace {
 
 using Binary = std::function<ValueId(Invocation&, ValueId, ValueId)>;
 
-Lowering binary_lowering(const Binary& lower) {
-  return [lower](Invocation& call) {
+Importer binary_importer(const Binary& build) {
+  return [build](Invocation& call) {
     const ValueId a = call.operand(0);
     const ValueId b = call.operand(1);
     if (call.dtype(a) != call.dtype(b)) {
       fail<InvalidOp>("the operands are {} and {}", name_of(call.dtype(a)), name_of(call.dtype(b)));
     }
-    return lower(call, a, b);
+    return build(call, a, b);
   };
 }
 
-ValueId lower_floor_divide(Invocation& call, ValueId a, ValueId b) {
+ValueId import_floor_divide(Invocation& call, ValueId a, ValueId b) {
   if (is_float(call.dtype(a))) return call.op("Floor", {call.op("Div", {a, b})});
   return call.op("Div", {call.op("Sub", {a, call.op("Mod", {a, b})}), b});
 }
 
-ValueId lower_floor_mod(Invocation& call, ValueId a, ValueId b) {
+ValueId import_floor_mod(Invocation& call, ValueId a, ValueId b) {
   if (!is_float(call.dtype(a))) return call.op("Mod", {a, b});
-  return call.op("Sub", {a, call.op("Mul", {lower_floor_divide(call, a, b), b})});
+  return call.op("Sub", {a, call.op("Mul", {import_floor_divide(call, a, b), b})});
 }
 
 /// BitShift takes only unsigned types, and onnxruntime lacks the one of 16 bits.
@@ -43,7 +43,7 @@ ValueId shift_bits(Invocation& call, ValueId a, ValueId count, const std::string
 }
 
 /// A negative number is complemented before and after, so that ones come in from the left.
-ValueId lower_right_shift(Invocation& call, ValueId a, ValueId count) {
+ValueId import_right_shift(Invocation& call, ValueId a, ValueId count) {
   if (!is_signed_integer(call.dtype(a))) return shift_bits(call, a, count, "RIGHT");
   const ValueId wide = call.dtype(a) == DType::int16 ? call.cast(a, DType::int32) : a;
   const ValueId sign = call.op("Clip", {wide, call.scalar(wide, -1), call.scalar(wide, 0)});
@@ -52,7 +52,7 @@ ValueId lower_right_shift(Invocation& call, ValueId a, ValueId count) {
 }
 
 /// Halves go away from zero, where ONNX's Round takes them to the even neighbour.
-Flat lower_round(Invocation& call) {
+Flat import_round(Invocation& call) {
   const ValueId x = call.operand(0);
   const ValueId size = call.op("Abs", {x});
   const ValueId fraction = call.op("Sub", {size, call.op("Floor", {size})});
@@ -60,7 +60,7 @@ Flat lower_round(Invocation& call) {
   return call.op("Mul", {call.op("Sign", {x}), call.op("Add", {call.op("Floor", {size}), carry})});
 }
 
-Flat lower_clip(Invocation& call) {
+Flat import_clip(Invocation& call) {
   const ValueId x = call.operand(0);
   const DType dtype = call.dtype(x);
   const bool is_signed = is_signed_integer(dtype);
@@ -74,7 +74,7 @@ Flat lower_clip(Invocation& call) {
   return call.op("Clip", {x, bound("a_min"), bound("a_max")});
 }
 
-Flat lower_reduction(Invocation& call, std::string_view op) {
+Flat import_reduction(Invocation& call, std::string_view op) {
   const ValueId x = call.operand(0);
   Ints listed = call.integers("axis", Ints());
   for (int64_t& axis : listed) axis = normalize_axis(axis, call.rank(x));
@@ -90,7 +90,7 @@ Flat lower_reduction(Invocation& call, std::string_view op) {
 
 }  // namespace
 
-void add_math_lowerings(Lowerings& table) {
+void add_math_importers(Importers& table) {
   for (const SameOp& same : kUnaryOps) {
     table[std::string(same.relay)] = [same](Invocation& call) {
       return call.op(std::string(same.onnx), {call.operand(0)});
@@ -98,13 +98,13 @@ void add_math_lowerings(Lowerings& table) {
   }
   for (const SameOp& same : kBinaryOps) {
     table[std::string(same.relay)] =
-        binary_lowering([same](Invocation& call, ValueId a, ValueId b) {
+        binary_importer([same](Invocation& call, ValueId a, ValueId b) {
           return call.op(std::string(same.onnx), {a, b});
         });
   }
   for (const SameOp& same : kReductions) {
     table[std::string(same.relay)] = [same](Invocation& call) {
-      return lower_reduction(call, same.onnx);
+      return import_reduction(call, same.onnx);
     };
   }
   for (const SameOp& same : kSoftmaxes) {
@@ -113,20 +113,20 @@ void add_math_lowerings(Lowerings& table) {
                      {{"axis", call.integer("axis", -1)}});
     };
   }
-  table["floor_divide"] = binary_lowering(lower_floor_divide);
-  table["floor_mod"] = binary_lowering(lower_floor_mod);
-  table["mod"] = binary_lowering([](Invocation& call, ValueId a, ValueId b) {
+  table["floor_divide"] = binary_importer(import_floor_divide);
+  table["floor_mod"] = binary_importer(import_floor_mod);
+  table["mod"] = binary_importer([](Invocation& call, ValueId a, ValueId b) {
     return call.op("Mod", {a, b}, {{"fmod", int64_t{1}}});
   });
-  table["left_shift"] = binary_lowering([](Invocation& call, ValueId a, ValueId count) {
+  table["left_shift"] = binary_importer([](Invocation& call, ValueId a, ValueId count) {
     return shift_bits(call, a, count, "LEFT");
   });
-  table["right_shift"] = binary_lowering(lower_right_shift);
+  table["right_shift"] = binary_importer(import_right_shift);
   table["rsqrt"] = [](Invocation& call) {
     return call.op("Reciprocal", {call.op("Sqrt", {call.operand(0)})});
   };
-  table["round"] = lower_round;
-  table["clip"] = lower_clip;
+  table["round"] = import_round;
+  table["clip"] = import_clip;
   table["cast"] = [](Invocation& call) {
     return call.cast(call.operand(0), call.dtype_attribute("dtype"));
   };

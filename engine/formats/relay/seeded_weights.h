@@ -5,6 +5,6 @@
 namespace tenon::relay {
 
 /// Seeded data for a constant that has none, plausible enough for a deep network to stay finite.
-Tensor stand_in(const Graph& graph, ValueId absent);
+Tensor seeded_weight(const Graph& graph, ValueId absent);
 
 }  // namespace tenon::relay

@@ -84,7 +84,7 @@ ValueId standard_kernel(Invocation& call, ValueId x, int64_t groups, Layouts& la
   return weight;
 }
 
-Flat lower_conv2d(Invocation& call) {
+Flat import_conv2d(Invocation& call) {
   Layouts layouts = data_layouts(call, "data_layout", 2);
   layouts.kernel = Layout(call.text("kernel_layout", "OIHW"), "OIHW");
   const int64_t groups = call.integer("groups", 1);
@@ -105,7 +105,7 @@ ValueId swap_last_axes(Invocation& call, ValueId value) {
   return call.op("Transpose", {value}, {{"perm", perm}});
 }
 
-Flat lower_dense(Invocation& call) {
+Flat import_dense(Invocation& call) {
   ValueId x = call.operand(0);
   if (call.rank(x) == 0) fail<InvalidOp>("the data is a scalar");
   const Dim units = call.find("units") ? call.integer("units") : Dim::unknown();
@@ -120,7 +120,7 @@ Flat lower_dense(Invocation& call) {
   return call.op("MatMul", {x, swap_last_axes(call, weight)});
 }
 
-Flat lower_batch_matmul(Invocation& call) {
+Flat import_batch_matmul(Invocation& call) {
   const DType dtype = call.dtype_attribute("out_dtype", call.dtype(call.operand(0)));
   ValueId a = call.cast(call.operand(0), dtype);
   ValueId b = call.cast(call.operand(1), dtype);
@@ -133,7 +133,7 @@ Flat lower_batch_matmul(Invocation& call) {
 }
 
 /// bias_add and prelu, whose second operand is a vector along one axis of the first.
-Flat lower_along_axis(Invocation& call, const std::string& op) {
+Flat import_along_axis(Invocation& call, const std::string& op) {
   const ValueId x = call.operand(0);
   const int64_t axis = call.axis(call.rank(x), 1);
   Dims shape{call.shape(x)[axis]};
@@ -143,7 +143,7 @@ Flat lower_along_axis(Invocation& call, const std::string& op) {
   return call.op(op, {x, call.reshape(vector, shape)});
 }
 
-Flat lower_batch_norm(Invocation& call) {
+Flat import_batch_norm(Invocation& call) {
   const ValueId x = call.operand(0);
   const int64_t axis = call.axis(call.rank(x), 1);
   const Dims channels{call.shape(x)[axis]};
@@ -181,7 +181,7 @@ struct Pooling {
   std::string reduction;
 };
 
-Flat lower_pool(Invocation& call, const Pooling& pooling, size_t rank) {
+Flat import_pool(Invocation& call, const Pooling& pooling, size_t rank) {
   const Layouts layouts = data_layouts(call, "layout", rank);
   Attributes attributes = window_attributes(call, rank);
   attributes["kernel_shape"] = per_axis(call, "pool_size", rank);
@@ -209,7 +209,7 @@ ValueId pool_unevenly(Invocation& call, const Pooling& pooling, ValueId x, int64
   return call.op("Concat", windows, {{"axis", axis}});
 }
 
-Flat lower_adaptive_pool(Invocation& call, const Pooling& pooling, size_t rank, bool is_global) {
+Flat import_adaptive_pool(Invocation& call, const Pooling& pooling, size_t rank, bool is_global) {
   constexpr int64_t kMostUnevenWindows = 4096;
   const Layouts layouts = data_layouts(call, "layout", rank);
   ValueId x = unpack(call, call.operand(0), layouts.data);
@@ -263,7 +263,7 @@ Attributes resize_attributes(Invocation& call) {
   return attributes;
 }
 
-Flat lower_resize2d(Invocation& call) {
+Flat import_resize2d(Invocation& call) {
   const Layouts layouts = data_layouts(call, "layout", 2);
   ValueId x = unpack(call, call.operand(0), layouts.data);
   x = call.cast(x, call.dtype_attribute("out_dtype", call.dtype(x)));
@@ -284,7 +284,7 @@ Flat lower_resize2d(Invocation& call) {
 }
 
 /// At inference, the data and a mask of ones.
-Flat lower_dropout(Invocation& call) {
+Flat import_dropout(Invocation& call) {
   const ValueId x = call.operand(0);
   call.real("rate", 0.5);
   return Values{call.op("Dropout", {x}),
@@ -293,23 +293,23 @@ Flat lower_dropout(Invocation& call) {
 
 }  // namespace
 
-void add_network_lowerings(Lowerings& table) {
-  table["nn.conv2d"] = lower_conv2d;
-  table["nn.dense"] = lower_dense;
-  table["nn.batch_matmul"] = lower_batch_matmul;
-  table["nn.bias_add"] = [](Invocation& call) { return lower_along_axis(call, "Add"); };
-  table["nn.prelu"] = [](Invocation& call) { return lower_along_axis(call, "PRelu"); };
-  table["nn.batch_norm"] = lower_batch_norm;
-  table["nn.dropout"] = lower_dropout;
-  table["image.resize2d"] = lower_resize2d;
+void add_network_importers(Importers& table) {
+  table["nn.conv2d"] = import_conv2d;
+  table["nn.dense"] = import_dense;
+  table["nn.batch_matmul"] = import_batch_matmul;
+  table["nn.bias_add"] = [](Invocation& call) { return import_along_axis(call, "Add"); };
+  table["nn.prelu"] = [](Invocation& call) { return import_along_axis(call, "PRelu"); };
+  table["nn.batch_norm"] = import_batch_norm;
+  table["nn.dropout"] = import_dropout;
+  table["image.resize2d"] = import_resize2d;
   for (const Pooling& pooling :
        {Pooling{"max", "MaxPool", "ReduceMax"}, Pooling{"avg", "AveragePool", "ReduceMean"}}) {
     for (size_t rank = 1; rank <= 3; ++rank) {
       const std::string name = fmt::format("{}_pool{}d", pooling.relay, rank);
-      table["nn." + name] = [=](Invocation& call) { return lower_pool(call, pooling, rank); };
+      table["nn." + name] = [=](Invocation& call) { return import_pool(call, pooling, rank); };
       for (const bool is_global : {false, true}) {
         table[(is_global ? "nn.global_" : "nn.adaptive_") + name] = [=](Invocation& call) {
-          return lower_adaptive_pool(call, pooling, rank, is_global);
+          return import_adaptive_pool(call, pooling, rank, is_global);
         };
       }
     }
