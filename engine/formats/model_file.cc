@@ -14,7 +14,7 @@ namespace {
 struct ModelFormat {
   std::string_view extension;
   Model (*read)(const std::filesystem::path&, const ReadOptions&);
-  void (*write)(const Model&, const std::filesystem::path&);
+  void (*write)(const Model&, const std::filesystem::path&, const Notify&);
   Model (*as_written)(const Model&);
 };
 
@@ -22,8 +22,9 @@ Model read_relay_file(const std::filesystem::path& path, const ReadOptions& opti
   return read_relay(read_source(path), options);
 }
 
-void write_relay_file(const Model& model, const std::filesystem::path& path) {
-  write_file(path, write_relay(model));
+void write_relay_file(const Model& model, const std::filesystem::path& path,
+                      const Notify& /*notify*/) {
+  write_file(path, write_relay(model), AtLink::replace);
 }
 
 constexpr std::array kModelFormats = {
@@ -51,13 +52,13 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
   return model_format_of(path).read(path, options);
 }
 
-void write_model(const Model& model, const std::filesystem::path& path) {
-  model_format_of(path).write(model, path);
+void write_model(const Model& model, const std::filesystem::path& path, const Notify& notify) {
+  model_format_of(path).write(model, path, notify);
 }
 
 void require_writable_model_path(const std::filesystem::path& path) {
   model_format_of(path);
-  const OutputFile trial(path);
+  const OutputFile trial(path, AtLink::replace);
 }
 
 Model as_written(const Model& model, const std::filesystem::path& path) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "engine/graph/model.h"
+#include "engine/support/notify.h"
 #include "engine/support/source.h"
 
 namespace tenon {
@@ -16,8 +17,10 @@ struct ReadOptions {
 
 /// The format follows the extension: .onnx, .onnxtxt or .relay.
 Model read_model(const std::filesystem::path& path, const ReadOptions& options = {});
-/// Writes to a temporary file and renames it, so that `path` is never seen in part.
-void write_model(const Model& model, const std::filesystem::path& path);
+/// `path` is never seen in part, and no other file changes: a symbolic link is replaced itself, and
+/// a data file never is. `notify` hears of a data file that had to take another name than the usual
+/// one.
+void write_model(const Model& model, const std::filesystem::path& path, const Notify& notify = {});
 /// Throws Error unless the extension names a format and the folder exists.
 void require_writable_model_path(const std::filesystem::path& path);
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
+#include "engine/support/signal_delay.h"
 #include "engine/support/source.h"
 
 // All of these throw Error, naming the file and the cause.
@@ -27,28 +29,45 @@ class MappedFile {
   std::string_view bytes_;
 };
 
-/// A file that appears whole on `commit`, or not at all, however the process ends. It takes the
-/// mode of the file that it replaces, and a symbolic link leads to it as it did to that one.
+/// What writing does if the path is a symbolic link to a regular file, or to nothing.
+enum class AtLink : uint8_t { follow, replace };
+
+/// A file that appears whole on `commit`, or not at all, even if the machine loses power. It takes
+/// the mode and the group of the file that it replaces. A device or a pipe is simply written to.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  explicit OutputFile(std::filesystem::path path, AtLink at_link = AtLink::follow);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  /// Takes from the group and from others the access that they lack to `other`.
+  void restrict_like(const std::filesystem::path& other);
+  /// Whether `other` is a regular file with no second name, and this one's owner, group and mode.
+  bool has_access_of(const std::filesystem::path& other) const;
+
   void write(std::string_view bytes);
+  /// Waits until the disk has the data, which is the slow part of a commit.
+  void sync();
   void commit();
+  /// Commits under another name in the same folder, unless something already has that name.
+  bool commit_as_new(const std::filesystem::path& path);
+  /// It may be so even though `commit` threw, if the folder did not reach the disk.
+  bool is_committed() const { return is_committed_; }
 
  private:
   std::filesystem::path path_;
-  std::filesystem::path target_;     // with links followed; empty for a device or a pipe
-  std::filesystem::path temporary_;  // empty while the file has no name
+  std::filesystem::path target_;      // empty for a device or a pipe
+  std::filesystem::path temporary_;   // empty while the file has no name
+  std::optional<SignalDelay> delay_;  // while it has one
   int descriptor_ = -1;
+  bool is_committed_ = false;
 };
 
-void write_file(const std::filesystem::path& path, std::string_view bytes);
+void write_file(const std::filesystem::path& path, std::string_view bytes,
+                AtLink at_link = AtLink::follow);
 
-/// Where writing to `path` puts the data: symbolic links are followed, dangling ones too.
+/// Where `path` leads: symbolic links are followed, dangling ones too.
 std::filesystem::path follow_links(const std::filesystem::path& path);
 
 }  // namespace tenon

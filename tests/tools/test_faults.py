@@ -17,7 +17,7 @@ def save_model(path, elements, external):
     ports = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, [elements])] for n in "xy"]
     weights = numpy_helper.from_array(np.arange(elements, dtype=np.float32), "w")
     model = helper.make_model(helper.make_graph(nodes, "g", *ports, [weights]))
-    onnx.save(model, str(path), save_as_external_data=external, location=path.name + ".data")
+    onnx.save(model, str(path), save_as_external_data=external, location="weights.bin")
 
 
 def small_disk(fault=signal.SIG_IGN):
@@ -58,8 +58,10 @@ def is_writing(process):
 
 @pytest.mark.parametrize("external", [False, True])
 def test_ctrl_c(command, tmp_path, external):
-    save_model(tmp_path / "in.onnx", 8 << 20, external)
     for _ in range(20):  # on a busy machine, a write can be over before it is seen
+        for path in tmp_path.iterdir():
+            path.unlink()
+        save_model(tmp_path / "in.onnx", 8 << 20, external)
         before = contents(tmp_path)
         with subprocess.Popen(
             [command, "convert", "in.onnx", "in.onnx"],

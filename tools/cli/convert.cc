@@ -27,7 +27,7 @@ Action convert_command(CLI::App& command) {
     Model model = read_model(arguments->input, arguments->reading);
     if (!arguments->bind.empty())
       bind_inputs(model, read_arrays_for(model.graph, arguments->bind), note);
-    write_model(model, arguments->output);
+    write_model(model, arguments->output, note);
     return Exit::done;
   };
 }

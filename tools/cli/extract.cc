@@ -55,7 +55,7 @@ Exit cut_out(const ExtractArguments& arguments) {
     if (i >= inputs.size() && !input.fallback)
       note(fmt::format("the part also needs the input '{}'", input.name));
   }
-  write_model(model, arguments.output);
+  write_model(model, arguments.output, note);
   return Exit::done;
 }
 

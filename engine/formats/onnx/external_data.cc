@@ -1,8 +1,6 @@
 #include "engine/formats/onnx/external_data.h"
 
-#include <unistd.h>
-
-#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "engine/support/error.h"
@@ -43,112 +41,6 @@ std::array<fs::path, 2> folders_of(const fs::path& model) {
           fs::canonical(follow_links(model).parent_path(), ignored)};
 }
 
-/// The tensors with payloads, in the model's own order so that equal models give equal files.
-struct LargeTensors {
-  const Payloads& payloads;
-  std::vector<onnx::TensorProto*> found;
-
-  void add(onnx::TensorProto& tensor) {
-    if (payloads.contains(&tensor)) found.push_back(&tensor);
-  }
-  void add(google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes) {
-    for (onnx::NodeProto& node : nodes) {
-      for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-        if (attribute.has_t()) add(*attribute.mutable_t());
-        if (attribute.has_g()) add(*attribute.mutable_g());
-      }
-    }
-  }
-  void add(onnx::GraphProto& graph) {
-    for (onnx::TensorProto& tensor : *graph.mutable_initializer()) add(tensor);
-    add(*graph.mutable_node());
-  }
-};
-
-/// A model file and its data file, written but not yet visible.
-class StagedPair {
- public:
-  StagedPair(Document& document, const LargeTensors& tensors, const fs::path& model,
-             const fs::path& data)
-      : data_(data), model_(model) {
-    // Runtimes map a tensor only if it starts a page.
-    constexpr size_t kPage = 4096, kCacheLine = 64;
-    size_t offset = 0;
-    for (onnx::TensorProto* tensor : tensors.found) {
-      const std::string_view bytes = tensors.payloads.at(tensor).bytes;
-      const size_t padding = -offset % (bytes.size() < 16 * kPage ? kCacheLine : kPage);
-      data_.write(std::string(padding, '\0'));
-      data_.write(bytes);
-      point_at(*tensor, data.filename(), offset + padding, bytes.size());
-      offset += padding + bytes.size();
-    }
-    serialize(document, [&](std::string_view piece) { model_.write(piece); });
-  }
-
-  void commit() {
-    data_.commit();
-    model_.commit();
-  }
-
- private:
-  static void point_at(onnx::TensorProto& tensor, const fs::path& location, size_t offset,
-                       size_t length) {
-    tensor.clear_raw_data();
-    tensor.clear_float_data();
-    tensor.clear_external_data();
-    tensor.set_data_location(onnx::TensorProto::EXTERNAL);
-    const auto add = [&](const char* key, const std::string& value) {
-      onnx::StringStringEntryProto& entry = *tensor.add_external_data();
-      entry.set_key(key);
-      entry.set_value(value);
-    };
-    add("location", location.string());
-    add("offset", std::to_string(offset));
-    add("length", std::to_string(length));
-  }
-
-  OutputFile data_;
-  OutputFile model_;
-};
-
-fs::file_type entry_type(const fs::path& path) {
-  std::error_code absent;
-  return fs::symlink_status(path, absent).type();
-}
-
-bool is_present(const fs::path& path) {
-  return entry_type(path) != fs::file_type::not_found && entry_type(path) != fs::file_type::none;
-}
-
-/// A data file that the model does not name may be that of an earlier one, since renamed.
-bool mentions(const fs::path& model, const std::string& name) {
-  std::error_code absent;
-  return fs::is_regular_file(model, absent) &&
-         MappedFile(model).bytes().find(name) != std::string_view::npos;
-}
-
-/// As a copy of the model would. Its tensors are elsewhere, so large files need not be read.
-bool is_named_by_another(const fs::path& data, const fs::path& model) {
-  constexpr uintmax_t kLargestGraph = uintmax_t{64} << 20;
-  std::error_code ignored;
-  return std::ranges::any_of(
-      fs::directory_iterator(data.parent_path(), ignored), [&](const fs::path& other) {
-        const bool may_be_model = other.filename().string().find(".onnx") != std::string::npos &&
-                                  other.extension() != ".data";
-        return may_be_model && fs::file_size(other, ignored) <= kLargestGraph &&
-               access(other.c_str(), R_OK) == 0 && !fs::equivalent(other, model, ignored) &&
-               mentions(other, data.filename().string());
-      });
-}
-
-/// The first of MODEL.data, MODEL.1.data and so on that is `usable`.
-fs::path data_path_for(const fs::path& model, const std::function<bool(const fs::path&)>& usable) {
-  const fs::path stem = folders_of(model)[1] / follow_links(model).filename();
-  fs::path path = stem.string() + ".data";
-  for (int i = 1; !usable(path); ++i) path = fmt::format("{}.{}.data", stem.string(), i);
-  return path;
-}
-
 }  // namespace
 
 fs::path DataFiles::resolve(const fs::path& location) const {
@@ -186,36 +78,6 @@ Payload DataFiles::find(const onnx::TensorProto& tensor, size_t size) {
          file.bytes.size());
   }
   return file.part(file.bytes.substr(offset, length));
-}
-
-void save_with_data_file(Document& document, const fs::path& path, const ModelOrigin* source) {
-  const Payloads payloads = std::exchange(document.payloads, {});
-  LargeTensors tensors{payloads};
-  tensors.add(*document.proto.mutable_graph());
-  for (auto& function : *document.proto.mutable_functions()) tensors.add(*function.mutable_node());
-
-  std::error_code ignored;
-  const bool source_stays = source && source->file != fs::weakly_canonical(path, ignored);
-  const auto is_free = [&](const fs::path& data) {
-    return !is_present(data) && !is_present(path.parent_path() / data.filename());
-  };
-  const fs::path data = data_path_for(path, [&](const fs::path& candidate) {
-    const fs::path as_found = path.parent_path() / candidate.filename();
-    const bool is_ours = entry_type(candidate) == fs::file_type::regular &&
-                         mentions(path, candidate.filename().string()) &&
-                         !is_named_by_another(candidate, path) &&
-                         (!is_present(as_found) || fs::equivalent(candidate, as_found, ignored)) &&
-                         !(source_stays && std::ranges::count(source->data_files, candidate));
-    return is_ours || is_free(candidate);
-  });
-
-  StagedPair result(document, tensors, path, data);
-  if (!is_present(data)) return result.commit();
-  // Two files cannot be replaced at once, so a model with other data stands in meanwhile.
-  const fs::path spare = data_path_for(path, is_free);
-  StagedPair(document, tensors, path, spare).commit();
-  result.commit();
-  fs::remove(spare, ignored);
 }
 
 }  // namespace tenon::onnx_format

@@ -26,9 +26,4 @@ class DataFiles {
   std::vector<std::filesystem::path> paths_;
 };
 
-/// Writes the model to `path` and its payloads to a file beside it. Whenever this is cut short, the
-/// files on disk are a model and the data that belongs to it, and so are those of `source`.
-void save_with_data_file(Document& document, const std::filesystem::path& path,
-                         const ModelOrigin* source);
-
 }  // namespace tenon::onnx_format

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/formats/onnx/external_data.h"
+#include "engine/formats/onnx/data_file_writer.h"
 #include "engine/formats/onnx/model_proto.h"
+#include "engine/formats/onnx/origins.h"
 #include "engine/formats/onnx_text/text.h"
 #include "engine/support/file_signatures.h"
 #include "engine/support/place.h"
@@ -37,6 +38,20 @@ Model parse_source(const Source& text, const ReadOptions& options,
   return in_file(text.name(), [&] { return from_proto(document, file, options.misfits); });
 }
 
+std::span<const std::filesystem::path> data_files_of(const Model& model) {
+  const auto* origin = origin_as<ModelOrigin>(model.origin);
+  return origin ? std::span(origin->data_files) : std::span<const std::filesystem::path>();
+}
+
+void require_no_data_file(const Model& model, const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (std::ranges::count(data_files_of(model), std::filesystem::weakly_canonical(path, ignored)) >
+      0) {
+    fail("{}: cannot write: it holds the data of {}", path.string(),
+         origin_as<ModelOrigin>(model.origin)->file.string());
+  }
+}
+
 }  // namespace
 
 Model read_binary(const std::filesystem::path& path, const ReadOptions& options) {
@@ -44,19 +59,15 @@ Model read_binary(const std::filesystem::path& path, const ReadOptions& options)
                         options);
 }
 
-void write_binary(const Model& model, const std::filesystem::path& path) {
+void write_binary(const Model& model, const std::filesystem::path& path, const Notify& notify) {
+  require_no_data_file(model, path);
   Document document;
   to_proto(model, document);
-  const auto* origin = origin_as<ModelOrigin>(model.origin);
-  std::error_code ignored;
-  if (origin &&
-      std::ranges::count(origin->data_files, std::filesystem::weakly_canonical(path, ignored)) > 0)
-    fail("{}: cannot write: it holds the data of {}", path.string(), origin->file.string());
-  const bool had_data_files = origin && !origin->data_files.empty();
-  if (!document.payloads.empty() && (had_data_files || !fits_one_file(document))) {
-    return save_with_data_file(document, path, origin);
+  const std::span<const std::filesystem::path> sources = data_files_of(model);
+  if (!document.payloads.empty() && (!sources.empty() || !fits_one_file(document))) {
+    return save_with_data_file(document, path, sources, notify);
   }
-  OutputFile file(path);
+  OutputFile file(path, AtLink::replace);
   serialize(document, [&](std::string_view piece) { file.write(piece); });
   file.commit();
 }
@@ -71,8 +82,9 @@ Model read_text(const std::filesystem::path& path, const ReadOptions& options) {
   return parse_source(read_source(path), options, path);
 }
 
-void write_text(const Model& model, const std::filesystem::path& path) {
-  write_file(path, print_model(model));
+void write_text(const Model& model, const std::filesystem::path& path, const Notify& /*notify*/) {
+  require_no_data_file(model, path);
+  write_file(path, print_model(model), AtLink::replace);
 }
 
 Model through_text(const Model& model) {

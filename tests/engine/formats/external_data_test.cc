@@ -1,4 +1,8 @@
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdio>
 
@@ -16,6 +20,14 @@ extern "C" int rename(const char* from, const char* to) noexcept {
   const int status = renameat(AT_FDCWD, from, AT_FDCWD, to);
   if (after_rename) after_rename();
   return status;
+}
+
+static std::function<void(int)> on_sync;
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int fsync(int descriptor) {
+  if (on_sync) on_sync(descriptor);
+  return static_cast<int>(syscall(SYS_fsync, descriptor));
 }
 
 namespace tenon {
@@ -73,6 +85,7 @@ TEST_CASE("a model with external data can replace itself") {
     write_model(changed, folder / "m.onnx");
     CHECK(weight_of(read_model(folder / "m.onnx")) == weights_from(5));
     CHECK(weight_of(original) == weights_from(0));
+    CHECK(fs::remove(folder / "m.onnx.1.data"));
   }
   SECTION("and is whole after each step") {
     int steps = 0;
@@ -85,7 +98,25 @@ TEST_CASE("a model with external data can replace itself") {
     Model renamed = changed;
     renamed.graph.describe_block(BlockId::main, "new");
     write_model(renamed, folder / "m.onnx");
-    CHECK(steps == 4);
+    CHECK(steps == 2);
+    CHECK(fs::remove(folder / "m.onnx.1.data"));
+  }
+  SECTION("with no new data file if the weights are the same") {
+    write_model(original, folder / "m.onnx");
+    CHECK(weight_of(read_model(folder / "m.onnx")) == weights_from(0));
+  }
+  SECTION("or not at all, when a signal comes between the data and the model") {
+    const pid_t child = fork();
+    if (child == 0) {
+      std::signal(SIGTERM, SIG_DFL);
+      after_rename = [] { raise(SIGTERM); };
+      write_model(changed, folder / "m.onnx");
+      _exit(0);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM));
+    CHECK(weight_of(read_model(folder / "m.onnx")) == weights_from(0));
   }
   SECTION("or not at all, when the disk is full") {
     CHECK_THROWS_WITH((FileSizeCap(2000), write_model(changed, folder / "m.onnx")),
@@ -116,7 +147,7 @@ TEST_CASE("an earlier output that was renamed keeps its data") {
     CHECK(weight_of(read_model(folder / "out.onnx")) == weights_from(first));
     CHECK(weight_of(read_model(folder / "old.onnx")) == weights_from(0));
   }
-  CHECK(folder.names().size() == 6);
+  CHECK(folder.names().size() == 7);
 }
 
 TEST_CASE("a copy of an earlier output keeps its data, and no model is written over data") {
@@ -130,6 +161,70 @@ TEST_CASE("a copy of an earlier output keeps its data, and no model is written o
   write_model(with_weights(model, weights_from(5)), folder / "out.onnx");
   CHECK(weight_of(read_model(folder / "out.onnx")) == weights_from(5));
   CHECK(weight_of(read_model(folder / "copy.onnx")) == weights_from(0));
+}
+
+TEST_CASE("whatever names the old data file keeps it, and the user hears of the new one") {
+  const ScratchFolder folder, elsewhere;
+  write_weights(folder / "m.onnx.data");
+  write_referring_model(folder / "m.onnx", "m.onnx.data");
+  fs::copy(folder / "m.onnx", folder / "saved");
+  fs::create_hard_link(folder / "m.onnx", folder / "linked.onnx");
+  fs::copy(folder / "m.onnx", elsewhere / "away");
+  std::string note;
+  write_model(with_weights(read_model(folder / "m.onnx"), weights_from(5)), folder / "m.onnx",
+              [&](const std::string& text) { note = text; });
+  CHECK_THAT(note, contains("m.onnx.1.data"));
+  fs::rename(folder / "saved", folder / "saved.onnx");
+  fs::copy(elsewhere / "away", folder / "back.onnx");
+  for (const char* name : {"saved.onnx", "linked.onnx", "back.onnx"})
+    CHECK(weight_of(read_model(folder / name)) == weights_from(0));
+}
+
+TEST_CASE("a model takes the place of a symbolic link, and not of what it leads to") {
+  const ScratchFolder store, view;
+  write_weights(store / "weights");
+  write_referring_model(store / "graph", "m.onnx.data");
+  const std::string graph = read_file(store / "graph"), weights = read_file(store / "weights");
+  fs::create_symlink(store / "weights", view / "m.onnx.data");
+  for (const char* name : {"m.onnx", "m.onnxtxt", "m.relay"})
+    fs::create_symlink(store / "graph", view / name);
+  const Model model = with_weights(read_model(view / "m.onnx"), weights_from(5));
+  for (const char* name : {"m.onnx", "m.onnxtxt", "m.relay"}) {
+    write_model(model, view / name);
+    CHECK_FALSE(fs::is_symlink(view / name));
+  }
+  CHECK(weight_of(read_model(view / "m.onnx")) == weights_from(5));
+  CHECK(store.names() == FileNames{"graph", "weights"});
+  CHECK((read_file(store / "graph") == graph && read_file(store / "weights") == weights));
+}
+
+TEST_CASE("a data file is no more readable than its model, or than the data that was read") {
+  const ScratchFolder folder;
+  write_weights(folder / "m.onnx.data");
+  write_referring_model(folder / "m.onnx", "m.onnx.data");
+  const auto [of_model, of_data] = GENERATE(std::pair(0600, 0644), std::pair(0644, 0640));
+  fs::permissions(folder / "m.onnx", static_cast<fs::perms>(of_model));
+  fs::permissions(folder / "m.onnx.data", static_cast<fs::perms>(of_data));
+  write_model(with_weights(read_model(folder / "m.onnx"), weights_from(5)), folder / "m.onnx");
+  CHECK(static_cast<int>(fs::status(folder / "m.onnx").permissions()) == of_model);
+  CHECK(static_cast<int>(fs::status(folder / "m.onnx.1.data").permissions()) ==
+        (of_model & of_data));
+}
+
+TEST_CASE("each file reaches the disk before its name, and the data's name before the model's") {
+  const ScratchFolder folder;
+  write_weights(folder / "w.bin");
+  write_referring_model(folder / "in.onnx", "w.bin");
+  std::vector<std::string> steps;
+  const Assume renames(after_rename, std::function<void()>([&] { steps.emplace_back("rename"); }));
+  const Assume syncs(on_sync, std::function<void(int)>([&](int descriptor) {
+                       struct stat status {};
+                       fstat(descriptor, &status);
+                       steps.emplace_back(S_ISDIR(status.st_mode) ? "folder" : "file");
+                     }));
+  write_model(read_model(folder / "in.onnx"), folder / "out.onnx");
+  steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
+  CHECK(steps == std::vector<std::string>{"file", "rename", "folder", "file", "rename", "folder"});
 }
 
 TEST_CASE("a model and its data may both be links into one folder") {

@@ -1,10 +1,25 @@
 #include "engine/support/files.h"
 
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "tests/catch.h"
 #include "tests/scratch.h"
+
+static int signal_after_link = 0;
+
+/// Takes the place of the C library's, to strike in the moment when a file has a hidden name.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int linkat(int from_folder, const char* from, int to_folder, const char* to,
+                      int flags) noexcept {
+  const auto status =
+      static_cast<int>(syscall(SYS_linkat, from_folder, from, to_folder, to, flags));
+  if (signal_after_link != 0) std::thread(raise, signal_after_link).join();
+  return status;
+}
 
 namespace tenon {
 namespace {
@@ -52,6 +67,33 @@ TEST_CASE("a write that does not finish leaves the earlier file and nothing else
   }
   CHECK(read_file(folder / "out") == "earlier");
   CHECK(folder.names() == std::set<std::string>{"out"});
+}
+
+TEST_CASE("a signal to any thread ends the process, but leaves no hidden file") {
+  const ScratchFolder folder;
+  const int number = GENERATE(SIGINT, SIGTERM, SIGHUP, SIGUSR1);
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(number, SIG_DFL);
+    signal_after_link = number;
+    write_file(folder / "out", "whole");
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK((WIFSIGNALED(status) && WTERMSIG(status) == number));
+  CHECK(folder.names() == std::set<std::string>{"out"});
+}
+
+TEST_CASE("a file is committed as new only under a name that nothing has") {
+  const ScratchFolder folder;
+  fs::create_symlink("nowhere", folder / "taken");
+  OutputFile file(folder / "out");
+  file.write("data");
+  CHECK_FALSE(file.commit_as_new(folder / "taken"));
+  CHECK(file.commit_as_new(folder / "free"));
+  CHECK(read_file(folder / "free") == "data");
+  CHECK(folder.names() == std::set<std::string>{"free", "taken"});
 }
 
 TEST_CASE("a replaced file keeps its mode and the links to it") {
