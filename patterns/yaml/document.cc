@@ -21,6 +21,25 @@ void refuse_if_cut_at_comma(const Yaml& yaml) {
     yaml.at.fail("within YAML's { } or [ ], a comma ends the value; put this expression in quotes");
 }
 
+/// YAML takes a leading '!' and the word at it out of the value. Only the standard tags, such as
+/// `!!str`, were surely meant as tags.
+void refuse_tag(std::string_view tag, const Location& at) {
+  constexpr std::string_view kStandardPrefix = "tag:yaml.org,2002:", kBlank = " \t\n";
+  constexpr std::string_view kStandard[] = {"str", "int", "float", "bool", "null", "seq", "map"};
+  if (tag.empty() || tag == "?") return;
+  if (tag.starts_with(kStandardPrefix) &&
+      std::ranges::count(kStandard, tag.substr(kStandardPrefix.size())) > 0)
+    return;
+  // A quoted value is reported with the tag "!" too, so only the text tells them apart.
+  const std::string& text = at.source->text();
+  size_t start = at.offset;
+  while (start < text.size() && (text[start] == '&' || text[start] == '#'))
+    start = text.find_first_not_of(kBlank,
+                                   text.find_first_of(text[start] == '&' ? kBlank : "\n", start));
+  if (start < text.size() && text[start] == '!')
+    at.source->fail_at(start, "YAML reads '!' as a tag; for negation, write 'not'");
+}
+
 class YamlConverter {
  public:
   explicit YamlConverter(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
@@ -38,8 +57,7 @@ class YamlConverter {
     if (nodes_ > limits::kYamlNodes)
       yaml.at.fail(fmt::format("with its aliases expanded, the file has more than {} nodes",
                                limits::kYamlNodes));
-    if (node.Tag().size() > 1 && node.Tag().front() == '!')
-      yaml.at.fail("YAML reads '!' as a tag; for negation, write 'not'");
+    refuse_tag(node.Tag(), yaml.at);
     if (node.IsScalar()) {
       yaml.kind = Yaml::Kind::scalar;
       yaml.scalar = node.Scalar();

@@ -22,6 +22,23 @@ void check_errors(const std::string& before, Rows rows, const std::string& after
 
 const std::string kRuleStart = "format: 1\nrules:\n  - name: R\n    ";
 
+TEST_CASE("a YAML tag never swallows a part of an expression") {
+  const std::string start = kRuleStart + "match: Neg(Neg(x))\n    rewrite: x\n    requires: ";
+  check_errors(start, {
+                          {"@! rank(x) == 2", "write 'not'"},
+                          {"@!proved(True)", "write 'not'"},
+                          {"@!!True and False", "write 'not'"},
+                          {"@!<a> True", "write 'not'"},
+                          {"@! 'rank(x) == 2'", "write 'not'"},
+                          {"[True, @! True]", "write 'not'"},
+                          {"@! [True]", "write 'not'"},
+                          {"&guard # why\n      @! True", "write 'not'"},
+                          {"@!\n      - True", "write 'not'"},
+                      });
+  for (const char* guard : {"'rank(x) != 2'", "&guard 'True'", "!!str True", ">\n      True"})
+    CHECK_NOTHROW(pack_from(start + guard));
+}
+
 TEST_CASE("mistakes in a pattern") {
   check_errors(kRuleStart + "rewrite: x\n    match: ",
                {
