@@ -68,7 +68,9 @@ Exit dispatch(int argc, char** argv) {
     std::fputs(app.help().c_str(), stderr);
     return Exit::bad_input;
   }
-  return actions.at(app.get_subcommands().front()->get_name())();
+  const std::string& name = app.get_subcommands().front()->get_name();
+  show_progress_if_slow(fmt::format("running 'tenon {}'", name));
+  return actions.at(name)();
 }
 
 }  // namespace

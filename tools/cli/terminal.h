@@ -14,9 +14,13 @@ void report_error(std::string_view message);
 void warn(std::string_view message);
 void note(const std::string& message);
 
-/// One line that is redrawn in place, if standard error is a terminal. Other output erases it
-/// first.
+/// Says what the command is doing. It is cheap, and any thread may call it. On a terminal the line
+/// is redrawn in place, and other output erases it first. Elsewhere the latest line is printed once
+/// the command has run for two seconds, and then every few, whether or not more calls come.
 void show_progress(std::string_view line);
+/// As `show_progress`, but a terminal too shows nothing for the first two seconds.
+void show_progress_if_slow(std::string_view line);
+/// Nothing is shown until the next line is given.
 void clear_progress();
 
 class Stopwatch {
