@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/formats/onnx/attributes.h"
+#include "engine/formats/onnx/kept_names.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx/name_table.h"
 #include "engine/formats/onnx/value_types.h"
@@ -42,7 +43,7 @@ bool is_sparse_constant(const onnx::NodeProto& node) {
 class BlockReader {
  public:
   BlockReader(onnx::GraphProto& proto, const GraphReadContext& context, Graph& graph,
-              BlockId block = BlockId::main, const BlockReader* outer = nullptr)
+              BlockId block = BlockId::main, BlockReader* outer = nullptr)
       : proto_(proto),
         context_(context),
         graph_(graph),
@@ -62,13 +63,17 @@ class BlockReader {
       at_place([&] { return describe_listed(proto_.node(i), i); },
                [&] { nodes.push_back(define_node(*proto_.mutable_node(i))); });
     }
+    const auto origin = std::make_shared<BlockOrigin>();
+    if (!outer_) origin->reserved_names = context_.training.names;
+    for (const std::string& name : origin->reserved_names) keep(name);
+    for (const std::string& name : annotated_names(proto_)) keep(name);
     for (int i = 0; i < proto_.node_size(); ++i) {
       at_place([&] { return describe(graph_, nodes[i]); },
                [&] { connect_node(*proto_.mutable_node(i), nodes[i]); });
     }
-    const auto origin = std::make_shared<BlockOrigin>();
     read_value_info(*origin);
     for (onnx::ValueInfoProto& output : *proto_.mutable_output()) read_output(output);
+    if (!context_.is_function) keep_names(graph_, block_, kept_);  // no rewrite enters a function
 
     proto_.clear_node();
     proto_.clear_initializer();
@@ -92,6 +97,28 @@ class BlockReader {
     return own == ValueId::none && outer_ ? outer_->find(name) : own;
   }
 
+  /// As `find`. An outer value that the subgraph of an unknown op uses keeps its name.
+  ValueId use(const std::string& name) {
+    const ValueId own = values_.find(name);
+    if (own != ValueId::none || !outer_) return own;
+    if (is_foreign_) keep(name);
+    return outer_->use(name);
+  }
+
+  /// Does nothing if no value has the name.
+  void keep(const std::string& name) {
+    if (const ValueId own = values_.find(name); own != ValueId::none) {
+      kept_.emplace(name, own);
+    } else if (outer_) {
+      outer_->keep(name);
+    }
+  }
+
+  bool is_kept(ValueId id) const {
+    if (id == ValueId::none) return false;
+    return graph_[id].block == block_ ? kept_.contains(graph_[id].name) : outer_->is_kept(id);
+  }
+
   void define(ValueId id) {
     const std::string& name = graph_[id].name;
     if (name.empty()) fail("an input or initializer has no name");
@@ -107,14 +134,14 @@ class BlockReader {
       strip_tensor(tensor);
       all.back().origin->initializer = {all.size(), rest_without_name(tensor)};
     }
-    for (const onnx::SparseTensorProto& sparse : proto_.sparse_initializer()) {
+    for (onnx::SparseTensorProto& sparse : *proto_.mutable_sparse_initializer()) {
       const std::string& name = sparse.values().name();
-      all.push_back({name, at_named("sparse initializer", name,
-                                    [&] { return context_.tensors.densify(sparse); })});
-      if (sparse.values().external_data().empty() && sparse.indices().external_data().empty()) {
-        all.back().origin->initializer = {all.size(), sparse.SerializeAsString()};
-        all.back().origin->densified = all.back().tensor;
-      }
+      all.push_back({name, at_named("sparse initializer", name, [&] {
+                       context_.tensors.embed_external_data(sparse);
+                       return context_.tensors.densify(sparse);
+                     })});
+      all.back().origin->initializer = {all.size(), sparse.SerializeAsString()};
+      all.back().origin->densified = all.back().tensor;
     }
     return all;
   }
@@ -136,7 +163,12 @@ class BlockReader {
     }
     for (Initializer& initializer : initializers) {
       if (!initializer.tensor) continue;
-      const ValueId id = graph_.add_constant(initializer.tensor, initializer.name, block_);
+      const bool is_trained = !outer_ && context_.training.variables.contains(initializer.name);
+      const ValueId id =
+          is_trained ? graph_.add_input(initializer.name, {initializer.tensor.dtype(),
+                                                           to_dims(initializer.tensor.shape())})
+                     : graph_.add_constant(initializer.tensor, initializer.name, block_);
+      if (is_trained) graph_.edit(id).fallback = initializer.tensor;
       graph_.edit(id).origin = initializer.origin;
       define(id);
     }
@@ -177,7 +209,7 @@ class BlockReader {
       const auto overloads = newer_field(node, onnx_text::NewerField::node_overload);
       if (!overloads.empty() && !overloads.back().empty()) info.op += ":" + overloads.back();
     }
-    for (const onnx::AttributeProto& attribute : node.attribute()) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
       at_named("attribute", attribute.name(), [&] {
         if (!info.attributes.emplace(attribute.name(), value_of(attribute)).second) {
           fail("it is given twice");
@@ -193,12 +225,15 @@ class BlockReader {
   }
 
   /// A body is left empty.
-  Attribute value_of(const onnx::AttributeProto& attribute) {
+  Attribute value_of(onnx::AttributeProto& attribute) {
     const std::string& reference = attribute.ref_attr_name();
     if (!reference.empty() && !context_.is_function) {
       fail("it refers to '{}', but is in no function", reference);
     }
     if (is_body(attribute)) return graph_.add_block(block_);
+    if (!attribute.graphs().empty() || !attribute.tensors().empty() ||
+        attribute.has_sparse_tensor() || !attribute.sparse_tensors().empty())
+      context_.tensors.embed_external_data(attribute);
     return read_attribute(attribute, context_.tensors);
   }
 
@@ -225,7 +260,7 @@ class BlockReader {
   void connect_node(onnx::NodeProto& node, NodeId id) {
     std::vector<ValueId> inputs;
     for (const std::string& name : node.input()) {
-      inputs.push_back(name.empty() ? ValueId::none : find(name));
+      inputs.push_back(name.empty() ? ValueId::none : use(name));
       if (!name.empty() && inputs.back() == ValueId::none)
         fail("nothing defines its input '{}'", name);
     }
@@ -239,7 +274,7 @@ class BlockReader {
       if (attribute.has_t()) strip_tensor(*attribute.mutable_t());
       attribute.clear_g();
     }
-    graph_.edit(id).origin = origin_of(node, graph_[id].attributes);
+    graph_.edit(id).origin = origin_of(node, graph_[id]);
   }
 
   /// A list of graphs is only carried along, so nothing would keep what it uses.
@@ -255,26 +290,34 @@ class BlockReader {
     }
   }
 
-  OriginPtr origin_of(onnx::NodeProto& node, const Attributes& attributes) {
+  OriginPtr origin_of(onnx::NodeProto& node, const Node& read) {
+    const auto uses_kept_name = [&] {
+      return std::ranges::any_of(read.inputs, [&](ValueId id) { return is_kept(id); });
+    };
     const bool is_sparse = is_sparse_constant(node);
     node.clear_input();
     node.clear_output();
     node.clear_op_type();
     if (!node.name().empty()) node.clear_name();
     std::string rest = node.SerializeAsString();
-    if (const auto found = node_origins_.find(rest); found != node_origins_.end()) {
+    if (const auto found = node_origins_.find(rest);
+        found != node_origins_.end() && !uses_kept_name()) {
       return found->second;
     }
+    for (const std::string& name : mentions_of(node)) keep(name);
     const auto origin = std::make_shared<NodeOrigin>();
     origin->rest = std::move(rest);
     origin->opset = context_.opset;
-    if (is_sparse) origin->densified = std::get<Tensor>(attributes.at("value"));
-    for (const auto& [name, value] : attributes) {
+    if (is_sparse) origin->densified = std::get<Tensor>(read.attributes.at("value"));
+    for (const auto& [name, value] : read.attributes) {
       if (!std::holds_alternative<Tensor>(value) && !std::holds_alternative<BlockId>(value)) {
         origin->attributes.emplace(name, value);
       }
     }
-    return node_origins_[origin->rest] = origin;
+    if (!uses_kept_name()) return node_origins_[origin->rest] = origin;
+    for (const ValueId input : read.inputs)
+      origin->input_names.push_back(input == ValueId::none ? "" : graph_[input].name);
+    return origin;
   }
 
   void declare(ValueId id, const Type& type) {
@@ -303,7 +346,7 @@ class BlockReader {
 
   void read_output(onnx::ValueInfoProto& output) {
     Port port{output.name()};
-    const ValueId id = find(port.name);
+    const ValueId id = use(port.name);
     if (id == ValueId::none) fail("nothing defines the output '{}'", port.name);
     port.declared = at_named("output", port.name, [&] { return read_type(output.type()); });
     declare(id, port.declared);
@@ -317,9 +360,11 @@ class BlockReader {
   const GraphReadContext& context_;
   Graph& graph_;
   const BlockId block_;
-  const BlockReader* const outer_;
+  BlockReader* const outer_;
   const int depth_;
+  const bool is_foreign_ = is_foreign_body(graph_, block_);
   NameTable<ValueId> values_;
+  NamedValues kept_;
   std::unordered_map<std::string_view, OriginPtr> node_origins_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/formats/onnx/mentions.h"
 #include "engine/formats/onnx/tensor_data.h"
 
 namespace tenon::onnx_format {
@@ -11,6 +12,7 @@ struct GraphReadContext {
   int opset;
   bool has_overloads;
   bool is_function;
+  TrainingMentions training;
 };
 
 /// Fills an empty graph with nodes that are neither lifted nor inferred. `proto` is used up.

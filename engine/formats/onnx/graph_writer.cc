@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/formats/onnx/attributes.h"
+#include "engine/formats/onnx/kept_names.h"
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx/names.h"
 #include "engine/formats/onnx/value_types.h"
@@ -50,10 +51,38 @@ class OrderedList {
   std::vector<std::pair<size_t, Message*>> positions_;
 };
 
+/// If not, ONNX's inference may see more than it did in the file, and so find fault with declared
+/// shapes that it could not check there.
+bool infers_as_read(const Graph& graph, const GraphWriteContext& context) {
+  for (size_t i = 0; i < graph.node_slots(); ++i) {
+    const Node& node = graph[static_cast<NodeId>(i)];
+    const auto* origin = origin_as<NodeOrigin>(node.origin);
+    if (node.is_sink()) continue;
+    if (!node.alive || !origin || (node.domain.empty() && origin->opset != context.opset))
+      return false;
+  }
+  for (size_t i = 0; i < graph.value_slots(); ++i) {
+    const Value& value = graph[static_cast<ValueId>(i)];
+    if (value.producer != NodeId::none || value.block != BlockId::main) continue;
+    const std::optional<Listing>& listing = origin_of_value(value).input;
+    if (!listing) continue;
+    if (value.constant) {
+      if (context.ir_version >= kIrOverridableInitializers) return false;
+      continue;
+    }
+    onnx::ValueInfoProto input;
+    input.ParseFromString(listing->rest);
+    write_type(value.type, input);
+    if (input.SerializeAsString() != listing->rest) return false;
+  }
+  return true;
+}
+
 /// What the writers of a graph's blocks share.
 struct GraphWriting {
   const Graph& graph;
   const GraphWriteContext& context;
+  const bool corrects_shapes = !infers_as_read(graph, context);
   ValueNames names{graph};
   /// The values that a written node or output names.
   std::vector<bool> needed = std::vector<bool>(graph.value_slots());
@@ -114,6 +143,14 @@ class BlockWriter {
       write_value_info(id);
     }
     if (origin) write_other_value_info(*origin);
+    if (writing_.corrects_shapes) {
+      for (auto* list :
+           {proto_.mutable_input(), proto_.mutable_output(), proto_.mutable_value_info()}) {
+        for (onnx::ValueInfoProto& value : *list) {
+          if (value.has_type()) clear_negative_extents(*value.mutable_type());
+        }
+      }
+    }
 
     std::reverse(proto_.mutable_node()->pointer_begin(), proto_.mutable_node()->pointer_end());
     if (lists_constants_as_inputs()) inputs_.sort();
@@ -141,14 +178,17 @@ class BlockWriter {
   void write_input(ValueId id) {
     const Value& value = graph_[id];
     const ValueOrigin& origin = origin_of_value(value);
+    if (value.fallback) write_initializer(name_of_value(id), value.fallback, origin);
+    write_value_info(id);
+    // What training assigns to is listed only in text, which has no other way to say that it
+    // varies.
+    if (origin.initializer && !origin.input && !context_.is_text) return;
     onnx::ValueInfoProto& input = inputs_.add(origin.input);
     input.set_name(name_of_value(id));
     // Inference adds to the types of a body's inputs, and that is no change to the model.
     if (is_main() || !origin.input || contradict(read_type(input.type()), value.type)) {
       write_type(value.type, input);
     }
-    if (value.fallback) write_initializer(input.name(), value.fallback, origin);
-    write_value_info(id);
   }
 
   void feed_port(size_t index) {
@@ -179,6 +219,7 @@ class BlockWriter {
     const Type& inferred = graph_[graph_.outputs(block_)[index]].type;
     const bool as_declared = origin && (!is_main() || output.has_type());
     write_type(as_declared ? port.declared : refine(inferred, port.declared), output);
+    if (writing_.corrects_shapes) correct_shape(inferred, output);
   }
 
   onnx::NodeProto& add_standard_node(const char* op, const std::string& result) {
@@ -351,6 +392,7 @@ std::set<std::string> write_graph(const Graph& original, const GraphWriteContext
   if (has_outdated_nodes(original, context.opset)) {
     replace_outdated_nodes(updated.emplace(original), context.opset);
   }
+  if (auto restored = with_kept_names(updated ? *updated : original)) updated = std::move(restored);
   const Graph& graph = updated ? *updated : original;
   GraphWriting writing{graph, context};
   for (size_t i = 0; i < graph.value_slots(); ++i) {

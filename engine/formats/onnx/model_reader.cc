@@ -104,6 +104,9 @@ Model from_proto(Document& document, const std::filesystem::path& file, bool kee
   GraphReadContext context{tensors, model.ir_version,
                            model.opsets.contains("") ? model.opset() : 0};
   read_functions(document, context, model.graph);
+  for (onnx::TrainingInfoProto& training : *proto.mutable_training_info())
+    at_place([] { return "training_info"; }, [&] { tensors.embed_external_data(training); });
+  context.training = training_mentions(proto);
   read_graph(*proto.mutable_graph(), context, model.graph);
   lift(model.graph, keep_misfits);
 

@@ -120,6 +120,11 @@ void to_proto(const Model& model, Document& document, Encoding encoding) {
   } else {
     proto.set_producer_name("tenon");
   }
+  if (!origin_as<BlockOrigin>(model.graph[BlockId::main].origin)) {
+    proto.clear_training_info();  // it continues the whole graph, and this is a part cut out of it
+  } else if (!proto.training_info().empty() && !opset_is_as_read(model)) {
+    fail("the opset of a model with training_info cannot change: its graphs are not converted");
+  }
   proto.set_ir_version(required_ir_version(model));
   const GraphWriteContext context{proto.ir_version(), version_of_domain(model, ""),
                                   &document.payloads, encoding == Encoding::text};

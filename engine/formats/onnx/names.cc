@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "engine/formats/onnx/kept_names.h"
+#include "engine/formats/onnx/origins.h"
+
 namespace tenon::onnx_format {
 namespace {
 
@@ -24,6 +27,8 @@ std::vector<uint64_t> numbers_ending_names(const Graph& graph) {
   for (size_t i = 0; i < graph.block_slots(); ++i) {
     for (const Port& port : graph[static_cast<BlockId>(i)].ports) note(port.name);
   }
+  if (const auto* origin = origin_as<BlockOrigin>(graph[BlockId::main].origin))
+    std::ranges::for_each(origin->reserved_names, note);
   std::ranges::sort(numbers);
   return numbers;
 }
@@ -35,17 +40,18 @@ ValueNames::Scope::Scope(ValueNames& names, BlockId block, const std::vector<Nod
     : feeds(port_feeds(names.graph_, block)), names_(names), owner_(names.graph_[block].owner) {
   const Graph& graph = names.graph_;
   if (block == BlockId::main) names.visible_.reserve(nodes.size() + initializers.size());
+  const bool is_foreign = is_foreign_body(graph, block);
   // In order of their right to a name.
-  for (const ValueId input : graph.inputs(block)) name(input);
+  for (const ValueId input : graph.inputs(block)) name(input, is_foreign);
   for (size_t i = 0; i < feeds.size(); ++i) {
     const ValueId id = graph.outputs(block)[i];
     const std::string& own = graph[block].ports[i].name;
     std::string_view& value_name = names.names_[index_of(id)];
     if (feeds[i] != PortFeed::direct) {
-      ports.push_back(claim(own.empty() ? "output" : std::string_view(own), id));
+      ports.push_back(claim(own.empty() ? "output" : std::string_view(own), id, is_foreign));
       continue;
     }
-    if (value_name.empty()) value_name = claim(own.empty() ? graph[id].name : own, id);
+    if (value_name.empty()) value_name = claim(own.empty() ? graph[id].name : own, id, is_foreign);
     ports.push_back(names.of(id));
   }
   for (const ValueId initializer : initializers) name(initializer);
@@ -61,23 +67,26 @@ ValueNames::Scope::~Scope() {
   for (const auto& [name, outer] : replaced_) names_.visible_[name] = outer;
 }
 
-std::string_view ValueNames::Scope::claim(std::string_view wanted, ValueId id) {
+std::string_view ValueNames::Scope::claim(std::string_view wanted, ValueId id, bool may_hide) {
   if (wanted.empty()) return {};
   ValueId& holder = names_.visible_[wanted];
   if (holder != ValueId::none) {
     // The results of a node are not yet defined inside its bodies.
     const Value& other = names_.graph_[holder];
     const bool is_owners = owner_ != NodeId::none && other.producer == owner_;
-    if (!is_owners) return names_.fresh(wanted);
+    const bool hides = may_hide && std::ranges::none_of(replaced_, [&](const auto& own) {
+                         return own.first == wanted;
+                       });
+    if (!is_owners && !hides) return names_.fresh(wanted);
   }
   if (owner_ != NodeId::none) replaced_.emplace_back(wanted, holder);
   holder = id;
   return wanted;
 }
 
-void ValueNames::Scope::name(ValueId id) {
+void ValueNames::Scope::name(ValueId id, bool may_hide) {
   std::string_view& name = names_.names_[index_of(id)];
-  if (name.empty()) name = claim(names_.graph_[id].name, id);
+  if (name.empty()) name = claim(names_.graph_[id].name, id, may_hide);
 }
 
 std::string_view ValueNames::of(ValueId id) {

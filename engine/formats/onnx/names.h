@@ -6,7 +6,8 @@
 namespace tenon::onnx_format {
 
 /// Gives values the names that they are written with: their own, where no other value of their
-/// block or of one around it has that name.
+/// block or of one around it has that name. The inputs and outputs of a foreign body keep theirs
+/// even then.
 class ValueNames {
  public:
   explicit ValueNames(const Graph& graph) : graph_(graph), names_(graph.value_slots()) {}
@@ -25,8 +26,8 @@ class ValueNames {
     std::vector<std::string_view> ports;
 
    private:
-    std::string_view claim(std::string_view wanted, ValueId id);
-    void name(ValueId id);
+    std::string_view claim(std::string_view wanted, ValueId id, bool may_hide);
+    void name(ValueId id, bool may_hide = false);
 
     ValueNames& names_;
     NodeId owner_;

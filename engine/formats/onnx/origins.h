@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "engine/graph/model.h"
 
@@ -34,6 +35,8 @@ struct NodeOrigin : Origin {
   Attributes attributes;
   /// What a Constant's `sparse_value`, which `rest` holds, became.
   Tensor densified;
+  /// Only if one of them is a kept name (kept_names.h). Such an origin is not shared.
+  std::vector<std::string> input_names;
 };
 
 struct PortOrigin : Origin {
@@ -44,6 +47,8 @@ struct BlockOrigin : Origin {
   std::string rest;
   /// The value_info of names that the block does not define, names included.
   std::vector<Listing> other_value_info;
+  /// The names in the training graphs, which no new value may take.
+  std::set<std::string> reserved_names;
 };
 
 struct FunctionOrigin : Origin {

@@ -20,4 +20,7 @@ std::vector<PortFeed> port_feeds(const Graph& graph, BlockId block);
 /// counted, and the Identity nodes that name outputs are.
 std::map<std::string, size_t> written_ops(const Graph& graph);
 
+/// As `written_ops`, with the nodes of all subgraphs at any depth, but not those of functions.
+std::map<std::string, size_t> written_ops_with_subgraphs(const Graph& graph);
+
 }  // namespace tenon

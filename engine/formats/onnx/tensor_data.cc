@@ -226,6 +226,24 @@ Tensor TensorReader::densify(const onnx::SparseTensorProto& proto) {
   return Tensor::view(values.dtype(), std::move(shape), dense);
 }
 
+void TensorReader::embed_external_data(google::protobuf::Message& message) {
+  if (auto* proto = dynamic_cast<TensorProto*>(&message)) {
+    if (!is_external(*proto)) return;
+    const Tensor tensor = read(*proto);
+    strip_tensor(*proto);
+    return write_tensor(tensor, *proto, nullptr);
+  }
+  const auto* reflection = message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection->ListFields(message, &fields);
+  for (const auto* field : fields) {
+    if (!field->message_type()) continue;
+    if (!field->is_repeated()) embed_external_data(*reflection->MutableMessage(&message, field));
+    for (int i = 0; field->is_repeated() && i < reflection->FieldSize(message, field); ++i)
+      embed_external_data(*reflection->MutableRepeatedMessage(&message, field, i));
+  }
+}
+
 void strip_tensor(TensorProto& proto) {
   const bool typed = !proto.float_data().empty() || !proto.double_data().empty() ||
                      !proto.int32_data().empty() || !proto.int64_data().empty() ||

@@ -12,6 +12,8 @@ class TensorReader {
 
   Tensor read(const onnx::TensorProto& proto);
   Tensor densify(const onnx::SparseTensorProto& proto);
+  /// For a message that is carried along whole, and could not find its data from another folder.
+  void embed_external_data(google::protobuf::Message& message);
 
  private:
   const Payloads& payloads_;

@@ -74,4 +74,26 @@ void write_type(const Type& type, onnx::ValueInfoProto& value) {
   }
 }
 
+void correct_shape(const Type& inferred, onnx::ValueInfoProto& value) {
+  Type declared = read_type(value.type());
+  if (declared.kind != inferred.kind || !declared.shape || !inferred.shape) return;
+  if (declared.rank() != inferred.rank()) declared.shape = inferred.shape;
+  for (size_t i = 0; i < declared.shape->size(); ++i) {
+    Dim& extent = (*declared.shape)[i];
+    if (extent.is_number() && (*inferred.shape)[i].is_number()) extent = (*inferred.shape)[i];
+  }
+  write_type(declared, value);
+}
+
+void clear_negative_extents(onnx::TypeProto& proto) {
+  if (proto.has_optional_type())
+    clear_negative_extents(*proto.mutable_optional_type()->mutable_elem_type());
+  if (proto.has_sequence_type())
+    clear_negative_extents(*proto.mutable_sequence_type()->mutable_elem_type());
+  if (!proto.tensor_type().has_shape()) return;
+  for (Dimension& dim : *proto.mutable_tensor_type()->mutable_shape()->mutable_dim()) {
+    if (dim.dim_value() < 0) dim.clear_value();
+  }
+}
+
 }  // namespace tenon::onnx_format

@@ -11,6 +11,9 @@ namespace tenon::onnx_text {
 
 enum class NewerField {
   node_overload = 8,
+  node_device_configurations = 10,
+  configuration_sharding_specs = 2,
+  sharding_spec_tensor_name = 1,
   function_attribute_defaults = 11,
   function_value_info = 12,
   function_overload = 13,
@@ -25,10 +28,10 @@ void add_newer_field(Message& message, NewerField field, const std::string& byte
   message.MergeFromString(wire);
 }
 
-template <class Message>
-std::vector<std::string> newer_field(const Message& message, NewerField field) {
+/// Of a serialised message.
+inline std::vector<std::string> newer_field(const std::string& message, NewerField field) {
   google::protobuf::UnknownFieldSet fields;
-  fields.ParseFromString(message.SerializeAsString());
+  fields.ParseFromString(message);
   std::vector<std::string> values;
   for (int i = 0; i < fields.field_count(); ++i) {
     const google::protobuf::UnknownField& found = fields.field(i);
@@ -38,6 +41,11 @@ std::vector<std::string> newer_field(const Message& message, NewerField field) {
     }
   }
   return values;
+}
+
+template <class Message>
+std::vector<std::string> newer_field(const Message& message, NewerField field) {
+  return newer_field(message.SerializeAsString(), field);
 }
 
 }  // namespace tenon::onnx_text

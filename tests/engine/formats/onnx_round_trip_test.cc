@@ -38,6 +38,10 @@ TEST_CASE("models come back as they were read") {
              then_branch = yes () => (float[N] y) <float[400] w = {...}, float[N] x> { t = Neg(x) y = Abs(t) },
              else_branch = no () => (float[N] t) { w = Constant <value = float[500] {...}> () t = Exp(x) }>
          })",
+      R"(<opset_import: ["" : 18, "acme" : 1]> g (float[N] x) => (float[N] y) <float w = {2}> {
+           t = Neg(x)
+           y = acme.Run <plan = p (float[N] x) => (float[N] y, float[N] t, float w) { y = Mul(x, t) }> (x)
+         })",
       R"(g (int64 n, bool c, float[N] x) => (float[N] y) {
            y = Loop(n, c, x) <body = b (int64 i, bool go, float[K] t) => (bool go, float[K] u) { u = Neg(t) }>
          })",
@@ -208,6 +212,16 @@ TEST_CASE("a graph built in memory gets valid names, and its outputs keep theirs
   CHECK(proto.graph().initializer(0).name() == "seven");
   CHECK(proto.graph().output_size() == 4);
   CHECK_THAT(print_model(model), contains("main (float[?] x)") && contains("int64[1] seven)"));
+}
+
+TEST_CASE("nodes are counted with or without those of subgraphs") {
+  const Model model = model_of(proto_of(R"(g (bool c, float x) => (float y) {
+      y = If(c) <then_branch = yes () => (float a) { k = Constant <value = float {1}> () a = Add(x, k) },
+                 else_branch = no () => (float b) {
+                   b = acme.Run <plan = p (float x) => (float z) { z = Add(x, x) }> (x) }> })"));
+  using Counts = std::map<std::string, size_t>;
+  CHECK(written_ops(model.graph) == Counts{{"If", 1}});
+  CHECK(written_ops_with_subgraphs(model.graph) == Counts{{"If", 1}, {"Add", 2}, {"acme.Run", 1}});
 }
 
 TEST_CASE("a constant is written where all its users see it") {
