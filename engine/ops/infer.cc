@@ -136,8 +136,8 @@ Type with_declared(Type type, const Value& value, bool op_is_known) {
 }
 
 /// Small operands may be known in full before they have been folded.
-bool has_disputed_values(Inference& call) {
-  if (!call.output().values || !call.definition()->is_disputed) return false;
+bool has_implementation_defined_values(Inference& call) {
+  if (!call.output().values || !call.definition()->is_implementation_defined) return false;
   std::vector<Tensor> operands(call.input_count());
   for (size_t i = 0; i < operands.size(); ++i) {
     if (!call.has_input(i)) continue;
@@ -146,7 +146,7 @@ bool has_disputed_values(Inference& call) {
   }
   const std::vector<Datum> data = as_data(operands);
   Evaluation actual(call.node(), data, call.output_count());
-  return is_disputed(actual);
+  return is_implementation_defined(actual);
 }
 
 /// Whether the op, or the function that it calls, is known well enough to say.
@@ -161,7 +161,8 @@ bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
     if (!call.definition()) return false;
     call.definition()->infer(call);
     if (auto mismatch = mismatch_of(call, true)) throw InvalidOp(*mismatch);
-    if (has_disputed_values(call)) call.output().values.reset();  // or they would be folded
+    if (has_implementation_defined_values(call))
+      call.output().values.reset();  // or they would be folded
     return true;
   } catch (const Unsupported&) {
     return false;

@@ -26,12 +26,12 @@ const OpDefinition* find_definition(const NodeInfo& node) {
   return covered ? definition : definition_by_expansion(node);
 }
 
-bool is_disputed(Inference& call) {
-  if (!call.definition()->is_disputed) return false;
+bool is_implementation_defined(Inference& call) {
+  if (!call.definition()->is_implementation_defined) return false;
   for (size_t i = 0; i < call.input_count(); ++i) {
     if (call.constant(i) && !is_computable(call.dtype(i))) return false;
   }
-  return within_memory_limit([&] { return call.definition()->is_disputed(call); });
+  return within_memory_limit([&] { return call.definition()->is_implementation_defined(call); });
 }
 
 }  // namespace tenon

@@ -53,7 +53,7 @@ struct OpDefinition {
   /// Whether runtimes give different results on these actual operands, because the specification
   /// leaves the case open or contradicts itself. The interpreter gives one of them, and no check
   /// can show that it is the one the user's runtime gives, so it must not be written into a model.
-  bool (*is_disputed)(Inference&) = nullptr;
+  bool (*is_implementation_defined)(Inference&) = nullptr;
   /// The types that a body's inputs have in its first iteration, as far as the operands tell.
   std::vector<Type> (*body_inputs)(const Call&) = nullptr;
   /// The body's results that become its last inputs in the next iteration, if shapes may change.
@@ -76,7 +76,7 @@ const OpDefinition* find_definition(std::string_view op);
 const OpDefinition* find_definition(const NodeInfo& node);
 
 /// Asks the definition of a call that has been inferred on actual operands.
-bool is_disputed(Inference& call);
+bool is_implementation_defined(Inference& call);
 
 inline bool has_trait(const NodeInfo& node, Trait trait) {
   const OpDefinition* definition = find_definition(node);

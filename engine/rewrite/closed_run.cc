@@ -23,7 +23,7 @@ class FrugalEvaluator : public Evaluator {
       if (const auto* tensor = std::get_if<Tensor>(&input)) spend(tensor->size());
     }
     Evaluation call(graph[id], inputs, graph[id].outputs.size(), &graph);
-    if (is_disputed(call)) fail<Unsupported>("runtimes disagree on it");
+    if (is_implementation_defined(call)) fail<Unsupported>("runtimes disagree on it");
     EvaluationContext scalar = context;
     scalar.path.reference = true;
     if (context.run_body) {

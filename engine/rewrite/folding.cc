@@ -48,7 +48,7 @@ bool is_foldable(Inference& call) {
     if (call.output(i).kind != Type::Kind::tensor) return false;
   }
   const auto is_random = call.definition()->is_random;
-  return !(is_random && is_random(call)) && !is_disputed(call);
+  return !(is_random && is_random(call)) && !is_implementation_defined(call);
 }
 
 Tensor every_nth(const Tensor& tensor, int64_t step) {

@@ -179,7 +179,7 @@ bool has_attention_mask(Inference& call) {
 
 void define_attention(Registry& ops) {
   ops["Attention"] = {infer_attention, evaluate_attention};
-  ops["Attention"].is_disputed = has_attention_mask;
+  ops["Attention"].is_implementation_defined = has_attention_mask;
   ops["RotaryEmbedding"] = {infer_rotary_embedding, evaluate_rotary_embedding};
 }
 

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
@@ -148,14 +148,14 @@ void define_arithmetic(Registry& ops) {
   ops["Div"] = {[](Inference& call) { infer_division(call, truncated_quotient); },
                 [](Evaluation& call) { run_binary(call, BinaryOp::div); }, Trait::elementwise};
   ops["Pow"] = binary_op(BinaryOp::pow, Trait::explodes);
-  ops["Pow"].is_disputed = raises_out_of_range;
+  ops["Pow"].is_implementation_defined = raises_out_of_range;
   ops["Mod"] = {infer_mod, evaluate_mod, Trait::elementwise | Trait::jumps};
-  ops["Mod"].is_disputed = divides_past_doubles;
+  ops["Mod"].is_implementation_defined = divides_past_doubles;
   ops["PRelu"] = {infer_prelu, [](Evaluation& call) { run_binary(call, BinaryOp::prelu); },
                   Trait::elementwise};
   ops["Min"] = variadic_op(BinaryOp::min, Trait::exact, fold_elements<min>);
   ops["Max"] = variadic_op(BinaryOp::max, Trait::exact, fold_elements<max>);
-  ops["Min"].is_disputed = ops["Max"].is_disputed = compares_nan;
+  ops["Min"].is_implementation_defined = ops["Max"].is_implementation_defined = compares_nan;
   ops["Sum"] = variadic_op(BinaryOp::add, Trait::none);
   ops["Mean"] = {[](Inference& call) { infer_broadcast(call); }, evaluate_mean,
                  Trait::elementwise | Trait::commutative};
@@ -190,7 +190,7 @@ void define_logic(Registry& ops) {
   ops["BitShift"] = {infer_bit_shift,
                      [](Evaluation& call) { run_binary(call, shift_direction(call)); },
                      Trait::elementwise | Trait::exact};
-  ops["BitShift"].is_disputed = shifts_past_width;
+  ops["BitShift"].is_implementation_defined = shifts_past_width;
 }
 
 }  // namespace

@@ -68,7 +68,8 @@ void define_casts(Registry& ops) {
                  evaluate_conversion, Trait::elementwise | Trait::jumps};
   ops["CastLike"] = {[](Inference& call) { infer_conversion(call, call.dtype(1)); },
                      evaluate_conversion, Trait::jumps | Trait::takes_template};
-  ops["Cast"].is_disputed = ops["CastLike"].is_disputed = casts_out_of_range;
+  ops["Cast"].is_implementation_defined = ops["CastLike"].is_implementation_defined =
+      casts_out_of_range;
   ops["BitCast"] = {infer_bit_cast, evaluate_bit_cast,
                     Trait::elementwise | Trait::exact | Trait::jumps | Trait::any_dtype};
   ops["Identity"] = {infer_identity, pass_first_input,

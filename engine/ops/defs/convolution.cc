@@ -51,7 +51,7 @@ void define_convolution(Registry& ops) {
                  window_defaults<conv_geometry_of<1>>};
   ops["ConvTranspose"] = {infer_conv_transpose, evaluate_convolution<kernels::conv_transpose>,
                           Trait::none, window_defaults<conv_transpose_geometry>};
-  ops["ConvTranspose"].is_disputed = outgrows_windows;
+  ops["ConvTranspose"].is_implementation_defined = outgrows_windows;
 }
 
 }  // namespace tenon

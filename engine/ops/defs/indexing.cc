@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/elementwise.h"
@@ -227,7 +227,8 @@ void define_indexing(Registry& ops) {
   ops["ScatterElements"] = scatter_op(element_indices_shape, element_places);
   ops["ScatterND"] = scatter_op([](const Inference& call) { return tuple_slices_shape(call, 0); },
                                 [](const Evaluation& call) { return tuple_places(call, 0); });
-  ops["ScatterElements"].is_disputed = ops["ScatterND"].is_disputed = compares_nan;
+  ops["ScatterElements"].is_implementation_defined = ops["ScatterND"].is_implementation_defined =
+      compares_nan;
   ops["TensorScatter"] =
       moving_op(infer_tensor_scatter, evaluate_tensor_scatter, [](size_t i) { return i < 2; });
   ops["ReverseSequence"] = moving_op(infer_reverse_sequence, evaluate_reverse_sequence);

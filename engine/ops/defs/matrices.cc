@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/products.h"
 #include "kernels/matmul.h"
@@ -81,7 +81,7 @@ void define_matrices(Registry& ops) {
   ops["MatMul"] = {[](Inference& call) { call.output().shape = matmul_shape(call, 0, 1); },
                    evaluate_matmul};
   ops["Gemm"] = {infer_gemm, evaluate_gemm};
-  ops["Gemm"].is_disputed = has_empty_input;
+  ops["Gemm"].is_implementation_defined = has_empty_input;
   ops["Det"] = {infer_det, evaluate_det};
 }
 

@@ -147,7 +147,7 @@ bool repeats_more_than_once(Inference& call) {
 
 void define_padding(Registry& ops) {
   ops["Pad"] = moving_op(infer_pad, evaluate_pad, [](size_t i) { return i == 0 || i == 2; });
-  ops["Pad"].is_disputed = repeats_more_than_once;
+  ops["Pad"].is_implementation_defined = repeats_more_than_once;
   ops["CenterCropPad"] = moving_op(infer_center_crop_pad, evaluate_center_crop_pad);
   ops["CenterCropPad"].computed_default = all_axes_by_default;
   ops["Trilu"] = moving_op(infer_trilu, evaluate_trilu);

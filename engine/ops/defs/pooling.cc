@@ -1,5 +1,5 @@
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/window.h"
 #include "kernels/copy.h"
@@ -162,17 +162,18 @@ void define_pooling(Registry& ops) {
   using kernels::ReduceOp;
   constexpr auto kDefaults = window_defaults<pool_geometry>;
   ops["MaxPool"] = {infer_max_pool, evaluate_max_pool, Trait::exact, kDefaults};
-  ops["MaxPool"].is_disputed = either_of<dilates_past_input, has_infinity_or_nan>;
+  ops["MaxPool"].is_implementation_defined = either_of<dilates_past_input, has_infinity_or_nan>;
   ops["AveragePool"] = {infer_average_pool, evaluate_average_pool, Trait::none, kDefaults};
-  ops["AveragePool"].is_disputed = either_of<dilates_past_input, counts_uneven_padding>;
+  ops["AveragePool"].is_implementation_defined =
+      either_of<dilates_past_input, counts_uneven_padding>;
   ops["LpPool"] = {infer_lp_pool, evaluate_lp_pool, Trait::none, kDefaults};
   ops["GlobalMaxPool"] = {infer_global_pool, evaluate_global_pool<ReduceOp::max>, Trait::exact};
-  ops["GlobalMaxPool"].is_disputed = has_infinity_or_nan;
+  ops["GlobalMaxPool"].is_implementation_defined = has_infinity_or_nan;
   ops["GlobalAveragePool"] = {infer_global_pool, evaluate_global_pool<ReduceOp::mean>};
   ops["GlobalLpPool"] = {infer_global_lp_pool, evaluate_global_lp_pool};
   ops["MaxUnpool"] = {infer_max_unpool, evaluate_max_unpool, Trait::exact,
                       window_defaults<unpool_geometry>};
-  ops["MaxUnpool"].is_disputed = has_unpooled_shape;
+  ops["MaxUnpool"].is_implementation_defined = has_unpooled_shape;
 }
 
 }  // namespace tenon

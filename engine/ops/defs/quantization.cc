@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
 
@@ -119,7 +119,7 @@ void define_quantization(Registry& ops) {
   ops["DequantizeLinear"] = {infer_dequantize, evaluate_dequantize,
                              Trait::never_folded | Trait::any_dtype};
   ops["DynamicQuantizeLinear"] = {infer_dynamic_quantize, evaluate_dynamic_quantize, Trait::jumps};
-  ops["DynamicQuantizeLinear"].is_disputed = quantizes_only_zeros;
+  ops["DynamicQuantizeLinear"].is_implementation_defined = quantizes_only_zeros;
 }
 
 }  // namespace tenon

@@ -3,7 +3,7 @@
 
 #include "engine/ops/defs/common/arithmetic.h"
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 
 namespace tenon {
@@ -285,11 +285,11 @@ bool has_unusual_activation(Inference& call) {
 }  // namespace
 
 void define_recurrent(Registry& ops) {
-  ops["RNN"] = ops["GRU"] =
-      ops["LSTM"] = {.infer = infer_recurrent,
-                     .evaluate = evaluate_recurrent,
-                     .computed_default = recurrent_default,
-                     .is_disputed = either_of<has_empty_sequence, has_unusual_activation>};
+  ops["RNN"] = ops["GRU"] = ops["LSTM"] = {
+      .infer = infer_recurrent,
+      .evaluate = evaluate_recurrent,
+      .computed_default = recurrent_default,
+      .is_implementation_defined = either_of<has_empty_sequence, has_unusual_activation>};
 }
 
 }  // namespace tenon

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/reduce.h"
 
@@ -102,7 +102,7 @@ OpDefinition reduction_op(ReduceOp op, Combine combine = nullptr, Trait traits =
                   kernels::reduce(op, x.in(), {x.dtype(), kept, y.out().data}, call.path());
               },
           .traits = traits,
-          .is_disputed = has_open_shape};
+          .is_implementation_defined = has_open_shape};
 }
 
 void infer_arg_extreme(Inference& call) {
@@ -185,18 +185,20 @@ void define_reductions(Registry& ops) {
   ops["ReduceProd"] = reduction_op(ReduceOp::prod, operator*);
   ops["ReduceMax"] = reduction_op(ReduceOp::max, max, Trait::exact);
   ops["ReduceMin"] = reduction_op(ReduceOp::min, min, Trait::exact);
-  ops["ReduceMax"].is_disputed = ops["ReduceMin"].is_disputed = has_open_extreme;
+  ops["ReduceMax"].is_implementation_defined = ops["ReduceMin"].is_implementation_defined =
+      has_open_extreme;
   ops["ReduceMean"] = reduction_op(ReduceOp::mean);
-  ops["ReduceMean"].is_disputed = either_of<has_empty_input, sum_may_wrap>;
+  ops["ReduceMean"].is_implementation_defined = either_of<has_empty_input, sum_may_wrap>;
   ops["ReduceSumSquare"] = reduction_op(ReduceOp::sum_square);
   ops["ReduceL1"] = reduction_op(ReduceOp::l1);
   ops["ReduceL2"] = reduction_op(ReduceOp::l2);
   ops["ReduceLogSum"] = reduction_op(ReduceOp::log_sum);
   ops["ReduceLogSumExp"] = reduction_op(ReduceOp::log_sum_exp);
-  ops["ReduceLogSumExp"].is_disputed = either_of<has_open_shape, has_infinity_or_nan>;
+  ops["ReduceLogSumExp"].is_implementation_defined = either_of<has_open_shape, has_infinity_or_nan>;
   ops["ArgMax"] = {infer_arg_extreme, evaluate_arg_extreme<true>, Trait::exact | Trait::jumps};
   ops["ArgMin"] = {infer_arg_extreme, evaluate_arg_extreme<false>, Trait::exact | Trait::jumps};
-  ops["ArgMax"].is_disputed = ops["ArgMin"].is_disputed = has_open_extreme;
+  ops["ArgMax"].is_implementation_defined = ops["ArgMin"].is_implementation_defined =
+      has_open_extreme;
   ops["CumSum"] = {infer_cumulative, evaluate_cumulative<false>};
   ops["CumProd"] = {infer_cumulative, evaluate_cumulative<true>};
 }

@@ -136,7 +136,7 @@ bool resizes_ambiguously(Inference& call) {
 
 void define_resize(Registry& ops) {
   ops["Resize"] = {infer_resize, evaluate_resize, Trait::none, all_axes_by_default};
-  ops["Resize"].is_disputed = resizes_ambiguously;
+  ops["Resize"].is_implementation_defined = resizes_ambiguously;
 }
 
 }  // namespace tenon

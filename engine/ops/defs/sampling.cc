@@ -215,7 +215,7 @@ bool aligns_corners_of_one_pixel(Inference& call) {
 void define_sampling(Registry& ops) {
   ops["GridSample"] = {infer_grid_sample, evaluate_grid_sample, Trait::jumps};
   ops["AffineGrid"] = {infer_affine_grid, evaluate_affine_grid};
-  ops["AffineGrid"].is_disputed = aligns_corners_of_one_pixel;
+  ops["AffineGrid"].is_implementation_defined = aligns_corners_of_one_pixel;
   ops["RoiAlign"] = {infer_roi_align, evaluate_roi_align, Trait::jumps};
 }
 

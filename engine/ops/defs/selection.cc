@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 
@@ -156,11 +156,11 @@ bool leaves_order_open(Inference& call) { return call.integer("sorted") == 0; }
 void define_selection(Registry& ops) {
   constexpr Trait kTraits = Trait::exact | Trait::jumps;
   ops["TopK"] = {infer_top_k, evaluate_top_k, kTraits};
-  ops["TopK"].is_disputed = either_of<compares_nan, leaves_order_open>;
+  ops["TopK"].is_implementation_defined = either_of<compares_nan, leaves_order_open>;
   ops["NonZero"] = {infer_non_zero, evaluate_non_zero, kTraits};
   ops["Compress"] = moving_op(infer_compress, evaluate_compress);
   ops["Unique"] = {infer_unique, evaluate_unique, kTraits};
-  ops["Unique"].is_disputed = compares_nan;
+  ops["Unique"].is_implementation_defined = compares_nan;
 }
 
 }  // namespace tenon

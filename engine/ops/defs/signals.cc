@@ -207,7 +207,7 @@ bool has_complex_signal(Inference& call) { return call.constant(0)->shape().back
 void define_signals(Registry& ops) {
   ops["DFT"] = {infer_dft, evaluate_dft};
   ops["STFT"] = {infer_stft, evaluate_stft};
-  ops["STFT"].is_disputed = has_complex_signal;
+  ops["STFT"].is_implementation_defined = has_complex_signal;
   ops["HannWindow"] = cosine_window_op(0.5, 0.5, 0);
   ops["HammingWindow"] = cosine_window_op(25.0 / 46, 21.0 / 46, 0);
   ops["BlackmanWindow"] = cosine_window_op(0.42, 0.5, 0.08);

@@ -1,5 +1,5 @@
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/reduce.h"
 
@@ -40,7 +40,7 @@ void define_softmax(Registry& ops) {
                        Trait::older_versions};
   ops["Hardmax"] = {infer_softmax, evaluate_hardmax,
                     Trait::older_versions | Trait::exact | Trait::jumps};
-  ops["Hardmax"].is_disputed = compares_nan;
+  ops["Hardmax"].is_implementation_defined = compares_nan;
 }
 
 }  // namespace tenon

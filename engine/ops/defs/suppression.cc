@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/support/interrupt.h"
 
@@ -81,7 +81,7 @@ bool scores_at_threshold(Inference& call) {
 void define_suppression(Registry& ops) {
   ops["NonMaxSuppression"] = {infer_non_max_suppression, evaluate_non_max_suppression,
                               Trait::exact | Trait::jumps};
-  ops["NonMaxSuppression"].is_disputed = either_of<compares_nan, scores_at_threshold>;
+  ops["NonMaxSuppression"].is_implementation_defined = either_of<compares_nan, scores_at_threshold>;
 }
 
 }  // namespace tenon

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/values.h"
@@ -105,7 +105,7 @@ void define_unary(Registry& ops) {
   ops["BitwiseNot"] = unary_op(UnaryOp::bitwise_not, Trait::exact);
   ops["Sign"] =
       unary_op(UnaryOp::sign, kSteps, [](const Dims& x) { return min(max(x[0], -1), 1); });
-  ops["Sign"].is_disputed = compares_nan;
+  ops["Sign"].is_implementation_defined = compares_nan;
   ops["Ceil"] = unary_op(UnaryOp::ceil, kSteps);
   ops["Floor"] = unary_op(UnaryOp::floor, kSteps);
   ops["Round"] = unary_op(UnaryOp::round, kSteps);
@@ -148,7 +148,7 @@ void define_unary(Registry& ops) {
   ops["Celu"] = configured_unary_op(read_celu);
   ops["Gelu"] = configured_unary_op(read_gelu);
   ops["Clip"] = {infer_clip, evaluate_clip, Trait::elementwise | Trait::exact};
-  ops["Clip"].is_disputed = clips_infinity_by_default;
+  ops["Clip"].is_implementation_defined = clips_infinity_by_default;
 }
 
 }  // namespace tenon

@@ -197,7 +197,7 @@ TEST_CASE("Spoilt operands and attributes are evaluated or refused, and nothing 
         const kernels::MemoryBudget budget(64 << 20);
         spoilt.results = evaluate(spoilt.node, spoilt.inputs, spoilt.results.size());
         Evaluation call(spoilt.node, spoilt.inputs, 1);
-        is_disputed(call);
+        is_implementation_defined(call);
         infer_knowing_less(spoilt, random);
         ++accepted;
       } catch (const Error&) {

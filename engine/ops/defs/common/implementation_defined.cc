@@ -1,4 +1,4 @@
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 
 #include <cmath>
 

@@ -7,10 +7,10 @@
 namespace tenon::testing {
 namespace {
 
-/// Nodes on constants in which `$` stands for what makes the last one's result a matter of dispute,
-/// or else settles it.
+/// Nodes on constants in which `$` stands for what makes the last one's result
+/// implementation-defined, or else settles it.
 struct Case {
-  const char *op, *nodes, *disputed, *settled;
+  const char *op, *nodes, *open, *settled;
 };
 
 // clang-format off
@@ -67,7 +67,7 @@ std::string ops_after_folding(std::string nodes, std::string_view filling) {
 TEST_CASE("What depends on the runtime is left to it, and its settled neighbour is folded") {
   for (const Case& each : kCases) {
     INFO(each.nodes);
-    CHECK_THAT(ops_after_folding(each.nodes, each.disputed), contains(each.op));
+    CHECK_THAT(ops_after_folding(each.nodes, each.open), contains(each.op));
     CHECK(ops_after_folding(each.nodes, each.settled) == "");
   }
 }

@@ -5,7 +5,7 @@
 #include "engine/graph/footprint.h"
 #include "engine/ops/call.h"
 
-// Parts for `OpDefinition::is_disputed`.
+// Parts for `OpDefinition::is_implementation_defined`.
 namespace tenon {
 
 template <auto... kAny>
