@@ -6,7 +6,6 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
-#include "engine/ops/defs/common/saturation.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -121,19 +120,11 @@ Dim fold_elements(const Dims& x) {
   return std::accumulate(x.begin() + 1, x.end(), x.front(), kCombine);
 }
 
-/// Some compute on integers in float64.
-bool is_past_doubles(double value) { return std::abs(value) >= 0x1p53; }
-
-bool raises_out_of_range(Inference& call) {
-  if (!is_integer(call.dtype(0))) return false;
-  const Tensor power = apply_op("Pow", {call.constant(0)->cast(DType::float64), *call.constant(1)});
-  return !truncates_into(power, call.dtype(0)) || has_element(&power, is_past_doubles);
-}
-
 bool shifts_past_width(Inference& call) {
   return has_element(call.constant(1), [&](double by) { return by >= bit_width(call.dtype(0)); });
 }
 
+/// Some compute on integers in float64.
 bool divides_past_doubles(Inference& call) {
   return is_integer(call.dtype(0)) && flag_attribute(call, "fmod") &&
          (has_element(call.constant(0), is_past_doubles) ||
@@ -148,7 +139,7 @@ void define_arithmetic(Registry& ops) {
   ops["Div"] = {[](Inference& call) { infer_division(call, truncated_quotient); },
                 [](Evaluation& call) { run_binary(call, BinaryOp::div); }, Trait::elementwise};
   ops["Pow"] = binary_op(BinaryOp::pow, Trait::explodes);
-  ops["Pow"].is_implementation_defined = raises_out_of_range;
+  ops["Pow"].is_implementation_defined = leaves_the_integers;
   ops["Mod"] = {infer_mod, evaluate_mod, Trait::elementwise | Trait::jumps};
   ops["Mod"].is_implementation_defined = divides_past_doubles;
   ops["PRelu"] = {infer_prelu, [](Evaluation& call) { run_binary(call, BinaryOp::prelu); },

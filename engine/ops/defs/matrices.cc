@@ -38,6 +38,11 @@ void evaluate_gemm(Evaluation& call) {
   kernels::matmul(a.in(), call.input(1).in(), y.out(), options, call.path());
 }
 
+bool scales_integers_by_fraction(Inference& call) {
+  const auto is_fraction = [&](const char* name) { return std::fmod(call.real(name), 1) != 0; };
+  return has_integer_input(call) && (is_fraction("alpha") || is_fraction("beta"));
+}
+
 void infer_det(Inference& call) {
   const std::optional<Dims>& x = shape_of_min_rank(call, 0, 2);
   if (!x) return;
@@ -81,7 +86,7 @@ void define_matrices(Registry& ops) {
   ops["MatMul"] = {[](Inference& call) { call.output().shape = matmul_shape(call, 0, 1); },
                    evaluate_matmul};
   ops["Gemm"] = {infer_gemm, evaluate_gemm};
-  ops["Gemm"].is_implementation_defined = has_empty_input;
+  ops["Gemm"].is_implementation_defined = either_of<has_empty_input, scales_integers_by_fraction>;
   ops["Det"] = {infer_det, evaluate_det};
 }
 

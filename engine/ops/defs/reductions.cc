@@ -188,13 +188,21 @@ void define_reductions(Registry& ops) {
   ops["ReduceMax"].is_implementation_defined = ops["ReduceMin"].is_implementation_defined =
       has_open_extreme;
   ops["ReduceMean"] = reduction_op(ReduceOp::mean);
-  ops["ReduceMean"].is_implementation_defined = either_of<has_empty_input, sum_may_wrap>;
   ops["ReduceSumSquare"] = reduction_op(ReduceOp::sum_square);
   ops["ReduceL1"] = reduction_op(ReduceOp::l1);
   ops["ReduceL2"] = reduction_op(ReduceOp::l2);
   ops["ReduceLogSum"] = reduction_op(ReduceOp::log_sum);
   ops["ReduceLogSumExp"] = reduction_op(ReduceOp::log_sum_exp);
-  ops["ReduceLogSumExp"].is_implementation_defined = either_of<has_open_shape, has_infinity_or_nan>;
+  for (const char* op : {"ReduceSum", "ReduceL1"})
+    ops[op].is_implementation_defined = either_of<has_open_shape, sum_may_wrap>;
+  for (const char* op : {"ReduceProd", "ReduceSumSquare"})
+    ops[op].is_implementation_defined = either_of<has_open_shape, leaves_the_integers>;
+  for (const char* op : {"ReduceL2", "ReduceLogSum"})
+    ops[op].is_implementation_defined = either_of<has_open_shape, has_integer_input>;
+  ops["ReduceMean"].is_implementation_defined =
+      either_of<has_empty_input, sum_may_wrap, leaves_the_integers>;
+  ops["ReduceLogSumExp"].is_implementation_defined =
+      either_of<has_open_shape, has_integer_input, has_infinity_or_nan>;
   ops["ArgMax"] = {infer_arg_extreme, evaluate_arg_extreme<true>, Trait::exact | Trait::jumps};
   ops["ArgMin"] = {infer_arg_extreme, evaluate_arg_extreme<false>, Trait::exact | Trait::jumps};
   ops["ArgMax"].is_implementation_defined = ops["ArgMin"].is_implementation_defined =

@@ -210,10 +210,16 @@ bool aligns_corners_of_one_pixel(Inference& call) {
   return call.integer("align_corners") == 1 && std::count(size.begin() + 2, size.end(), 1) > 0;
 }
 
+bool interpolates_integers(Inference& call) {
+  return is_integer(call.dtype(0)) &&
+         choice<int>(call, "mode", {"nearest", "linear", "cubic"}) != 0;
+}
+
 }  // namespace
 
 void define_sampling(Registry& ops) {
   ops["GridSample"] = {infer_grid_sample, evaluate_grid_sample, Trait::jumps};
+  ops["GridSample"].is_implementation_defined = interpolates_integers;
   ops["AffineGrid"] = {infer_affine_grid, evaluate_affine_grid};
   ops["AffineGrid"].is_implementation_defined = aligns_corners_of_one_pixel;
   ops["RoiAlign"] = {infer_roi_align, evaluate_roi_align, Trait::jumps};

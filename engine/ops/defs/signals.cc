@@ -202,6 +202,9 @@ void evaluate_mel_weights(Evaluation& call) {
 
 bool has_complex_signal(Inference& call) { return call.constant(0)->shape().back() == 2; }
 
+/// Whether a weight of about 1 is cut to 0 or to 1 depends on how the runtime rounds.
+bool gives_integer_weights(Inference& call) { return is_integer(call.output().dtype); }
+
 }  // namespace
 
 void define_signals(Registry& ops) {
@@ -212,6 +215,8 @@ void define_signals(Registry& ops) {
   ops["HammingWindow"] = cosine_window_op(25.0 / 46, 21.0 / 46, 0);
   ops["BlackmanWindow"] = cosine_window_op(0.42, 0.5, 0.08);
   ops["MelWeightMatrix"] = {infer_mel_weights, evaluate_mel_weights, Trait::jumps};
+  for (const char* op : {"HannWindow", "HammingWindow", "BlackmanWindow", "MelWeightMatrix"})
+    ops[op].is_implementation_defined = gives_integer_weights;
 }
 
 }  // namespace tenon

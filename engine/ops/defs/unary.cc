@@ -94,6 +94,14 @@ bool clips_infinity_by_default(Inference& call) {
           }));
 }
 
+/// Some shrink integers in float32.
+bool shrinks_inexactly(Inference& call) {
+  return leaves_the_integers(call) ||
+         (has_integer_input(call) && has_element(call.constant(0), [&](double x) {
+            return std::abs(x) + std::abs(call.real("bias")) > 0x1p24;
+          }));
+}
+
 }  // namespace
 
 void define_unary(Registry& ops) {
@@ -134,6 +142,7 @@ void define_unary(Registry& ops) {
       {"Mish", UnaryOp::mish},
   };
   for (const auto& [name, op] : kSmooth) ops[name] = unary_op(op);
+  ops["Erf"].is_implementation_defined = has_integer_input;
   ops["Exp"] = unary_op(UnaryOp::exp, Trait::explodes);
   ops["Sinh"] = unary_op(UnaryOp::sinh, Trait::explodes);
   ops["Cosh"] = unary_op(UnaryOp::cosh, Trait::explodes);
@@ -145,6 +154,7 @@ void define_unary(Registry& ops) {
   ops["HardSigmoid"] = activation_op(UnaryOp::hard_sigmoid, "alpha", "beta");
   ops["ThresholdedRelu"] = activation_op(UnaryOp::thresholded_relu, "alpha", nullptr, kSteps);
   ops["Shrink"] = activation_op(UnaryOp::shrink, "lambd", "bias", Trait::jumps);
+  ops["Shrink"].is_implementation_defined = shrinks_inexactly;
   ops["Celu"] = configured_unary_op(read_celu);
   ops["Gelu"] = configured_unary_op(read_gelu);
   ops["Clip"] = {infer_clip, evaluate_clip, Trait::elementwise | Trait::exact};
