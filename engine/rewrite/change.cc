@@ -6,6 +6,7 @@
 #include "engine/graph/order.h"
 #include "engine/ops/opset.h"
 #include "engine/ops/registry.h"
+#include "engine/rewrite/storage.h"
 
 namespace tenon {
 
@@ -37,7 +38,7 @@ void sweep(Graph& graph, std::vector<ValueId> values, Change& change) {
       change.relieved.push_back(id);
       continue;
     }
-    if (value.constant) change.bytes_added -= std::ssize(value.constant.bytes());
+    if (value.constant) change.bytes_added -= stored_bytes(graph, id);
     if (producer != NodeId::none) {
       for (const ValueId operand : operands(graph, producer)) values.push_back(operand);
       graph.remove_node(producer);

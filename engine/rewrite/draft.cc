@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/rewrite/folding.h"
 #include "engine/support/error.h"
@@ -45,12 +46,30 @@ Draft::Draft(Graph& graph, BlockId block, int64_t spare_bytes, bool lenient, int
 
 Draft::~Draft() = default;
 
+void Draft::set_match(const std::vector<NodeId>& matched) {
+  replaces_constants_ = std::ranges::all_of(matched, [&](NodeId id) {
+    const Node& node = graph()[id];
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] == ValueId::none) continue;
+      const Value& input = graph()[node.inputs[i]];
+      if (input.constant || std::ranges::find(matched, input.producer) != matched.end()) continue;
+      const OpDefinition* definition = find_definition(node);
+      if (!definition || definition->reads_elements_of(i)) return false;
+    }
+    return true;
+  });
+}
+
 std::vector<Tensor> Draft::fold_tensors(const NodeInfo& info, std::vector<Tensor> inputs,
                                         size_t output_count) {
+  constexpr double kTinyBytes = Type::kMaxValues * sizeof(int32_t);
+  const double room = replaces_constants_ ? kTinyBytes
+                                          : static_cast<double>(total_bytes(inputs)) +
+                                                static_cast<double>(spare_bytes_);
   std::optional<Fold> done;
   try {
     require_fitting_tensors(info, inputs, output_count);
-    done = fold(info, std::move(inputs), output_count, spare_bytes_);
+    done = fold(info, std::move(inputs), output_count, room);
   } catch (const InvalidOp& error) {
     if (!lenient_) fail<InvalidOp>("{}: {}", info.op, error.what());
   }

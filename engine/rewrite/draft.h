@@ -26,6 +26,11 @@ class Draft : public Builder {
   Draft& operator=(const Draft&) = delete;
   ~Draft() override;
 
+  /// Says which nodes are being replaced. If they read only constants, then folding has left them
+  /// for their size. Only tiny results are folded here, and folding judges the new nodes as it did
+  /// the old ones.
+  void set_match(const std::vector<NodeId>& matched);
+
   std::vector<ValueId> node(NodeInfo info, std::vector<ValueId> inputs,
                             size_t output_count) override;
 
@@ -52,6 +57,7 @@ class Draft : public Builder {
  private:
   int64_t spare_bytes_;
   bool lenient_;
+  bool replaces_constants_ = false;
   int opset_;
   std::vector<Fold> folds_;
   std::vector<NodeId> tagged_;

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "engine/check/closeness.h"
-#include "engine/graph/footprint.h"
 #include "engine/ops/registry.h"
+#include "engine/rewrite/storage.h"
 #include "kernels/compare.h"
 
 namespace tenon {
@@ -29,16 +29,13 @@ std::vector<Tensor> evaluate_on(const NodeInfo& node, const std::vector<Tensor>&
   return as_tensors(evaluate(node, as_data(inputs), output_count, {.path = path}));
 }
 
-int64_t total_bytes(const std::vector<Tensor>& tensors) {
-  int64_t total = 0;
-  for (const Tensor& tensor : tensors) total += tensor ? std::ssize(tensor.bytes()) : 0;
-  return total;
-}
-
 /// Of the results whose shape does not depend on the data.
 double predicted_bytes(Inference& call) {
   double bytes = 0;
-  for (size_t i = 0; i < call.output_count(); ++i) bytes += known_bytes(call.output(i));
+  for (size_t i = 0; i < call.output_count(); ++i) {
+    const double own = bytes_if_stored(call.output(i));
+    if (std::isfinite(own)) bytes += own;
+  }
   return bytes;
 }
 
@@ -99,14 +96,19 @@ double smallest_normal(DType dtype) {
 
 }  // namespace
 
+int64_t total_bytes(const std::vector<Tensor>& tensors) {
+  int64_t total = 0;
+  for (const Tensor& tensor : tensors) total += tensor ? std::ssize(tensor.bytes()) : 0;
+  return total;
+}
+
 std::optional<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
-                         int64_t spare_bytes) {
+                         double room) {
   constexpr int64_t kSmallBytes = 4 * kSampleSize;
   const OpDefinition* definition = find_definition(node);
   if (!definition || definition->has(Trait::never_folded | Trait::control_flow))
     return std::nullopt;
   const int64_t input_bytes = total_bytes(inputs);
-  const double room = static_cast<double>(input_bytes) + static_cast<double>(spare_bytes);
   try {
     const std::vector<Datum> data = as_data(inputs);
     Evaluation call(node, data, output_count);

@@ -18,12 +18,14 @@ class KernelMismatch : public std::runtime_error {
 };
 
 /// Evaluates an op on constants. Gives nothing if the op is unknown, random or never folded, or if
-/// the results would be more than `spare_bytes` larger than the inputs. Throws InvalidOp.
+/// the results would take more than `room` bytes. Throws InvalidOp.
 ///
 /// The check runs on the SIMD kernels, so they cannot vouch for a fold. Small folds are computed by
 /// the scalar reference kernels, and large ones are compared with them on a sample.
 std::optional<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
-                         int64_t spare_bytes);
+                         double room);
+
+int64_t total_bytes(const std::vector<Tensor>& tensors);
 
 bool agrees_with_reference(const Fold& fold);
 

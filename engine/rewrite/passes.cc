@@ -9,7 +9,7 @@
 #include "engine/ops/opset.h"
 #include "engine/ops/registry.h"
 #include "engine/rewrite/closed_run.h"
-#include "engine/rewrite/folding.h"
+#include "engine/rewrite/storage.h"
 #include "engine/support/hash.h"
 
 namespace tenon {
@@ -72,57 +72,11 @@ Change Passes::simplify(NodeId id, const AttemptOptions& how) {
   Change change;
   if (!inline_body(id, how, change)) {
     merge_constants(id, change);
-    const bool folded = fold_constants(id, how, change) || fold_known_values(id, how, change) ||
+    const bool folded = folder_.fold_node(id, how, change) || fold_known_values(id, how, change) ||
                         fold_closed_program(id, how, change);
     if (!folded && !merge_with_twin(id, how, change)) merge_known_values(id, how, change);
   }
   return change;
-}
-
-std::vector<Tensor> Passes::evaluate_node(NodeId id, int64_t spare_bytes) {
-  const Node& node = graph_[id];
-  if (node.outputs.size() == 1 && graph_[node.outputs.front()].constant)
-    return {graph_[node.outputs.front()].constant};
-  std::vector<Tensor> inputs(node.inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (node.inputs[i] == ValueId::none) continue;
-    const Value& input = graph_[node.inputs[i]];
-    if (!(inputs[i] = input.constant)) return {};
-    // An input that others use stays in the file, so it makes no room for the result.
-    const bool is_shared = std::ranges::any_of(input.uses, [&](Use use) { return use.node != id; });
-    if (is_shared && !has_trait(node, Trait::copies))
-      spare_bytes -= std::ssize(input.constant.bytes());
-  }
-  try {
-    std::optional<Fold> done = fold(node, std::move(inputs), node.outputs.size(), spare_bytes);
-    const bool spoilt = done && is_float(done->results.front().dtype()) && overflows(*done);
-    return done && !spoilt ? std::move(done->results) : std::vector<Tensor>();
-  } catch (const InvalidOp&) {
-    return {};  // it fails when it is run too, but it may be in a branch that is never taken
-  } catch (const KernelMismatch& error) {
-    report_.record({"constant folding",
-                    "",
-                    {.status = Attempt::Status::rejected,
-                     .reason = error.what(),
-                     .place = describe(graph_, id)}},
-                   options_);
-    return {};
-  }
-}
-
-bool Passes::fold_constants(NodeId id, const AttemptOptions& how, Change& change) {
-  const bool was_literal = graph_[id].inputs.empty();
-  std::vector<Tensor> results = evaluate_node(id, std::max<int64_t>(how.spare_bytes, 0));
-  if (results.empty()) return false;
-  const auto first_new = static_cast<ValueId>(graph_.value_slots());
-  std::vector<ValueId> constants;
-  for (Tensor& result : results) {
-    change.bytes_added += std::ssize(result.bytes());
-    constants.push_back(graph_.add_constant(std::move(result)));
-  }
-  substitute_outputs(graph_, id, constants, first_new, change);
-  report_.folded += !was_literal;
-  return true;
 }
 
 /// A result that inference worked out, such as the Shape of a static tensor, is checked as a
@@ -153,7 +107,10 @@ bool Passes::fold_closed_program(NodeId id, const AttemptOptions& how, Change& c
       replacements.push_back({output, draft.constant(tensor)});
     return replacements;
   };
-  return attempt_pass("constant folding", {run->nodes, build}, how, change, report_.folded);
+  AttemptOptions frugal = how;
+  if (!options_.max_growth)
+    frugal.spare_bytes = std::min(how.spare_bytes, kSmallGrowth * std::ssize(run->nodes));
+  return attempt_pass("constant folding", {run->nodes, build}, frugal, change, report_.folded);
 }
 
 /// Exporters work out the same extent from many tensors. Inference shows it, and the first serves.

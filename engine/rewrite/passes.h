@@ -2,8 +2,7 @@
 
 #include <unordered_map>
 
-#include "engine/rewrite/report.h"
-#include "engine/rewrite/rewriter.h"
+#include "engine/rewrite/constant_folder.h"
 
 namespace tenon {
 
@@ -11,7 +10,7 @@ namespace tenon {
 class Passes {
  public:
   Passes(Graph& graph, const RewriteOptions& options, RewriteReport& report)
-      : graph_(graph), options_(options), report_(report) {
+      : graph_(graph), options_(options), report_(report), folder_(graph, options, report) {
     nodes_.reserve(2 * graph.node_slots());
     constants_.reserve(2 * graph.value_slots());
   }
@@ -22,8 +21,11 @@ class Passes {
   /// Folds, inlines or merges one node, if it can.
   Change simplify(NodeId id, const AttemptOptions& how);
 
+  /// For when `simplify` has nothing left to do, so that the chains are whole.
+  bool has_waiting_chain() const { return folder_.has_waiting_chain(); }
+  Change fold_waiting_chain(const AttemptOptions& how) { return folder_.fold_waiting_chain(how); }
+
  private:
-  bool fold_constants(NodeId id, const AttemptOptions& how, Change& change);
   bool fold_known_values(NodeId id, const AttemptOptions& how, Change& change);
   bool fold_closed_program(NodeId id, const AttemptOptions& how, Change& change);
   bool merge_known_values(NodeId id, const AttemptOptions& how, Change& change);
@@ -32,11 +34,11 @@ class Passes {
   bool inline_body(NodeId id, const AttemptOptions& how, Change& change);
   void merge_constants(NodeId id, Change& change);
   bool merge_with_twin(NodeId id, const AttemptOptions& how, Change& change);
-  std::vector<Tensor> evaluate_node(NodeId id, int64_t spare_bytes);
 
   Graph& graph_;
   const RewriteOptions& options_;
   RewriteReport& report_;
+  ConstantFolder folder_;
   // By hash. Entries go stale as the graph changes, and are verified when they are found.
   std::unordered_multimap<size_t, NodeId> nodes_;
   std::unordered_multimap<size_t, ValueId> constants_;

@@ -50,6 +50,71 @@ TEST_CASE("folding does not inflate a file past the limit") {
   CHECK(after_passes("float[100,2] w = {...}", tied, {.max_growth = 100}) ==
         "Transpose MatMul MatMul");
   CHECK(after_passes("float[100,2] w = {...}", tied) == "MatMul MatMul");
+  CHECK(after_passes("float[1000,2] w = {...}", tied) == "Transpose MatMul MatMul");
+}
+
+TEST_CASE("a fill is written out only if it is small") {
+  const std::pair<const char*, const char*> fills[] = {
+      {"ConstantOfShape", "c = ConstantOfShape(extents)"},
+      {"Expand", "c = Expand(one, extents)"},
+      {"Tile", "c = Tile(one, extents)"}};
+  for (const auto& [op, fill] : fills) {
+    const auto filled = [nodes = fill + std::string(" y = Add(x, c)")](int rows) {
+      const std::string constants =
+          fmt::format("float[1,1,1] one = {{1}}, int64[3] extents = {{{}, 1, 2}}", rows);
+      return after_passes(constants.c_str(), nodes.c_str());
+    };
+    CHECK(filled(500) == "Add");
+    CHECK(filled(5000) == op + std::string(" Add"));
+  }
+}
+
+TEST_CASE("narrow weights are not widened") {
+  for (const std::string dtype : {"float16", "bfloat16", "int8"}) {
+    const std::string constants = dtype + "[100,2] h = {...}, float s = {2}";
+    CHECK(after_passes(constants.c_str(),
+                       "w = Cast<to = 1>(h) v = Mul(w, s) t = Transpose(v) y = MatMul(x, t)") ==
+          "Cast Mul Transpose MatMul");
+    CHECK(after_passes(constants.c_str(),
+                       "t = Transpose(h) w = Cast<to = 1>(t) y = MatMul(x, w)") == "Cast MatMul");
+  }
+  CHECK(after_passes("float16[2] h = {...}", "w = Cast<to = 1>(h) y = Mul(x, w)") == "Mul");
+}
+
+TEST_CASE("a chain of folds is judged by its end result") {
+  const char* constants =
+      "float[2000,1,1] a = {...}, float[50,1] b = {...}, int64[1] axis = {1}, int64[4] wide = {9, "
+      "1, 1, 1}";
+  const auto after_table = [&](const std::string& nodes) {
+    return after_passes(constants,
+                        ("t = Mul(a, b) c = Cos(t) s = Sin(t) p = Mul(c, s) " + nodes).c_str());
+  };
+  CHECK(after_table("v = ReduceMax(x) y = Add(v, p)") == "Mul Cos Sin Mul ReduceMax Add");
+  CHECK(after_table("r = ReduceSum(p, axis) y = Add(x, r)") == "Add");
+  CHECK(after_table("r = ReduceSum(p, axis) e = Expand(r, wide) y = Add(x, e)") == "Expand Add");
+  CHECK(after_passes("float16[4000,1,1] h = {...}, float k = {2}",
+                     "w = Cast<to = 1>(h) v = Mul(w, k) n = Cast<to = 10>(v) m = Cast<to = 10>(x) "
+                     "y = Add(m, n)") == "Cast Add");
+}
+
+TEST_CASE("the folds that share a weight are judged together") {
+  const char* constants =
+      "float[4000,1,1] w = {...}, int64[1] first = {0}, int64[1] half = {2000}, int64[1] last = "
+      "{4000}";
+  const std::string halves =
+      "a = Slice(w, first, half) b = Slice(w, half, last) p = Mul(x, a) q = Add(p, b) ";
+  CHECK(after_passes(constants, (halves + "y = Neg(q)").c_str()) == "Mul Add Neg");
+  CHECK(after_passes(constants, (halves + "r = Mul(x, w) y = Concat<axis = 0>(q, r)").c_str()) ==
+        "Slice Slice Mul Add Mul Concat");
+}
+
+TEST_CASE("a chain is not begun if its end cannot be folded") {
+  CHECK(after_passes("int64[1] n = {5000}",
+                     "c = ConstantOfShape<value = int32[1] {3}>(n) l = ReduceL2(c) y = Neg(l)") ==
+        "ConstantOfShape ReduceL2 Neg");
+  CHECK(after_passes("int64[1] n = {5000}",
+                     "c = ConstantOfShape<value = int32[1] {3}>(n) l = ReduceL2(c) m = "
+                     "ReduceMax(c) y = Add(l, m)") == "ConstantOfShape ReduceL2 Add");
 }
 
 TEST_CASE("only nodes that surely give the same are merged") {
@@ -190,10 +255,10 @@ TEST_CASE("what the body of an unknown op captures may change") {
 TEST_CASE("a large fold is compared with the scalar kernels") {
   const Tensor big = Tensor::uninitialized(DType::float32, {512, 512});
   kernels::fill_normal(big.out(), 1);
-  Fold product = fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3)}, 1, 0).value();
+  Fold product = fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3)}, 1, 1 << 20).value();
   CHECK(agrees_with_reference(product));
   product.results =
-      fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3.003)}, 1, 0).value().results;
+      fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3.003)}, 1, 1 << 20).value().results;
   CHECK(!agrees_with_reference(product));
 }
 
