@@ -96,6 +96,10 @@ class Driver {
     };
     if (serve(to_infer_, [&](NodeId id) { infer(id); })) return true;
     if (serve(to_simplify_, [&](NodeId id) { absorb(passes_.simplify(id, how_)); })) return true;
+    if (passes_.has_waiting_chain()) {
+      absorb(passes_.fold_waiting_chain(how_));
+      return true;
+    }
     if (report_.applied() >= options_.max_rewrites) return false;
     for (auto& entry : rule_stages_) {
       RuleStage& stage = entry.second;

@@ -29,7 +29,9 @@ class Operation {
         first_node_(static_cast<NodeId>(graph.node_slots())),
         first_value_(static_cast<ValueId>(graph.value_slots())),
         draft_(graph, graph[matched_.front()].block, options.spare_bytes,
-               options.checking == Checking::off_and_lenient, options.opset) {}
+               options.checking == Checking::off_and_lenient, options.opset) {
+    draft_.set_match(matched_);
+  }
 
   void perform(const Proposal& proposal) {
     for (const auto& [from, to] : proposal.build(draft_)) {
