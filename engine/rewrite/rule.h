@@ -71,6 +71,8 @@ struct Move {
   /// The cost of each op. The move commits if the total fell or, with none given, if no tag is
   /// left.
   std::map<std::string, double> costs;
+  /// The move is undone if it may leave these ops more elements to compute than before.
+  std::set<std::string> no_more_work;
 };
 
 struct RuleSet {

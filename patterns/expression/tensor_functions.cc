@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "engine/ops/evaluation.h"
+#include "engine/rewrite/storage.h"
 #include "patterns/expression/functions.h"
 #include "patterns/expression/op_call.h"
 
@@ -143,6 +144,26 @@ Term axis_groups(Context& context, const List& arguments) {
   return groups;
 }
 
+/// One entry for each use. An output of a block, or a node without results, is None.
+Term users(Context& context, const List& arguments) {
+  if (!is_tensor_like(arguments[0]) && !shape_of(context, arguments[0]))
+    return arguments[0].is<None>() ? Term(List()) : Term();
+  List found;
+  if (const auto* value = arguments[0].as<GraphValue>()) {
+    for (const Use use : context.graph[value->id].uses) {
+      const std::vector<ValueId>& results = context.graph[use.node].outputs;
+      found.push_back(results.empty() ? Term(None()) : Term(GraphValue{results.front(), use.node}));
+    }
+  }
+  context.spend(std::ssize(found));
+  return found;
+}
+
+Term is_stored_sparse(Context& context, const List& arguments) {
+  const auto* value = arguments[0].as<GraphValue>();
+  return value && is_sparse(context.graph, value->id);
+}
+
 Term tag(Context& context, const List& arguments) {
   if (const auto* value = arguments[0].as<GraphValue>()) context.draft.tag(value->id);
   return arguments[0];
@@ -184,6 +205,8 @@ void add_tensor_functions(Builtins& functions) {
       {"can_cast", {2, 2, can_cast}},
       {"is_constant", {1, 1, [](C c, A a) { return Term(bool(c.constant(a[0]))); }}},
       {"is_static", {1, 1, [](C c, A a) { return Term(is_static(c, a[0])); }}},
+      {"is_sparse", {1, 1, is_stored_sparse}},
+      {"users", {1, 1, users}},
       {"values", {1, 1, flat_values}},
       {"tensor", {2, 2, make_tensor}},
       {"compact", {1, 1, compact}},

@@ -67,6 +67,7 @@ struct MoveDefinition {
   bool extends = false;
   std::vector<RuleDefinition> starts, steps;
   std::map<std::string, double> costs;
+  std::set<std::string> no_more_work;
   bool enabled = true;
 };
 

@@ -112,10 +112,11 @@ class PackReader {
   void read_move(const Yaml& yaml) {
     MoveDefinition move{.at = yaml.at, .extends = yaml.find("extend") != nullptr};
     if (move.extends) {
-      mistakes_.allow_keys(yaml, {"extend", "doc", "start", "rules"});
+      mistakes_.allow_keys(yaml, {"extend", "doc", "start", "rules", "no_more_work"});
       move.name = included_move(yaml.required("extend"));
     } else {
-      if (!mistakes_.allow_keys(yaml, {"name", "doc", "start", "commit", "rules", "enabled"}))
+      if (!mistakes_.allow_keys(
+              yaml, {"name", "doc", "start", "commit", "rules", "enabled", "no_more_work"}))
         return;
       claim(move.name = read_name(yaml.required("name")), yaml.at);
       yaml.required("start");
@@ -123,6 +124,9 @@ class PackReader {
     }
     mistakes_.with(yaml, "doc", [&](const Yaml& doc) { move.doc = doc.text(); });
     mistakes_.with(yaml, "enabled", [&](const Yaml& flag) { move.enabled = flag.boolean(); });
+    mistakes_.with(yaml, "no_more_work", [&](const Yaml& ops) {
+      for (const Yaml& op : ops.items()) move.no_more_work.insert(read_op_name(op));
+    });
     mistakes_.with(yaml, "start", [&](const Yaml& starts) {
       for (const Yaml& start : starts.items()) {
         const std::string name =
@@ -148,6 +152,11 @@ class PackReader {
                              suggestion(name.scalar, known)));
   }
 
+  std::string read_op_name(const Yaml& op) const {
+    if (const auto qualified = scope_->op_named_by(op.expression())) return *qualified;
+    op.at.fail(fmt::format("unknown op '{}'{}", op.scalar, suggestion(op.scalar, standard_ops())));
+  }
+
   std::map<std::string, double> read_commit(const Yaml& commit) {
     std::map<std::string, double> costs;
     if (commit.scalar == "no_tags_left") return costs;
@@ -158,12 +167,9 @@ class PackReader {
       commit.at.fail(
           "expected no_tags_left, or a cost for some ops, such as 'cost: {Transpose: 1}'");
     for (const auto& [op, cost] : table->entries()) {
-      const std::optional<std::string> qualified = scope_->op_named_by(op.expression());
-      if (!qualified)
-        op.at.fail(
-            fmt::format("unknown op '{}'{}", op.scalar, suggestion(op.scalar, standard_ops())));
+      const std::string qualified = read_op_name(op);
       if (!(cost.real() >= 0 && cost.real() < 1e9)) cost.at.fail("a cost is a number from 0 up");
-      costs[*qualified] = cost.real();
+      costs[qualified] = cost.real();
     }
     return costs;
   }

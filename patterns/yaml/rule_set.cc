@@ -57,6 +57,8 @@ void add_move(const MoveDefinition& definition, const Pack& pack, Selector& sele
   if (!definition.extends) moves.push_back({.name = definition.name, .costs = definition.costs});
   Move& move = *std::find_if(moves.rbegin(), moves.rend(),
                              [&](const Move& other) { return other.name == definition.name; });
+  if (selector.is_enabled(true, pack, {move.name}))
+    move.no_more_work.insert(definition.no_more_work.begin(), definition.no_more_work.end());
   const auto add = [&](const std::vector<RuleDefinition>& from, std::vector<Rule>& to) {
     for (const RuleDefinition& rule : from) {
       if (selector.is_enabled(definition.enabled && rule.enabled, pack, {move.name, rule.name}))

@@ -74,6 +74,8 @@ TEST_CASE("tensors work element by element, and literals are rounded to their dt
       {"[shape(w), rank(w), numel(w), dtype(w), shape(compact(w))]",
        "[[2, 3, 1], 3, 6, \"float32\", [1, 3, 1]]"},
       {"shape(Transpose(w, perm=[2, 0, 1]))", "[1, 2, 3]"},
+      {"[[n.op for n in users(x)], users(b), len(users(s * 2)), users(root), is_sparse(w)]",
+       "[[\"Conv\", \"Shape\"], [], 0, [None], False]"},
       {"[is_constant(s * 2), is_constant(x), is_float(x), is_integer(dims), is_unsigned(dims)]",
        "[True, False, True, True, False]"},
       {"[can_cast(x, 'float64'), can_cast(x, 'float16'), can_cast('int8', 'uint64')]",

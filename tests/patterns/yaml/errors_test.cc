@@ -134,6 +134,9 @@ TEST_CASE("mistakes in a pack") {
            "expected no_tags_left"},
           {"format: 1\nmoves:\n  - {name: M, start: Mul, commit: {cost: {@Mull: 1}}}",
            "did you mean 'Mul'?"},
+          {"format: 1\nmoves:\n  - {name: M, start: Mul, commit: no_tags_left, no_more_work: "
+           "@Mull}",
+           "did you mean 'Mul'?"},
           {"format: 1\nmoves:\n  - extend: @M", "no included pack has a move"},
           {"format: 1\nops:\n  - domain: d\n    function: |\n      F (x) => (y) { y = Relu(x @}",
            "expected"},
