@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/rewrite/work.h"
 #include "engine/support/interrupt.h"
 #include "engine/support/limits.h"
 
@@ -28,9 +29,8 @@ class MoveRunner::Performance {
   /// How many of the steps taken to keep: none if the move fails. A tag may travel on past the
   /// point at which the cost was lowest.
   size_t steps_worth_keeping() const {
-    if (runner_.move_.costs.empty()) return tags_.empty() ? steps_.size() : 0;
-    const auto lowest = std::ranges::min_element(costs_);
-    return *lowest < 0 ? lowest - costs_.begin() + 1 : 0;
+    const size_t count = steps_that_commit();
+    return adds_work(count) ? 0 : count;
   }
 
   std::string why_stuck() const {
@@ -38,6 +38,9 @@ class MoveRunner::Performance {
       return fmt::format("{} failed at {}", faults_.front().rule, faults_.front().attempt.place);
     if (std::ssize(steps_) >= limits::kMoveSteps)
       return fmt::format("it took more than {} steps", limits::kMoveSteps);
+    if (adds_work(steps_that_commit()))
+      return fmt::format("it may leave more work for {}",
+                         fmt::join(runner_.move_.no_more_work, " and "));
     std::string reason = runner_.move_.costs.empty() ? "" : "the cost did not fall";
     if (tags_.empty()) return reason;
     const Node& tag = graph_[tags_.front()];
@@ -65,6 +68,18 @@ class MoveRunner::Performance {
   std::vector<Event>& faults() { return faults_; }
 
  private:
+  size_t steps_that_commit() const {
+    if (runner_.move_.costs.empty()) return tags_.empty() ? steps_.size() : 0;
+    const auto lowest = std::ranges::min_element(costs_);
+    return *lowest < 0 ? lowest - costs_.begin() + 1 : 0;
+  }
+
+  bool adds_work(size_t steps) const {
+    Change whole;
+    for (size_t i = 0; i < steps; ++i) whole.append(steps_[i].attempt.change);
+    return may_add_work(graph_, whole, runner_.move_.no_more_work);
+  }
+
   bool advance() {
     refusal_.clear();
     for (const NodeId tag : std::vector(tags_)) {
