@@ -1,6 +1,8 @@
 format: 1
 pack: algebra
 doc: Identities of arithmetic and logic that save a node.
+include: [weights]
+
 rules:
   - name: CancelInvolution
     doc: -(-x) = x, and not not x = x.
@@ -59,7 +61,8 @@ rules:
       b: is_constant()
       root: x * a * b
     worth:
-      - prod(broadcast(shape(a), shape(b))) <= max(numel(a), numel(b))
+      - stays_compact(a, b)
+      - can_replace(a) and can_replace(b)
     rewrite: x * (a * b)
     examples:
       - |
@@ -68,7 +71,12 @@ rules:
       - graph: |
           g (float[3,3] x) => (float[3,3] y) <float[3,1] a = {...}, float[3] b = {...}>
           { t = Mul(x, a)  y = Mul(t, b) }
-        refused_by: prod(broadcast(shape(a), shape(b))) <= max(numel(a), numel(b))
+        refused_by: stays_compact(a, b)
+      - graph: |
+          g (float[40,40] x) => (float[40,40] y, float[40,40] w)
+          <float[40,40] w = {...}, float s = {2}>
+          { t = Mul(x, w)  y = Mul(t, s) }
+        refused_by: can_replace(a) and can_replace(b)
 
   - name: MergeTerms
     doc: (x + a) + b = x + (a + b).
@@ -77,9 +85,10 @@ rules:
       b: is_constant()
       root: x + a + b
     worth:
-      - prod(broadcast(shape(a), shape(b))) <= max(numel(a), numel(b))
+      - stays_compact(a, b)
       # Adding a large number and taking it away again is a way to round.
       - is_integer(x) or all(abs(a + b) >= abs(a) / 1024)
+      - can_replace(a) and can_replace(b)
     rewrite: x + (a + b)
     examples:
       - |
@@ -115,23 +124,38 @@ rules:
         refused_by: all(c) or not any(c)
 
   - name: BroadcastWithoutExpand
-    doc: f(expand(x), y) = f(x, y) where f broadcasts as far by itself.
+    doc: f(expand(x), y) = f(x, y) where f broadcasts as far by itself, and so for ConstantOfShape.
     match:
-      f: Add | Sub | Mul | Div | And | Or | Equal | Less | Greater | LessOrEqual | GreaterOrEqual
-      wide: Expand(x, _)
-      root: f(wide, y) | f(y, wide)
+      f: >-
+        Add | Sub | Mul | Div | Pow | Min | Max | Where | And | Or | Xor
+        | Equal | Less | Greater | LessOrEqual | GreaterOrEqual
+      wide: Expand(x, _) | ConstantOfShape(_)
+      root: f(*before, wide, *after)
+    let:
+      thin: >-
+        x if x is not None else
+        Reshape(wide.attrs.value, []) if "value" in wide.attrs else tensor(0, "float32")
     requires:
-      - y is not wide
-      - shape(root) == broadcast(shape(x), shape(y))
-    rewrite: root.op(*[x if operand is wide else operand for operand in root.inputs])
+      - shape(root) == broadcast([], shape(thin), *[shape(y) for y in before + after])
+    worth:
+      - all(y is not wide for y in before + after)
+    rewrite: root.op(*before, thin, *after)
     examples:
       - |
         g (float[1] a, float[2,3] b) => (float[2,3] y) <int64[2] s = {2, 3}>
         { t = Expand(a, s)  y = Sub(b, t) }
       - graph: |
+          g (bool[2,3] c, float[3] b) => (float[2,3] y) <int64[2] s = {2, 3}>
+          { t = ConstantOfShape<value = float[1] {5}>(s)  y = Where(c, t, b) }
+        becomes: |
+          g (bool[2,3] c, float[3] b) => (float[2,3] y) <float t = {5}> { y = Where(c, t, b) }
+      - |
+        g (float[2,3] b) => (float[2,3] y) <int64[2] s = {2, 3}>
+        { t = ConstantOfShape(s)  y = Max(b, t) }
+      - graph: |
           g (float[1] a, float[3] b) => (float[2,3] y) <int64[2] s = {2, 3}>
           { t = Expand(a, s)  y = Add(t, b) }
-        refused_by: shape(root) == broadcast(shape(x), shape(y))
+        refused_by: shape(root) == broadcast([], shape(thin), *[shape(y) for y in before + after])
       - graph: |
           g (float[1] a) => (float[3] y) <int64[1] s = {3}> { t = Expand(a, s)  y = Mul(t, t) }
-        refused_by: y is not wide
+        refused_by: all(y is not wide for y in before + after)

@@ -1,6 +1,7 @@
 format: 1
 pack: channels
 doc: No rules, but the words in which other packs speak of scales, channels and weights.
+include: [weights]
 
 patterns:
   # Integers round when divided and wrap around when multiplied, so their scales stay put.

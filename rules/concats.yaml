@@ -71,6 +71,7 @@ rules:
     worth:
       - is_static([shape(a)[axis], shape(b)[axis]]) and shape(s)[axis] == shape(joined)[axis]
       - any(m == 1 and n > 1 for m, n in zip(shape(s), shape(joined)))
+      - not is_sparse(s)
     rewrite: Concat(a, b, **joined.attrs) * (s * Concat(run(-1, a), run(1, b), axis=0))
     examples:
       - |

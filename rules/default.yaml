@@ -19,3 +19,13 @@ include:
   - transposes
   - linear
   - fold-scale
+
+# fold-scale takes an input for a weight that will be bound later. It may as well be data, such as a
+# cache of keys, and then its multiply runs every time.
+moves:
+  - extend: FoldScaleBackward
+    doc: Made only if the multiplies that it leaves on inputs cost no more than the one it removes.
+    no_more_work: [Mul, Div]
+  - extend: FoldScaleForward
+    doc: Made only if the multiplies that it leaves on inputs cost no more than the one it removes.
+    no_more_work: [Mul, Div]

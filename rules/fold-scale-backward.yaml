@@ -58,6 +58,8 @@ moves:
           root: scaled(conv, s)
         requires:
           - is_along(s, conv, 1)
+        worth:
+          - can_replace(w)
         rewrite: conv.op(x, w * on_conv_outputs(s, conv, w), b * flat(s), **conv.attrs)
         examples:
           - graph: |
@@ -83,6 +85,9 @@ moves:
           root: scaled(gemm, s)
         requires:
           - is_along(s, gemm, 1)
+        worth:
+          - can_replace(w)
+          - can_scale(b, s)
         rewrite: Gemm(x, w * on_gemm_outputs(s, gemm, w), b * s, **gemm.attrs)
         examples:
           - graph: |
@@ -102,6 +107,8 @@ moves:
           root: scaled(product, s)
         requires:
           - rank(s) == 0 or (min(rank(w), rank(x)) > 1 and is_along(s, product, -2))
+        worth:
+          - can_replace(w)
         rewrite: MatMul(w * s, x)
         examples:
           - graph: |
@@ -124,6 +131,7 @@ moves:
           - rank(w) > 1 or numel(s) == 1
         worth:
           - is_weight(w, x)
+          - can_replace(w)
         rewrite: MatMul(x, w * flat(s))
         examples:
           - graph: |
@@ -134,6 +142,12 @@ moves:
               g (float[3,2] x) => (float[2,2] y) <float[2] s = {2, -3}, float[2,3] w = {...}>
               { c = MatMul(w, x)  [tagged] y = Mul(c, s) }
             refused_by: is_weight(w, x)
+          - doc: The weights are also an output, so a scaled copy would add to them.
+            graph: |
+              g (float[N,40] x) => (float[N,40] y, float[40,40] w)
+              <float[40,40] w = {...}, float s = {2}>
+              { t = MatMul(x, w)  [tagged] y = Mul(t, s) }
+            refused_by: can_replace(w)
 
       # What it passes.
 
@@ -294,6 +308,7 @@ moves:
           - fits(s, f)
         worth:
           - is_uniform(s, f, [axis]) or is_static([shape(x)[axis] for x in xs])
+          - all(can_replace(x) for x in xs)
         rewrite: Concat(*[scaled(x, smallest(part)) for x, part in zip(xs, parts)], axis=axis)
         examples:
           - graph: |
@@ -313,6 +328,7 @@ moves:
           root: scaled(total, s)
         worth:
           - is_bias(b, total)
+          - can_scale(b, s) and can_scale(x, s)
         rewrite: in_place_of(total, x, scaled(x, s), b * s)
         examples:
           - graph: |
@@ -322,6 +338,10 @@ moves:
               g (float[N,2] a, float[N,2] b) => (float[N,2] y) <float s = {2}>
               { t = Add(a, b)  [tagged] y = Mul(t, s) }
             refused_by: is_bias(b, total)
+          - graph: |
+              g (float[40,40] x) => (float[40,40] y) <float[40,1] b = {...}, float[40] s = {...}>
+              { t = Add(x, b)  [tagged] y = Mul(t, s) }
+            refused_by: can_scale(b, s) and can_scale(x, s)
 
       - name: MoveScaleBeforeSum
         doc: (x + y) * s = x * s + y * s, and both go on.
@@ -329,11 +349,18 @@ moves:
           s: real_constant
           total: (Add | Sub)(x, y)
           root: scaled(total, s)
+        worth:
+          - can_scale(x, s) and can_scale(y, s)
         rewrite: total.op(scaled(x, s), scaled(y, s))
         examples:
           - graph: |
               g (float[N,2] a, float[N,2] b) => (float[N,2] y) <float[2] s = {2, -3}>
               { t = Add(a, b)  [tagged] y = Mul(t, s) }
+          - doc: A column and a row would become a matrix.
+            graph: |
+              g (float[40,40] x) => (float[40,40] y) <float[40,1] b = {...}, float[40] s = {...}>
+              { t = Add(x, b)  [tagged] y = Mul(t, s) }
+            refused_by: can_scale(x, s) and can_scale(y, s)
 
       - name: MoveScaleBeforeScale
         doc: (x * k) * s = (x * s) * k.
@@ -342,8 +369,14 @@ moves:
           k: parameter
           product: (Mul | Div)(x, k)
           root: scaled(product, s)
+        worth:
+          - can_scale(x, s)
         rewrite: product.op(scaled(x, s), k)
         examples:
           - graph: |
               g (float[N,2] x) => (float[N,2] y) <float s = {2}, float[2] k = {5, -3}>
               { t = Div(x, k)  [tagged] y = Mul(t, s) }
+          - graph: |
+              g (float[40,40] x) => (float[40,40] y) <float[40,1] b = {...}, float[40] s = {...}>
+              { t = Div(b, x)  [tagged] y = Mul(t, s) }
+            refused_by: can_scale(x, s)

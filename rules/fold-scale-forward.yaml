@@ -58,6 +58,8 @@ moves:
           conv: (Conv | ConvTranspose)(arriving(x, s), w, b?)
         requires:
           - is_along(s, x, 1)
+        worth:
+          - can_replace(w)
         rewrite: conv.op(x, w * on_conv_inputs(s, conv, w), b, **conv.attrs)
         examples:
           - graph: |
@@ -76,6 +78,8 @@ moves:
           gemm: Gemm(arriving(x, s), w, b?)
         requires:
           - is_along(s, x, 0 if gemm.attrs.transA else 1)
+        worth:
+          - can_replace(w)
         rewrite: Gemm(x, w * on_gemm_inputs(s, gemm, w), b, **gemm.attrs)
         examples:
           - graph: |
@@ -96,6 +100,7 @@ moves:
           - is_along(s, x, -1)
         worth:
           - is_weight(w, x)
+          - can_replace(w)
         rewrite: MatMul(x, w * on_matmul_inputs(s, w))
         examples:
           - graph: |
@@ -109,6 +114,12 @@ moves:
               g (float[2,2] w, float[N,2,3] x) => (float[N,2,3] y) <float s = {2}>
               { [tagged] t = Mul(w, s)  y = MatMul(t, x) }
             refused_by: is_weight(w, x)
+          - doc: The weights are also an output, so a scaled copy would add to them.
+            graph: |
+              g (float[N,40] x) => (float[N,40] y, float[40,40] w)
+              <float[40,40] w = {...}, float s = {2}>
+              { [tagged] t = Mul(x, s)  y = MatMul(t, w) }
+            refused_by: can_replace(w)
 
       - name: AbsorbScaleBeforeLeftMatMul
         doc: w (x * s) = (w * s) x for a constant w and a scale of the rows of x.
@@ -118,6 +129,8 @@ moves:
           root: MatMul(w, arriving(x, s))
         requires:
           - is_along(s, x, max(rank(x) - 2, 0))
+        worth:
+          - can_replace(w)
         rewrite: MatMul(w * flat(s), x)
         examples:
           - graph: |
@@ -362,6 +375,7 @@ moves:
           - all(s != 0)
         worth:
           - is_bias(b, total) and fits(b, x)
+          - can_scale(b, s)
         rewrite: scaled(in_place_of(total, t, x, b / s), s)
         examples:
           - graph: |
@@ -375,6 +389,10 @@ moves:
               g (float[N,2] x, float[N,2] b) => (float[N,2] y) <float s = {2}>
               { [tagged] t = Mul(x, s)  y = Add(t, b) }
             refused_by: is_bias(b, total) and fits(b, x)
+          - graph: |
+              g (float[40,40] x) => (float[40,40] y) <float[40,1] b = {...}, float[40] s = {...}>
+              { [tagged] t = Mul(x, s)  y = Add(t, b) }
+            refused_by: can_scale(b, s)
 
       - name: MergeTravellingScales
         doc: (x * s) * k = x * (s * k), where one part of a scale catches up with another.

@@ -8,6 +8,8 @@ patterns:
 let:
   count(n): Range(0, n, 1)
   with_extents(x, axis, extents): shape(x)[:axis] + extents + shape(x)[axis + 1:]
+  # The indices are written into the model.
+  has_few_indices(n): n <= 4096
   # Gather copies a block for each index, which is slow for short blocks.
   has_long_blocks(x, axis): not proved(prod(shape(x)[axis + 1:]) < 16)
 rules:
@@ -27,6 +29,7 @@ rules:
       - shape(root) == shape(x)
     worth:
       - is_static(grid) and has_long_blocks(x, axis)
+      - has_few_indices(prod(grid))
     rewrite: Gather(x, Reshape(Transpose(numbered), [-1]), axis=axis)
     examples:
       - |
@@ -38,6 +41,11 @@ rules:
           <int64[4] s = {0, 2, 3, 16}, int64[3] t = {0, 3, 32}>
           { r = Reshape(x, s)  u = Transpose<perm = [0, 2, 1, 3]>(r)  y = Reshape(u, t) }
         refused_by: shape(root) == shape(x)
+      - graph: |
+          g (float[5000,16] x) => (float[5000,16] y)
+          <int64[3] apart = {2, 2500, 16}, int64[2] joined = {5000, 16}>
+          { a = Reshape(x, apart)  t = Transpose<perm = [1, 0, 2]>(a)  y = Reshape(t, joined) }
+        refused_by: has_few_indices(prod(grid))
 
   - name: GatherRepeatedChannels
     doc: >-
@@ -57,6 +65,7 @@ rules:
       - shape(root) == with_extents(x, axis, [n * times])
     worth:
       - is_static([n, times]) and n * times > 0 and has_long_blocks(x, axis)
+      - has_few_indices(n * times)
     rewrite: Gather(x, count(n * times) / times, axis=axis)
     examples:
       - |

@@ -15,6 +15,8 @@ rules:
       s: multiplier(scaled, c)
     requires:
       - is_along(c, x, 1) and is_finite(s)
+    worth:
+      - can_replace(w)
     rewrite: conv.op(x, w * on_conv_inputs(s, conv, w), b, **conv.attrs)
     examples:
       - graph: |
@@ -31,6 +33,12 @@ rules:
           g (float[1,1,3] x) => (float[1,1,3] y) <float[2,1] s = {2, 3}, float[1,2,1] w = {1, 2}>
           { t = Mul(x, s)  y = Conv(t, w) }
         refused_by: is_along(c, x, 1) and is_finite(s)
+      - doc: The weights are also an output, so a scaled copy would add to them.
+        graph: |
+          g (float[N,40,3] x) => (float[N,40,3] y, float[40,40,1] w)
+          <float[40,40,1] w = {...}, float s = {2}>
+          { t = Mul(x, s)  y = Conv(t, w) }
+        refused_by: can_replace(w)
 
   - name: FoldMulAfterConv
     doc: conv(x, w, b) * s = conv(x, w * s, b * s), with s laid along the output channels of w.
@@ -44,6 +52,8 @@ rules:
       s: multiplier(root, c)
     requires:
       - is_along(c, conv, 1) and is_finite(s)
+    worth:
+      - can_fold_into(w, conv, root)
     rewrite: conv.op(x, w * on_conv_outputs(s, conv, w), b * flat(s), **conv.attrs)
     examples:
       - graph: |
@@ -91,6 +101,8 @@ rules:
       s: multiplier(scaled, c)
     requires:
       - is_along(c, x, 0 if gemm.attrs.transA else 1) and is_finite(s)
+    worth:
+      - can_replace(w)
     rewrite: Gemm(x, w * on_gemm_inputs(s, gemm, w), b, **gemm.attrs)
     examples:
       - graph: |
@@ -113,6 +125,9 @@ rules:
       s: multiplier(root, c)
     requires:
       - is_along(c, gemm, 1) and is_finite(s)
+    worth:
+      - can_fold_into(w, gemm, root)
+      - can_scale(b, c)
     rewrite: Gemm(x, w * on_gemm_outputs(s, gemm, w), b * s, **gemm.attrs)
     examples:
       - graph: |
@@ -123,6 +138,11 @@ rules:
           g (float[2,3] x) => (float[2,2] y) <float[2,1] s = {2, -3}, float[3,2] w = {...}>
           { t = Gemm(x, w)  y = Mul(t, s) }
         refused_by: is_along(c, gemm, 1) and is_finite(s)
+      - graph: |
+          g (float[40,3] x) => (float[40,40] y)
+          <float[3,40] w = {...}, float[40,1] b = {...}, float[40] c = {...}>
+          { t = Gemm(x, w, b)  y = Mul(t, c) }
+        refused_by: can_scale(b, c)
 
   - name: FoldAddAfterGemm
     doc: gemm(x, w, b) + c = gemm(x, w, beta * b + c), with beta = 1.
@@ -133,6 +153,8 @@ rules:
       root: (Add | Sub)(gemm, c)
     requires:
       - fits(c, gemm)
+    worth:
+      - can_replace(c) and can_scale(b, c)
     rewrite: Gemm(x, w, root.op(default(b * gemm.attrs.beta, 0), c), **gemm.attrs, beta=1.0)
     examples:
       - graph: |
@@ -142,6 +164,12 @@ rules:
           g (float[1,3] x, float[3,2] w) => (float[2,2] y) <float[2,1] c = {2, -3}>
           { t = Gemm(x, w)  y = Add(t, c) }
         refused_by: fits(c, gemm)
+      - doc: A column and a row would become a matrix.
+        graph: |
+          g (float[40,3] x) => (float[40,40] y)
+          <float[3,40] w = {...}, float[40,1] b = {...}, float[40] c = {...}>
+          { t = Gemm(x, w, b)  y = Add(t, c) }
+        refused_by: can_replace(c) and can_scale(b, c)
 
   - name: FoldMulBeforeMatMul
     doc: (x * s) w = x (w * s), with s laid along the axis that is summed over.
@@ -154,6 +182,8 @@ rules:
       s: multiplier(scaled, c)
     requires:
       - is_along(c, x, -1) and is_finite(s)
+    worth:
+      - can_replace(w)
     rewrite: MatMul(x, w * on_matmul_inputs(s, w))
     examples:
       - graph: |
@@ -181,6 +211,8 @@ rules:
     requires:
       - is_along(c, product, -1) and is_finite(s)
       - rank(w) > 1 or numel(c) == 1
+    worth:
+      - can_fold_into(w, product, root)
     rewrite: MatMul(x, w * flat(s))
     examples:
       - graph: |
@@ -191,6 +223,11 @@ rules:
           g (float[2,2] x) => (float[2] y) <float[2] s = {2, -3}, float[2] w = {...}>
           { t = MatMul(x, w)  y = Mul(t, s) }
         refused_by: rank(w) > 1 or numel(c) == 1
+      - graph: |
+          g (float[N,40] x) => (float[N,40] y, float[40,40] w)
+          <float[40,40] w = {...}, float s = {2}>
+          { t = MatMul(x, w)  y = Mul(t, s) }
+        refused_by: can_fold_into(w, product, root)
 
   - name: FoldNegIntoWeights
     doc: -conv(x, w, b) = conv(x, -w, -b), and so for Gemm.
@@ -199,11 +236,18 @@ rules:
       b: is_constant()
       linear: (Conv | ConvTranspose | Gemm)(x, w, b?)
       root: Neg(linear)
+    worth:
+      - can_fold_into(w, linear, root) and (linear.op != Gemm or can_replace(b))
     rewrite: linear.op(x, -w, -b, **linear.attrs)
     examples:
       - graph: |
           g (float[N,2,4] x) => (float[N,3,4] y) <float[3,2,1] w = {...}, float[3] b = {...}>
           { t = Conv(x, w, b)  y = Neg(t) }
+      - graph: |
+          g (float[N,40] x) => (float[N,40] y, float[40,40] w)
+          <float[40,40] w = {...}>
+          { t = Gemm(x, w)  y = Neg(t) }
+        refused_by: can_fold_into(w, linear, root) and (linear.op != Gemm or can_replace(b))
 
   - name: FoldMulAfterBatchNorm
     doc: bn(x, scale, shift) * s = bn(x, scale * s, shift * s).

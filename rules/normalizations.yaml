@@ -1,7 +1,7 @@
 format: 1
 pack: normalizations
 doc: Normalisations that were spelt out become the standard op, where the opset has it.
-include: [common]
+include: [common, weights]
 patterns:
   mean(x, axes): ReduceMean(x, axes & is_constant(), keepdims=1)
   over_root(x, y): x / Sqrt(y) | x * Reciprocal(Sqrt(y)) | x * y ** -0.5
@@ -10,7 +10,10 @@ let:
   are_trailing(x, axes): >-
     len(axes) > 0 and sorted(axes_of(x, axes)) == range(rank(x) - len(axes), rank(x))
   trailing(x, axes): shape(x)[-len(axes):]
-  ones(x, axes): Expand(tensor(1, dtype(x)), trailing(x, axes))
+  # With a computed shape, a large fill stays a node.
+  ones(x, axes): >-
+    Expand(tensor(1, dtype(x)),
+           trailing(x, axes) if is_small(prod(trailing(x, axes))) else Shape(x, start=-len(axes)))
 rules:
   - name: FuseLayerNormalization
     doc: (x - mean(x)) / sqrt(variance(x) + epsilon) = layer_norm(x, 1).
@@ -57,7 +60,7 @@ rules:
     doc: norm(x, 1) * s = norm(x, s).
     priority: 1
     match:
-      norm: (LayerNormalization | RMSNormalization)(x, unit & is_constant())
+      norm: (LayerNormalization | RMSNormalization)(x, shared(Expand?(unit & is_constant(), _)))
       root: norm * s
     requires:
       - all(unit == 1)
@@ -67,6 +70,9 @@ rules:
       - |
         g (float[N,2] x, float[2] s) => (float[N,2] y) <float[2] u = {1, 1}>
         { n = RMSNormalization(x, u)  y = Mul(s, n) }
+      - |
+        g (float[N,2] x, float[2] s) => (float[N,2] y) <float one = {1}, int64[1] n = {2}>
+        { u = Expand(one, n)  t = LayerNormalization(x, u)  y = Mul(t, s) }
       - graph: |
           g (float[N,2] x, float[2] s) => (float[N,2] y) <float[2] u = {1, 2}>
           { n = LayerNormalization(x, u)  y = Mul(n, s) }

@@ -37,6 +37,8 @@ rules:
       root: flat_prelu(x, a)
     requires:
       - shape(root) == shape(x) and numel(a) == numel(x)
+    worth:
+      - can_replace(a) or is_small(numel(compact(in_shape(a, shape(x)))))
     rewrite: PRelu(x, smallest(in_shape(a, shape(x))))
     examples:
       - graph: |

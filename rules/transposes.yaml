@@ -1,7 +1,7 @@
 format: 1
 pack: transposes
 doc: Transposes merged, and sunk through other ops where that leaves fewer of them.
-include: [common]
+include: [common, weights]
 patterns:
   carried(x): shared(tagged(Transpose(x)))
   itself_or_transposed(x): shared(Transpose(x)) | (x & ~Transpose)
@@ -51,6 +51,7 @@ moves:
     start: Transpose(x)
     commit:
       cost: {Transpose: 1, Unsqueeze: 1}
+    no_more_work: [Transpose]
     rules:
       - name: AbsorbTransposeIntoTranspose
         doc: transpose(transpose(x, p), q) = transpose(x, p[q]).
@@ -73,6 +74,7 @@ moves:
           - rank(root) == rank(t)
         worth:
           - not proved(shape(root) != shape(t))
+          - all(can_replace(y) for y in source)
         rewrite: >-
           redone(t, root.op(*[undone(t, y, s) for y, s in zip(operand, source)], **root.attrs))
         examples:
@@ -86,6 +88,11 @@ moves:
               g (float[N,3] x, float[1,3,N] b) => (float[1,3,N] y)
               { [tagged] t = Transpose(x)  y = Add(t, b) }
             refused_by: rank(root) == rank(t)
+          - graph: |
+              g (float[40,40] x) => (float[40,40] y, float[40,40] w)
+              <float[40,40] w = {...}>
+              { [tagged] t = Transpose(x)  y = Add(t, w) }
+            refused_by: all(can_replace(y) for y in source)
 
       - name: SinkTransposeThroughConcat
         doc: concat(transpose(x), y) = transpose(concat(x, untranspose(y))).
@@ -93,6 +100,8 @@ moves:
           t: carried(x)
           operand: itself_or_transposed(source)
           root: Concat(*_, t, *_) & Concat(*operand)
+        worth:
+          - all(can_replace(y) for y in source)
         rewrite: >-
           redone(t, Concat(*[undone(t, y, s) for y, s in zip(operand, source)],
           axis=t.attrs.perm[root.attrs.axis]))
@@ -100,6 +109,10 @@ moves:
           - |
             g (float[N,3] a, float[2,N] b) => (float[5,N] y)
             { [tagged] t = Transpose(a)  y = Concat<axis = 0>(b, t) }
+          - graph: |
+              g (float[40,40] x) => (float[80,40] y, float[40,40] w) <float[40,40] w = {...}>
+              { [tagged] t = Transpose(x)  y = Concat<axis = 0>(t, w) }
+            refused_by: all(can_replace(y) for y in source)
 
       - name: SinkTransposeThroughSplit
         doc: split(transpose(x)) = transpose(split(x)), piece by piece.

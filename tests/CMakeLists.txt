@@ -26,7 +26,7 @@ tenon_tests(engine/ops tenon_engine tenon_onnx_proto)
 foreach(part driver match expression yaml authoring fuzz)
   tenon_tests(patterns/${part} tenon_patterns)
 endforeach()
-tenon_tests(rules tenon_patterns)
+tenon_tests(rules tenon_patterns tenon_onnx_proto)
 
 add_test(NAME rules/examples COMMAND tenon test)
 add_test(NAME rules/lint COMMAND tenon lint --strict)
