@@ -123,6 +123,8 @@ rules:
     match:
       e: Exp(x)
       root: e / ReduceSum(e, axes & is_constant(shape=[1]), keepdims=1)
+    requires:
+      - not is_constant(x) or max(x) < inf
     rewrite: Softmax(x, axis=axes[0])
     examples:
       - |
@@ -132,6 +134,11 @@ rules:
           g (float[4,4] x) => (float[4,4] y) <int64[1] a = {1}>
           { e = Exp(x)  s = ReduceSum<keepdims = 0>(e, a)  y = Div(e, s) }
         refused_by: pattern
+      - doc: The quotient is 0 beside an infinity, where Softmax gives NaN.
+        graph: |
+          g () => (float[2] y) <float[2] x = {inf, 1}, int64[1] a = {0}>
+          { e = Exp(x)  s = ReduceSum(e, a)  y = Div(e, s) }
+        refused_by: not is_constant(x) or max(x) < inf
 
   - name: RemoveShiftBeforeSoftmax
     doc: softmax(x - max(x)) = softmax(x).
