@@ -19,7 +19,7 @@ def test_opt_makes_up_no_data_unless_asked(tenon, write, tmp_path):
     done = tenon("opt", write("in.relay", SCALED), "-o", "out.relay", "--strict")
     text = (tmp_path / "out.relay").read_text()
     assert "no data is given for 2 constants" in done.stderr
-    assert "multiply(meta[relay.Constant][0]" in text
+    assert "multiply(meta[relay.Constant][1]" in text
     assert "#[metadata]" not in text
     assert "transpose" not in text
 
