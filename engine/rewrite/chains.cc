@@ -72,9 +72,11 @@ Chain Chains::take() {
 }
 
 /// Each path from a weight to a user outside the chain has one value that the file must hold. So
-/// each value is an edge that costs its bytes, and the best values are a minimum cut.
+/// each value is an edge that costs its bytes, as is each node that stays, and the best values are
+/// a minimum cut.
 std::vector<ValueId> results_worth_storing(const Graph& graph, const Chain& chain,
                                            Allowance allowance) {
+  constexpr double kBytesOfNode = 32;  // about the least, with short names
   using Vertex = FlowNetwork::Vertex;
   struct Link {
     Vertex made, used;
@@ -92,6 +94,7 @@ std::vector<ValueId> results_worth_storing(const Graph& graph, const Chain& chai
   };
   for (const NodeId id : chain) {
     const Vertex node = network.add_vertex();
+    network.add_edge(FlowNetwork::kSource, node, kBytesOfNode);
     Packing packing;
     for (const ValueId input : graph[id].inputs) {
       if (input != ValueId::none && is_weight(graph[input]) && !links.contains(input)) {

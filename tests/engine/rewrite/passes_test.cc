@@ -97,6 +97,12 @@ TEST_CASE("a chain of folds is judged by its end result") {
                      "y = Add(m, n)") == "Cast Add");
 }
 
+TEST_CASE("a chain is folded if its nodes take more than its result") {
+  std::string nodes = "v0 = ConstantOfShape(extents) y = Add(x, v200)";
+  for (int i = 0; i < 200; ++i) nodes += fmt::format(" v{} = Cos(v{})", i + 1, i);
+  CHECK(after_passes("int64[3] extents = {1000, 1, 2}", nodes.c_str()) == "Add");
+}
+
 TEST_CASE("the folds that share a weight are judged together") {
   const char* constants =
       "float[4000,1,1] w = {...}, int64[1] first = {0}, int64[1] half = {2000}, int64[1] last = "
