@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "engine/ops/defs/common/arrays.h"
-#include "engine/ops/defs/common/disputes.h"
+#include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/products.h"
 #include "kernels/matmul.h"
@@ -36,6 +36,11 @@ void evaluate_gemm(Evaluation& call) {
   const Tensor &a = call.input(0), y = call.allocate();
   require_affordable(y.size(), a.shape()[options.transpose_a ? 0 : 1]);
   kernels::matmul(a.in(), call.input(1).in(), y.out(), options, call.path());
+}
+
+bool scales_integers_by_fraction(Inference& call) {
+  const auto is_fraction = [&](const char* name) { return std::fmod(call.real(name), 1) != 0; };
+  return has_integer_input(call) && (is_fraction("alpha") || is_fraction("beta"));
 }
 
 void infer_det(Inference& call) {
@@ -81,7 +86,7 @@ void define_matrices(Registry& ops) {
   ops["MatMul"] = {[](Inference& call) { call.output().shape = matmul_shape(call, 0, 1); },
                    evaluate_matmul};
   ops["Gemm"] = {infer_gemm, evaluate_gemm};
-  ops["Gemm"].is_disputed = has_empty_input;
+  ops["Gemm"].is_implementation_defined = either_of<has_empty_input, scales_integers_by_fraction>;
   ops["Det"] = {infer_det, evaluate_det};
 }
 

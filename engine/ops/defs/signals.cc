@@ -202,16 +202,21 @@ void evaluate_mel_weights(Evaluation& call) {
 
 bool has_complex_signal(Inference& call) { return call.constant(0)->shape().back() == 2; }
 
+/// Whether a weight of about 1 is cut to 0 or to 1 depends on how the runtime rounds.
+bool gives_integer_weights(Inference& call) { return is_integer(call.output().dtype); }
+
 }  // namespace
 
 void define_signals(Registry& ops) {
   ops["DFT"] = {infer_dft, evaluate_dft};
   ops["STFT"] = {infer_stft, evaluate_stft};
-  ops["STFT"].is_disputed = has_complex_signal;
+  ops["STFT"].is_implementation_defined = has_complex_signal;
   ops["HannWindow"] = cosine_window_op(0.5, 0.5, 0);
   ops["HammingWindow"] = cosine_window_op(25.0 / 46, 21.0 / 46, 0);
   ops["BlackmanWindow"] = cosine_window_op(0.42, 0.5, 0.08);
   ops["MelWeightMatrix"] = {infer_mel_weights, evaluate_mel_weights, Trait::jumps};
+  for (const char* op : {"HannWindow", "HammingWindow", "BlackmanWindow", "MelWeightMatrix"})
+    ops[op].is_implementation_defined = gives_integer_weights;
 }
 
 }  // namespace tenon

@@ -7,10 +7,10 @@
 namespace tenon::testing {
 namespace {
 
-/// Nodes on constants in which `$` stands for what makes the last one's result a matter of dispute,
-/// or else settles it.
+/// Nodes on constants in which `$` stands for what makes the last one's result
+/// implementation-defined, or else settles it.
 struct Case {
-  const char *op, *nodes, *disputed, *settled;
+  const char *op, *nodes, *open, *settled;
 };
 
 // clang-format off
@@ -25,6 +25,20 @@ const Case kCases[] = {
     {"Pad", "y = Pad<mode = \"reflect\">(scales, #[0,$])", "4", "3"},
     {"Pad", "y = Pad<mode = \"wrap\">(scales, #[$,0])", "5", "4"},
     {"ReduceMean", "a = Cast<to = 6>(#[2000000000,$]) y = ReduceMean(a)", "2000000000", "2"},
+    {"ReduceMean", "y = ReduceMean(#[-2,$])", "-5", "-6"},
+    {"ReduceSum", "a = Cast<to = 6>(#[2000000000,$]) y = ReduceSum(a)", "2000000000", "2"},
+    {"ReduceL1", "y = ReduceL1(#[1,$])", "9007199254740993", "-3"},
+    {"ReduceProd", "a = Cast<to = 6>(#[65536,$]) y = ReduceProd(a)", "32768", "32767"},
+    {"ReduceSumSquare", "a = Cast<to = 6>(#[1,$]) y = ReduceSumSquare(a)", "46341", "46340"},
+    {"ReduceL2", "a = Cast<to = $>(#[2,3]) y = ReduceL2(a)", "6", "1"},
+    {"ReduceLogSum", "a = Cast<to = $>(#[2,3]) y = ReduceLogSum(a)", "7", "1"},
+    {"ReduceLogSumExp", "a = Cast<to = $>(#[-1,-7]) y = ReduceLogSumExp(a)", "6", "1"},
+    {"Pow", "y = Pow(#$, half)", "8", "9"},
+    {"Shrink", "y = Shrink<bias = $>(#[5,-5])", "1.5", "2.0"},
+    {"Shrink", "y = Shrink(#[$])", "16777217", "16777215"},
+    {"Gemm", "a = Reshape(#[3], #[1,1]) y = Gemm<alpha = $>(a, a)", "0.5", "2.0"},
+    {"HannWindow", "y = HannWindow<output_datatype = $>(#4)", "6", "1"},
+    {"GridSample", "a = Reshape(#[1,4], #[1,1,1,2]) g = Expand(zero, #[1,1,1,2]) y = GridSample<mode = \"$\">(a, g)", "linear", "nearest"},
     {"BitShift", "n = Cast<to = 2>(#$) y = BitShift<direction = \"RIGHT\">(middle, n)", "8", "7"},
     {"Clip", "a = Log(zero) y = Clip(a, $)", ", one", "one"},
     {"Max", "a = Sqrt($) y = Max(half, a)", "minus", "one"},
@@ -67,7 +81,7 @@ std::string ops_after_folding(std::string nodes, std::string_view filling) {
 TEST_CASE("What depends on the runtime is left to it, and its settled neighbour is folded") {
   for (const Case& each : kCases) {
     INFO(each.nodes);
-    CHECK_THAT(ops_after_folding(each.nodes, each.disputed), contains(each.op));
+    CHECK_THAT(ops_after_folding(each.nodes, each.open), contains(each.op));
     CHECK(ops_after_folding(each.nodes, each.settled) == "");
   }
 }
