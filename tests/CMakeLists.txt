@@ -18,7 +18,7 @@ function(tenon_tests folder)
 endfunction()
 
 tenon_tests(kernels tenon_kernels)
-foreach(part support graph interpreter check audit rewrite)
+foreach(part support graph interpreter check rewrite)
   tenon_tests(engine/${part} tenon_engine)
 endforeach()
 tenon_tests(engine/formats tenon_engine tenon_onnx_proto)

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "engine/check/closeness.h"
-#include "engine/check/sampler.h"
-#include "engine/check/stand_ins.h"
-#include "engine/ops/defs/common/irregular.h"
+#include "engine/check/placeholders.h"
+#include "engine/graph/footprint.h"
+#include "engine/graph/order.h"
 #include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
+#include "engine/support/assume.h"
 #include "engine/support/hash.h"
 #include "kernels/random.h"
 
@@ -33,88 +35,134 @@ bool holds_floats(const Datum& datum) {
   return tensor && is_float(tensor->dtype());
 }
 
+void widen(std::vector<Datum>& data) {
+  for (Datum& datum : data) cast_floats(datum, DType::float64);
+}
+
 class Observer : public Evaluator {
  public:
-  Observer(const ObservationOptions& options, Observation& observation, StandIns& stand_ins)
-      : options_(options), observation_(observation), stand_ins_(stand_ins) {
-    if (options.leader) pairs_.emplace(options.leader->crossings);
+  Observer(const Program& program, const ObservationOptions& options)
+      : program_(program), options_(options), recipe_(*options.recipe) {
+    if (options.leader) pairing_.emplace(options.leader->sync_points);
   }
 
+  Observation run(const std::vector<Datum>& inputs) && {
+    const Region& region = program_.region();
+    for (const auto& [symbol, size] : sizes_of(region, inputs)) recipe_.sizes[symbol] = size;
+    sign(*region.graph, region.inputs, inputs);
+    std::vector<Datum> results = program_.run(inputs, *this, options_.seed);
+    if (options_.wide) widen(results);
+    for (size_t i = 0; i < results.size(); ++i) {
+      auto& value = seen_.values.emplace_back();
+      if (!missing_.contains(region.outputs[i])) value = std::move(results[i]);
+    }
+    const std::vector<SyncPoint>& points = (options_.leader ? *options_.leader : seen_).sync_points;
+    for (size_t i = 0; i < points.size(); ++i) {
+      const auto& own = options_.leader ? pairing_->inputs_at(i) : points[i].inputs;
+      if (own) seen_.values.insert(seen_.values.end(), own->begin(), own->end());
+      if (!own) seen_.values.resize(seen_.values.size() + points[i].inputs.size());
+      if (!own && points[i].is_opaque) seen_.unpaired = describe(*points[i].graph, points[i].node);
+    }
+    return std::move(seen_);
+  }
+
+  /// A node that fails, and all that depends on it, is left out, and the rest goes on. A failure in
+  /// a body is one of the node that owns it.
   std::vector<Datum> evaluate(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
                               const EvaluationContext& context) override {
-    count_work(inputs);
-    if (options_.wide) widen(inputs);
-    std::vector<Datum> results = cross(graph, id, inputs, context);
-    count_work(results);
-    if (options_.watch) options_.watch(graph, id, results);
-    return results;
-  }
-
-  void append_crossing_inputs() {
-    const Observation& leader = options_.leader ? *options_.leader : observation_;
-    for (size_t i = 0; i < leader.crossings.size(); ++i) {
-      const std::vector<Datum> own =
-          options_.leader ? pairs_->inputs_at(i) : leader.crossings[i].inputs;
-      observation_.values.insert(observation_.values.end(), own.begin(), own.end());
+    if (depth_ > 0 || &graph != &program_.graph()) return perform(graph, id, inputs, context);
+    const auto is_missing = [&](ValueId value) { return missing_.contains(value); };
+    try {
+      if (missing_.empty() || std::ranges::none_of(operands(graph, id), is_missing))
+        return within_memory_limit([&] { return perform(graph, id, inputs, context); });
+    } catch (const Error& error) {
+      if (!seen_.refusal) seen_.refusal = Refused::of(error, describe(graph, id) + ": ");
     }
-  }
-
-  static void widen(std::vector<Datum>& data) {
-    for (Datum& datum : data) cast_floats(datum, DType::float64);
+    missing_.insert(graph[id].outputs.begin(), graph[id].outputs.end());
+    seen_.refused += 1;
+    leave_out(graph, id);
+    return std::vector<Datum>(graph[id].outputs.size());
   }
 
  private:
-  void count_work(const std::vector<Datum>& data) {
+  std::vector<Datum> perform(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
+                             EvaluationContext context) {
+    spend(inputs);
+    if (options_.wide) widen(inputs);
+    if (context.run_body) {
+      context.run_body = [this, &graph, run_body = std::move(context.run_body)](
+                             BlockId body, std::vector<Datum> arguments) {
+        const Assume inside(depth_, depth_ + 1);
+        if (&graph == &program_.graph()) seen_.entered.insert(body);
+        spend({});
+        return run_body(body, std::move(arguments));
+      };
+    }
+    std::vector<Datum> results = synchronise(graph, id, inputs, context);
+    spend(results);
+    sign(graph, graph[id].outputs, results);
+    return results;
+  }
+
+  void spend(const std::vector<Datum>& data) {
+    constexpr int64_t kPerStep = 64;
+    seen_.work += kPerStep;
     for (const Datum& datum : data) {
-      if (const auto* tensor = std::get_if<Tensor>(&datum)) observation_.work += tensor->size();
-      if (const auto* items = std::get_if<Sequence>(&datum))
-        observation_.work += std::ssize(*items);
+      if (const auto* tensor = std::get_if<Tensor>(&datum)) seen_.work += tensor->size();
+      if (const auto* items = std::get_if<Sequence>(&datum)) seen_.work += std::ssize(*items);
+    }
+    if (seen_.work > options_.work_limit)
+      fail<LimitExceeded>("on these values the run takes more work than its budget allows");
+  }
+
+  void sign(const Graph& graph, const std::vector<ValueId>& values,
+            const std::vector<Datum>& data) {
+    for (size_t i = 0; options_.signatures && &graph == &program_.graph() && i < data.size(); ++i) {
+      if (const auto* tensor = std::get_if<Tensor>(&data[i]))
+        options_.signatures->try_emplace(values[i], *tensor);
     }
   }
 
-  std::vector<Datum> cross(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
-                           const EvaluationContext& context) {
+  void leave_out(const Graph& graph, NodeId id) {
+    seen_.not_run.emplace(&graph, id);
+    for (const BlockId body : graph[id].bodies) {
+      for (const NodeId member : order(graph, body)) leave_out(graph, member);
+    }
+  }
+
+  std::vector<Datum> synchronise(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
+                                 const EvaluationContext& context) {
     const OpDefinition* definition = find_definition(graph[id]);
-    const bool whole_model = options_.scope == CheckOptions::Scope::model;
     const bool random = definition && definition->is_random && definition->is_random({graph, id});
     const bool jumps = may_jump(graph, id);
     const bool in_step =
-        random || (whole_model && jumps && std::ranges::any_of(inputs, holds_floats));
+        random || (options_.synchronises && jumps && std::ranges::any_of(inputs, holds_floats));
     if (in_step && options_.leader) {
-      if (const Crossing* crossing = pairs_->follow(graph, id, inputs)) return crossing->results;
+      if (const SyncPoint* point = pairing_->follow(graph, id, inputs)) return point->results;
     }
-    // What the bodies of a known op capture is not among `inputs`, so it would go uncompared.
-    const bool may_pass_over = whole_model && (!definition || graph[id].bodies.empty());
     try {
       std::vector<Datum> results = jumps || random ? compute_natively(graph, id, inputs, context)
                                                    : compute(graph, id, inputs, context);
-      if (in_step && !options_.leader)
-        observation_.crossings.push_back({&graph, id, inputs, results});
+      if (in_step && !options_.leader) seen_.sync_points.push_back({&graph, id, inputs, results});
       return results;
-    } catch (const Unsupported&) {
-      if (!may_pass_over) throw;
-    } catch (const InvalidOp& error) {
-      if (!may_pass_over || !is_excused(error)) throw;
+    } catch (const Unsupported& lack) {
+      if (!options_.synchronises) throw;
+      // What bodies do is not among a node's inputs, so only a comparison of models sees to it.
+      if (!graph[id].bodies.empty() && (definition || !options_.whole_model)) throw;
+      inputs.resize(graph[id].inputs.size());
+      if (options_.leader) {
+        const SyncPoint* point = pairing_->follow(graph, id, inputs, options_.whole_model);
+        if (!point) throw;
+        return point->results;
+      }
+      if (seen_.opaque.empty()) seen_.opaque = lack.what();
     }
-    return pass_over(graph, id, inputs, context.seed);
-  }
-
-  bool is_excused(const InvalidOp& refusal) const {
-    return options_.excuses_refusals &&
-           (has_passed_over_ || dynamic_cast<const IrregularOp*>(&refusal));
-  }
-
-  std::vector<Datum> pass_over(const Graph& graph, NodeId id, const std::vector<Datum>& inputs,
-                               uint64_t seed) {
-    has_passed_over_ = true;
-    if (!options_.leader) {
-      std::vector<Datum> results = stand_ins_.results(graph, id, inputs, seed);
-      if (options_.wide) widen(results);
-      observation_.crossings.push_back({&graph, id, inputs, results});
-      return results;
-    }
-    if (const Crossing* crossing = pairs_->follow(graph, id, inputs)) return crossing->results;
-    fail<InvalidOp>("it cannot be run, and the original has no such node with the same inputs");
+    leave_out(graph, id);
+    std::vector<Datum> results =
+        draw_placeholders(graph, id, inputs, recipe_, *options_.features, context.seed);
+    if (options_.wide) widen(results);
+    seen_.sync_points.push_back({&graph, id, inputs, results, true});
+    return results;
   }
 
   std::vector<Datum> compute_natively(const Graph& graph, NodeId id, std::vector<Datum> inputs,
@@ -132,11 +180,11 @@ class Observer : public Evaluator {
                              const EvaluationContext& context) {
     const Node& node = graph[id];
     const bool noisy = options_.noise != 0 && find_definition(node) &&
-                       !has_trait(node, Trait::exact | Trait::control_flow);
+                       !has_trait(node, Trait::exact | Trait::jumps | Trait::control_flow);
     std::vector<Datum> disturbed;
-    if (noisy) disturb(graph, node.inputs, disturbed = inputs, true);
+    if (noisy && options_.wide) disturb(graph, node.inputs, disturbed = inputs, true);
     std::vector<Datum> results =
-        Evaluator::evaluate(graph, id, noisy ? disturbed : inputs, context);
+        Evaluator::evaluate(graph, id, disturbed.empty() ? inputs : disturbed, context);
     if (options_.wide) widen(results);
     if (noisy) disturb(graph, node.outputs, results, false);
     return results;
@@ -148,15 +196,18 @@ class Observer : public Evaluator {
       if (values[i] == ValueId::none) continue;
       const Value& value = graph[values[i]];
       if (spare_round && is_round_parameter(value.constant)) continue;
-      const auto unit = static_cast<float>(rounding_unit(value.type.dtype));
+      // In its own precision a value must move by several units, or it would round back.
+      const auto unit =
+          static_cast<float>(rounding_unit(value.type.dtype) * (options_.wide ? 1 : 4));
       change_floats(data[i], [&](const Tensor& tensor) {
         const Tensor draws = Tensor::uninitialized(DType::float32, tensor.shape());
         kernels::fill_uniform(draws.out(), mix(options_.noise, ++disturbances_), -unit, unit);
         Tensor moved = draws.cast(DType::float64);
-        const std::span<const double> from = tensor.data<double>();
+        const Tensor exact = tensor.cast(DType::float64);
+        const std::span<const double> from = exact.data<double>();
         const std::span<double> to = moved.writable<double>();
         for (size_t k = 0; k < to.size(); ++k) to[k] = from[k] * (1 + to[k]);
-        return moved;
+        return moved.cast(tensor.dtype());
       });
     }
   }
@@ -170,47 +221,52 @@ class Observer : public Evaluator {
                                [](double v) { return v * 16 == std::trunc(v * 16); });
   }
 
+  const Program& program_;
   const ObservationOptions& options_;
-  Observation& observation_;
-  StandIns& stand_ins_;
-  std::optional<CrossingPairs> pairs_;
+  Recipe recipe_;
+  Observation seen_;
+  std::optional<SyncPairing> pairing_;
+  std::unordered_set<ValueId> missing_;
+  int depth_ = 0;
   uint64_t disturbances_ = 0;
-  bool has_passed_over_ = false;
 };
 
 }  // namespace
 
+Refused Refused::of(const Error& error, const std::string& place) {
+  const Cause cause = dynamic_cast<const LimitExceeded*>(&error) ? Cause::budget
+                      : dynamic_cast<const Unsupported*>(&error) ? Cause::interpreter
+                                                                 : Cause::operands;
+  return {cause, place + error.what()};
+}
+
 Observation observe(const Program& program, const std::vector<Datum>& inputs,
                     const ObservationOptions& options) {
-  Observation observation;
-  const bool is_model = options.scope == CheckOptions::Scope::model;
-  StandIns stand_ins(is_model ? sizes_of(program.region(), inputs) : SymbolSizes(),
-                     options.landmarks);
-  Observer observer(options, observation, stand_ins);
   try {
-    observation.values = program.run(inputs, observer, options.seed);
-  } catch (const InvalidOp& error) {
-    if (stand_ins.guessed().empty()) throw;
-    fail<InvalidOp>("{}, perhaps since the model does not declare the type of what {} gives",
-                    error.what(), stand_ins.guessed());
+    return Observer(program, options).run(inputs);
+  } catch (const Error& error) {  // in a function, or before any node
+    Observation nothing{.refusal = Refused::of(error), .refused = std::ssize(program.nodes())};
+    for (const NodeId id : program.nodes()) nothing.not_run.emplace(&program.graph(), id);
+    nothing.values.resize(options.leader ? options.leader->values.size()
+                                         : program.region().outputs.size());
+    return nothing;
   }
-  if (options.wide) Observer::widen(observation.values);
-  observer.append_crossing_inputs();
-  return observation;
 }
 
 std::string describe_observed(const Program& program, const Observation& leader, size_t index) {
   const Graph& graph = program.graph();
   const std::vector<ValueId>& outputs = program.region().outputs;
   if (index < outputs.size()) {
-    const std::string& name = outputs == graph.outputs() ? graph[BlockId::main].ports[index].name
-                                                         : graph[outputs[index]].name;
+    const std::string& name =
+        index < graph.outputs().size() && graph.outputs()[index] == outputs[index]
+            ? graph[BlockId::main].ports[index].name
+            : graph[outputs[index]].name;
     return name.empty() ? "the result" : fmt::format("'{}'", name);
   }
   index -= outputs.size();
-  auto crossing = leader.crossings.begin();
-  for (; index >= crossing->inputs.size(); ++crossing) index -= crossing->inputs.size();
-  return fmt::format("input {} of {}", index, describe(*crossing->graph, crossing->node));
+  auto point = leader.sync_points.begin();
+  for (; index >= point->inputs.size(); ++point) index -= point->inputs.size();
+  return fmt::format("input {} of {}", index, describe(*point->graph, point->node));
 }
 
 }  // namespace tenon

@@ -1,48 +1,73 @@
 #pragma once
 
-#include "engine/check/crossings.h"
-#include "engine/check/options.h"
-#include "engine/check/verdict.h"
-#include "engine/interpreter/program.h"
+#include "engine/check/generator.h"
+#include "engine/check/signature.h"
+#include "engine/check/sync_points.h"
 
 namespace tenon {
 
-struct Profile;
+/// Why a trial gave no evidence, or not all that it could.
+struct Refused {
+  enum class Cause : uint8_t {
+    /// An op does not accept these shapes or indices, or all results are empty.
+    operands,
+    /// The original gives NaN or overflows.
+    domain,
+    /// On these values the work or the memory passes the budget.
+    budget,
+    /// No inputs would help: the interpreter lacks an op.
+    interpreter,
+  };
+  Cause cause;
+  std::string reason;
+
+  static Refused of(const Error& error, const std::string& place = "");
+};
 
 /// What one run showed.
 struct Observation {
-  /// The outputs, then the inputs of each crossing of the leading run. A run that follows another
-  /// has std::monostate where it did not come to that crossing.
-  std::vector<Datum> values;
+  /// The outputs, then the inputs of each sync point of the leading run; nothing for those that the
+  /// run did not come to.
+  std::vector<std::optional<Datum>> values;
   /// Only a leading run has them.
-  std::vector<Crossing> crossings;
+  std::vector<SyncPoint> sync_points;
   /// Elements read and written: a measure of cost that does not depend on the clock.
   int64_t work = 0;
+  /// The first node that failed, and how many did or depend on one that did.
+  std::optional<Refused> refusal;
+  int64_t refused = 0;
+  /// Those, and the nodes whose results are placeholders.
+  std::set<std::pair<const Graph*, NodeId>> not_run;
+  /// Why the first placeholder was needed.
+  std::string opaque;
+  /// Describes a node that gave the leading run placeholders, and has no counterpart in this one.
+  std::string unpaired;
+  std::set<BlockId> entered;
 };
 
 struct ObservationOptions {
-  CheckOptions::Scope scope = CheckOptions::Scope::region;
   uint64_t seed = 0;
+  int64_t work_limit = INT64_MAX;
+  /// As in CheckOptions.
+  bool synchronises = false, whole_model = false;
+  /// How placeholders are drawn.
+  const Recipe* recipe;
+  const Features* features;
   /// Computes in float64, except that ops which jump, Cast among them, keep their own dtypes.
   bool wide = false;
-  /// In a wide run, unless 0: seeds a disturbance of all that each rounding op reads and writes, as
-  /// large as one rounding in the declared dtype. How far the outputs move is what rounding can do.
+  /// Unless 0: seeds a disturbance of all that each rounding op reads and writes, as large as one
+  /// rounding in the declared dtype. How far the outputs move is what rounding can do.
   uint64_t noise = 0;
-  /// A node that is irregular, or that refuses what may be a bad stand-in, counts as one that
-  /// cannot be run.
-  bool excuses_refusals = false;
-  /// If set, stand-ins have mixed magnitudes and straddle its landmarks.
-  const Profile* landmarks = nullptr;
   /// The run to keep in step with.
   const Observation* leader = nullptr;
-  /// Sees each node's results, and may replace them.
-  std::function<void(const Graph&, NodeId, std::vector<Datum>&)> watch;
+  /// If set, each value leaves its signature here.
+  Signatures* signatures = nullptr;
 };
 
 Observation observe(const Program& program, const std::vector<Datum>& inputs,
                     const ObservationOptions& options);
 
-/// "output 'y'", or "input 0 of ArgMax 'pick'", for an index into a leading run's `values`.
+/// "'y'", or "input 0 of ArgMax 'pick'", for an index into a leading run's `values`.
 std::string describe_observed(const Program& program, const Observation& leader, size_t index);
 
 }  // namespace tenon

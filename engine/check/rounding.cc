@@ -20,19 +20,20 @@ constexpr double kNoiseMultiple = 8;
 constexpr double kPrecisionLoss = 256;
 
 /// The tensor at `index`, as float64 or int64, if the run has one of that shape.
-Tensor comparable(const Observation& run, const Dispute& dispute) {
-  const Tensor* tensor =
-      dispute.index < run.values.size() ? std::get_if<Tensor>(&run.values[dispute.index]) : nullptr;
-  if (!tensor || tensor->shape() != dispute.expected.shape()) return {};
-  return tensor->cast(is_float(dispute.expected.dtype()) ? DType::float64 : DType::int64);
+Tensor comparable(const Observation& run, const Mismatch& mismatch) {
+  const bool is_there = mismatch.index < run.values.size() && run.values[mismatch.index];
+  const Tensor* tensor = is_there ? std::get_if<Tensor>(&*run.values[mismatch.index]) : nullptr;
+  if (!tensor || tensor->shape() != mismatch.expected.shape()) return {};
+  return tensor->cast(is_float(mismatch.expected.dtype()) ? DType::float64 : DType::int64);
 }
 
-/// The elements of one disputed tensor that rounding has not explained so far.
-class Case {
+/// The elements of one mismatched tensor that rounding has not explained so far.
+class Residue {
  public:
-  Case(const Dispute& dispute, Tensor before, Tensor after, bool infinities_count, double floor)
-      : dispute_(dispute), before_(std::move(before)), after_(std::move(after)) {
-    if (is_float(dispute.expected.dtype())) {
+  Residue(const Mismatch& mismatch, Tensor before, Tensor after, bool infinities_count,
+          double floor)
+      : mismatch_(mismatch), before_(std::move(before)), after_(std::move(after)) {
+    if (is_float(mismatch.expected.dtype())) {
       open_floats(infinities_count, floor);
     } else {
       open_integers();
@@ -41,8 +42,8 @@ class Case {
 
   bool is_settled() const { return suspects_.empty() && loss_ <= kPrecisionLoss * own_error_; }
 
-  void hear(const Observation& disturbed, bool is_original) {
-    const Tensor moved = comparable(disturbed, dispute_);
+  void excuse_by(const Observation& disturbed, bool is_original) {
+    const Tensor moved = comparable(disturbed, mismatch_);
     const Tensor& still = is_original ? before_ : after_;
     if (!moved) return;
     if (moved.dtype() == DType::int64) {
@@ -63,11 +64,11 @@ class Case {
     }
   }
 
-  Ruling rule(size_t dispute) const {
+  Judgement judge(size_t mismatch) const {
     if (suspects_.empty())
-      return {is_settled() ? Outcome::equivalent : Outcome::imprecise, dispute, lossiest_};
+      return {is_settled() ? Outcome::equivalent : Outcome::imprecise, mismatch, lossiest_};
     const bool floats = before_.dtype() == DType::float64;
-    return {Outcome::different, dispute,
+    return {Outcome::different, mismatch,
             floats ? std::ranges::max(suspects_, {}, [&](int64_t i) { return gap(i); })
                    : suspects_.front()};
   }
@@ -81,9 +82,9 @@ class Case {
   }
 
   void open_floats(bool infinities_count, double floor) {
-    const double unit = rounding_unit(dispute_.expected.dtype());
-    const CountedVector<double> expected = counted_doubles(dispute_.expected),
-                                actual = counted_doubles(dispute_.actual);
+    const double unit = rounding_unit(mismatch_.expected.dtype());
+    const CountedVector<double> expected = counted_doubles(mismatch_.expected),
+                                actual = counted_doubles(mismatch_.actual);
     const std::span<const double> exact = before_.data<double>();
     for (int64_t i = 0; i < std::ssize(exact); ++i) {
       if (infinities_count && std::isinf(exact[i]) && gap(i) > 0) suspects_.push_back(i);
@@ -99,8 +100,8 @@ class Case {
 
   /// Integers must be equal. All that is left to decide is whether rounding upstream is to blame.
   void open_integers() {
-    const CountedVector<int64_t> expected = counted_ints(dispute_.expected),
-                                 actual = counted_ints(dispute_.actual);
+    const CountedVector<int64_t> expected = counted_ints(mismatch_.expected),
+                                 actual = counted_ints(mismatch_.actual);
     for (int64_t i = 0; i < std::ssize(expected); ++i) {
       if (expected[i] == actual[i]) continue;
       std::tie(loss_, lossiest_) = std::pair(INFINITY, i);
@@ -108,7 +109,7 @@ class Case {
     }
   }
 
-  const Dispute& dispute_;
+  const Mismatch& mismatch_;
   Tensor before_, after_;
   CountedVector<int64_t> suspects_;
   double own_error_ = 0;  // the largest of the original
@@ -116,42 +117,68 @@ class Case {
   int64_t lossiest_ = -1;
 };
 
+/// For large computations, whose float64 runs would take minutes: a tensor may be off by a few
+/// times what disturbing the original in its own precision does to it.
+Judgement judge_by_sensitivity(const Program& before, const std::vector<Datum>& inputs,
+                               ObservationOptions options,
+                               const std::vector<Mismatch>& mismatches) {
+  constexpr int kRounds = 2;
+  std::vector<double> movement(mismatches.size());
+  for (int round = 0; round < kRounds; ++round) {
+    options.noise = mix(options.seed, round) | 1;
+    const Observation disturbed = observe(before, inputs, options);
+    for (size_t i = 0; i < mismatches.size(); ++i) {
+      const Tensor &expected = mismatches[i].expected, moved = comparable(disturbed, mismatches[i]);
+      const double error =
+          moved ? measure(expected, moved.cast(expected.dtype()), Yardstick::tensor).error
+                : INFINITY;
+      movement[i] = std::max(movement[i], error);
+    }
+  }
+  for (size_t i = 0; i < mismatches.size(); ++i) {
+    const Closeness found =
+        measure(mismatches[i].expected, mismatches[i].actual, Yardstick::tensor, true);
+    if (!found.close && found.error > kNoiseMultiple * movement[i])
+      return {Outcome::different, i, found.worst};
+  }
+  return {Outcome::equivalent};
+}
+
 }  // namespace
 
-Ruling judge_rounding(const Program& before, const Program& after, const std::vector<Datum>& inputs,
-                      ObservationOptions options, const std::vector<Dispute>& disputes,
-                      bool infinities_count) {
+Judgement judge_rounding(const Program& before, const Program& after,
+                         const std::vector<Datum>& inputs, ObservationOptions options,
+                         const std::vector<Mismatch>& mismatches, bool infinities_count) {
+  constexpr int64_t kLargeWork = 1 << 23;
+  if (is_deep(before) && options.leader->work > kLargeWork)
+    return judge_by_sensitivity(before, inputs, options, mismatches);
   options.wide = true;
   options.leader = nullptr;
   const Observation exact = observe(before, inputs, options);
   options.leader = &exact;
   const Observation other = observe(after, inputs, options);
 
-  std::vector<Case> cases;
-  for (const Dispute& dispute : disputes) {
-    Tensor a = comparable(exact, dispute), b = comparable(other, dispute);
+  std::vector<Residue> residues;
+  for (const Mismatch& mismatch : mismatches) {
+    Tensor a = comparable(exact, mismatch), b = comparable(other, mismatch);
     if (!a || !b) fail<Unsupported>("the graph takes another course in float64");
     // Underflow that just passed the check of its rewrite must not fail on the whole model's draws.
-    const double floor = underflow_floor(dispute.expected.dtype()) *
-                         (options.scope == CheckOptions::Scope::model ? 8 : 1);
-    cases.emplace_back(dispute, std::move(a), std::move(b), infinities_count, floor);
+    const double floor =
+        underflow_floor(mismatch.expected.dtype()) * (options.synchronises ? 8 : 1);
+    residues.emplace_back(mismatch, std::move(a), std::move(b), infinities_count, floor);
   }
-  for (int round = 0; round < 2 * kMaxRounds && !std::ranges::all_of(cases, &Case::is_settled);
-       ++round) {
+  for (int round = 0;
+       round < 2 * kMaxRounds && !std::ranges::all_of(residues, &Residue::is_settled); ++round) {
     const bool is_original = round % 2 == 0;
     options.noise = mix(options.seed, round) | 1;
-    try {
-      const Observation disturbed = observe(is_original ? before : after, inputs, options);
-      for (Case& open : cases) open.hear(disturbed, is_original);
-    } catch (const InvalidOp&) {
-      continue;  // the disturbance changed a shape or an index; this round excuses nothing
-    }
+    const Observation disturbed = observe(is_original ? before : after, inputs, options);
+    for (Residue& open : residues) open.excuse_by(disturbed, is_original);
   }
 
-  Ruling worst{Outcome::equivalent};
-  for (size_t i = 0; i < cases.size() && worst.outcome != Outcome::different; ++i) {
-    const Ruling ruling = cases[i].rule(i);
-    if (ruling.outcome != Outcome::equivalent) worst = ruling;
+  Judgement worst{Outcome::equivalent};
+  for (size_t i = 0; i < residues.size() && worst.outcome != Outcome::different; ++i) {
+    const Judgement judgement = residues[i].judge(i);
+    if (judgement.outcome != Outcome::equivalent) worst = judgement;
   }
   return worst;
 }

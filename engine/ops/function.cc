@@ -3,6 +3,7 @@
 #include "engine/graph/copy.h"
 #include "engine/graph/order.h"
 #include "engine/ops/defs/common/merging.h"
+#include "engine/ops/infer.h"
 #include "engine/ops/opset.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
@@ -61,6 +62,14 @@ class CallBudget {
 };
 
 }  // namespace
+
+void declare_ops(Graph& graph, const std::vector<std::shared_ptr<const Function>>& ops) {
+  const size_t known = graph.functions().size();
+  for (const auto& op : ops) {
+    if (!graph.find_function(op->domain, op->name)) graph.add_function(op);
+  }
+  if (graph.functions().size() > known) infer_types(graph);
+}
 
 Graph instantiate(const Graph& graph, NodeId call) {
   const Node& node = graph[call];

@@ -11,6 +11,9 @@ inline const Function* callee(const Graph& graph, const NodeInfo& node) {
   return graph.find_function(node.domain, node.op);
 }
 
+/// Makes ops that rules declare known to inference and the interpreter.
+void declare_ops(Graph& graph, const std::vector<std::shared_ptr<const Function>>& ops);
+
 /// The body of the function that `call` calls as a graph of its own, with the call's attributes
 /// filled in and its types inferred. It has one input for each that the call does not omit.
 Graph instantiate(const Graph& graph, NodeId call);

@@ -17,6 +17,14 @@ bool may_jump(const Graph& graph, NodeId id) {
   const auto is_used_integer = [&](ValueId output) {
     return is_integer(graph[output].type.dtype) && !graph[output].uses.empty();
   };
+  const auto widens = [&] {
+    const DType from = graph[node.inputs.front()].type.dtype;
+    const DType to = graph[node.outputs.front()].type.dtype;
+    return is_float(from) && is_float(to) && bit_width(to) > bit_width(from);
+  };
+  if (definition->has(Trait::elementwise | Trait::takes_template) &&
+      !definition->has(Trait::exact) && widens())
+    return false;
   return definition->has(Trait::jumps) || (std::ranges::any_of(node.outputs, is_used_integer) &&
                                            std::ranges::any_of(node.inputs, is_float_tensor));
 }

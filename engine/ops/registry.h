@@ -35,6 +35,10 @@ enum class Trait : uint16_t {
   takes_template = 1 << 10,
   /// It overflows on modest inputs: Exp, Pow.
   explodes = 1 << 11,
+  /// It gives NaN or an infinity on some finite operands: Div, Log, Sqrt.
+  partial = 1 << 12,
+  /// It tells NaN or infinities from numbers.
+  tests_finiteness = 1 << 13,
 };
 constexpr Trait operator|(Trait a, Trait b) {
   return static_cast<Trait>(index_of(a) | index_of(b));

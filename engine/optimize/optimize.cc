@@ -1,16 +1,16 @@
 #include "engine/optimize/optimize.h"
 
 #include <algorithm>
+#include <numeric>
 
-#include "engine/check/equivalence.h"
-#include "engine/formats/model_file.h"
 #include "engine/formats/onnx/ports.h"
 #include "engine/graph/order.h"
 #include "engine/interpreter/inputs.h"
+#include "engine/ops/function.h"
 #include "engine/ops/opset.h"
+#include "engine/optimize/final_check.h"
 #include "engine/optimize/preparation.h"
 #include "engine/rewrite/driver.h"
-#include "engine/rewrite/functions.h"
 #include "engine/rewrite/rule_index.h"
 
 namespace tenon {
@@ -25,12 +25,87 @@ void raise_opset(Model& model, int opset) {
   replace_outdated_nodes(model.graph, opset);
 }
 
-Verdict check_as_written(const Graph& original, const Model& result, const RuleSet& rules,
-                         const std::filesystem::path& format, const CheckOptions& options) {
-  Model written = as_written(result, format);
-  declare_ops(written.graph, rules.ops);
-  return check_equivalence(Region::whole(original), Region::whole(written.graph), options);
-}
+/// Rewrites a model, as often as it takes to find and leave out what makes the final check fail.
+class Optimizer {
+ public:
+  Optimizer(Model& model, const RuleSet& rules, const OptimizeOptions& options,
+            OptimizeReport& report)
+      : model_(model),
+        rules_(rules),
+        options_(options),
+        report_(report),
+        opsets_(model.opsets),
+        final_check_(report.original, rules, options) {}
+
+  void run() {
+    constexpr size_t kMostLeftOut = 16;
+    rewrite_and_check(options_.rewriting);
+    RewriteOptions quiet = options_.rewriting;
+    std::tie(quiet.on_event, quiet.snapshots) = std::pair(nullptr, false);
+    std::vector<Event> culprits;
+    while (report_.end_to_end.failed() && culprits.size() < kMostLeftOut) {
+      std::optional<Event> culprit = bisect(quiet);
+      if (culprit) culprits.push_back(std::move(*culprit));
+      rewrite_anew(quiet);
+      if (!culprit) break;
+    }
+    for (Event& culprit : culprits) report_.rewrites.record(std::move(culprit), options_.rewriting);
+  }
+
+ private:
+  void rewrite_and_check(const RewriteOptions& how) {
+    for (const std::string& name : options_.keep) keep_value(model_.graph, name);
+    if (options_.opset) raise_opset(model_, *options_.opset);
+    report_.rewrites = rewrite(model_, rules_, how);
+    report_.end_to_end = report_.rewrites.unsettled.empty()
+                             ? final_check_(model_, report_.rewrites.tolerance)
+                             : Verdict{.reason = "the rules did not settle"};
+  }
+
+  void rewrite_anew(const RewriteOptions& how) {
+    std::tie(model_.graph, model_.opsets) = std::tie(report_.original, opsets_);
+    rewrite_and_check(how);
+  }
+
+  /// Forbids the first edit after which the check fails. Nothing if it fails before any.
+  std::optional<Event> bisect(RewriteOptions& how) {
+    constexpr int kMostPerRule = 3;
+    RewriteOptions cut_short = how;
+    std::optional<Event> culprit;
+    Edit edit;
+    for (int64_t passing = -1, failing = report_.rewrites.edits + 1; failing - passing > 1;) {
+      cut_short.max_edits = std::midpoint(passing, failing);
+      if (options_.on_check)
+        options_.on_check(fmt::format(
+            "the final check failed; looking among {} edits for the cause", failing - passing));
+      rewrite_anew(cut_short);
+      const Verdict& verdict = report_.end_to_end;
+      (verdict.failed() ? failing : passing) = cut_short.max_edits;
+      if (!verdict.failed()) continue;
+      if (failing == 0) return std::nullopt;
+      edit = report_.rewrites.last_edit;
+      culprit = {
+          edit.rule,
+          "",
+          {Attempt::Status::rejected, "the whole model fails with it: " + explanation(verdict),
+           Veto::other, verdict, edit.place}};
+    }
+    if (!culprit) return std::nullopt;
+    if (std::ranges::count(how.forbidden, edit.rule, &Edit::rule) + 1 == kMostPerRule) {
+      edit.root = NodeId::none;
+      culprit->attempt.reason += "; the rule is left out everywhere";
+    }
+    how.forbidden.push_back(std::move(edit));
+    return culprit;
+  }
+
+  Model& model_;
+  const RuleSet& rules_;
+  const OptimizeOptions& options_;
+  OptimizeReport& report_;
+  const Opsets opsets_;
+  FinalCheck final_check_;
+};
 
 /// The nodes at which some rule would fire at once, were the initializers bound.
 int64_t count_blocked(const Model& model, const RuleSet& rules) try {
@@ -62,28 +137,17 @@ size_t node_total(const OptimizeReport::OpCounts& ops) {
 }
 
 OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOptions& options) {
-  OptimizeReport report{.ops_before = written_ops(model.graph)};
+  OptimizeReport report{.ops_before = written_ops(model.graph),
+                        .all_ops_before = written_ops_with_subgraphs(model.graph)};
   bind_inputs(model, options.bind, options.notify);
   if (options.bind_initializers) bind_initializers(model);
   fix_shapes(model.graph, options.shapes);
   declare_ops(model.graph, rules.ops);
-  CheckOptions check{.scope = CheckOptions::Scope::model, .seed = options.rewriting.seed};
-  if (!options.inputs.empty())
-    check.inputs = arrange_inputs(model.graph, options.inputs, options.notify);
   report.original = model.graph;
-
-  for (const std::string& name : options.keep) keep_value(model.graph, name);
-  if (options.opset) raise_opset(model, *options.opset);
-  report.rewrites = rewrite(model, rules, options.rewriting);
+  Optimizer(model, rules, options, report).run();
   report.ops_after = written_ops(model.graph);
-  if (!report.rewrites.unsettled.empty()) {
-    report.end_to_end.reason = "the rules did not settle";
-    return report;
-  }
-  if (options.on_final_check) options.on_final_check();
-  check.tolerance = report.rewrites.tolerance;
-  report.end_to_end = check_as_written(report.original, model, rules, options.format, check);
-  if (report.rewrites.problems.empty() &&
+  report.all_ops_after = written_ops_with_subgraphs(model.graph);
+  if (report.is_sound() && report.rewrites.problems.empty() &&
       report.rewrites.applied() < options.rewriting.max_rewrites && !options.rewriting.once) {
     report.blocked_by_inputs = count_blocked(model, rules);
   }

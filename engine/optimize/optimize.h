@@ -23,14 +23,17 @@ struct OptimizeOptions {
   /// The final check runs the result as it reads back from a file of this extension.
   std::filesystem::path format = "model.onnx";
   Notify notify;
+  /// Told when each final check begins, and what it is busy with.
   std::function<void()> on_final_check;
+  Notify on_check;
 };
 
 struct OptimizeReport {
   using OpCounts = std::map<std::string, size_t>;
 
   RewriteReport rewrites;
-  OpCounts ops_before, ops_after;
+  /// Of the main graph, and with the nodes of subgraphs too.
+  OpCounts ops_before, ops_after, all_ops_before, all_ops_after;
   Verdict end_to_end;
   /// The model as the rules found it.
   Graph original;
@@ -44,6 +47,7 @@ struct OptimizeReport {
 size_t node_total(const OptimizeReport::OpCounts& ops);
 
 /// Rewrites a model, checking each rewrite and then the whole result against the whole original.
+/// If that fails, it finds the rewrite that is to blame, and goes on without it.
 OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOptions& options = {});
 
 }  // namespace tenon

@@ -37,6 +37,8 @@ struct Attempt {
     skipped,
     /// Undone, since it is ill-formed or failed the check.
     rejected,
+    /// Undone, since it fails on an edge case that can come here, such as an empty tensor.
+    unsafe,
   };
   Status status = Status::declined;
   std::string reason;
@@ -44,6 +46,8 @@ struct Attempt {
   Verdict verdict;
   /// The root, in words.
   std::string place;
+  /// Of one that took effect.
+  std::vector<NodeId> matched;
   Change change;
   std::vector<NodeId> tagged;
   /// On request: the matched nodes and their replacement, as graphs with the same inputs.

@@ -7,6 +7,7 @@
 
 #include "engine/graph/order.h"
 #include "engine/ops/axis_names.h"
+#include "engine/ops/function.h"
 #include "engine/ops/infer.h"
 #include "engine/rewrite/declared_extents.h"
 #include "engine/rewrite/deferred_checks.h"
@@ -86,7 +87,21 @@ class Driver {
   };
 
   bool must_stop() const {
-    return !report_.unsettled.empty() || (how_.deferred && how_.deferred->has_doubts());
+    return !report_.unsettled.empty() || report_.edits >= options_.max_edits ||
+           (how_.deferred && how_.deferred->has_doubts());
+  }
+
+  /// Whether an edit may be made. An edit without a root forbids its rule everywhere.
+  bool may_edit(std::string_view rule, NodeId id) {
+    if (report_.edits + 1 == options_.max_edits)
+      report_.last_edit = {std::string(rule), id, describe(graph_, id)};
+    return std::ranges::none_of(options_.forbidden, [&](const Edit& edit) {
+      return edit.rule == rule && (edit.root == id || edit.root == NodeId::none);
+    });
+  }
+
+  void simplify(NodeId id) {
+    if (may_edit("folding and merging", id)) absorb(passes_.simplify(id, how_));
   }
 
   bool work_once() {
@@ -97,8 +112,8 @@ class Driver {
       return id.has_value();
     };
     if (serve(to_infer_, [&](NodeId id) { infer(id); })) return true;
-    if (serve(to_simplify_, [&](NodeId id) { absorb(passes_.simplify(id, how_)); })) return true;
-    if (passes_.has_waiting_chain()) {
+    if (serve(to_simplify_, [&](NodeId id) { simplify(id); })) return true;
+    if (passes_.has_waiting_chain() && may_edit("folding chains", graph_[BlockId::main].sink)) {
       absorb(passes_.fold_waiting_chain(how_));
       return true;
     }
@@ -118,7 +133,7 @@ class Driver {
     bool any = false;
     for (MoveStage& stage : move_stages_) {
       for (auto entry = stage.stuck.rbegin(); entry != stage.stuck.rend(); ++entry) {
-        if (!graph_[entry->first].alive || entry->second.revision == revision_) continue;
+        if (!graph_[entry->first].alive || entry->second.revision == report_.edits) continue;
         stage.pending.add(entry->first);
         any = true;
       }
@@ -144,7 +159,9 @@ class Driver {
   }
 
   void try_rules(const RuleIndex& rules, NodeId id) {
-    const auto has_not_failed = [&](const Rule& rule) { return !failed_.contains({&rule, id}); };
+    const auto has_not_failed = [&](const Rule& rule) {
+      return !failed_.contains({&rule, id}) && may_edit(rule.name, id);
+    };
     rules.try_at(graph_, id, how_, has_not_failed, [&](const Rule& rule, Attempt attempt) {
       if (attempt.status == Attempt::Status::declined) return;
       if (attempt.took_effect()) {
@@ -158,7 +175,8 @@ class Driver {
   }
 
   void try_move(MoveStage& stage, NodeId id) {
-    if (!stage.runner.starts().has_rules_for(graph_[id])) return;
+    if (!stage.runner.starts().has_rules_for(graph_[id]) || !may_edit(stage.runner.name(), id))
+      return;
     MoveResult result =
         stage.runner.run(graph_, id, how_, options_.max_rewrites - report_.applied());
     stage.stuck.erase(id);
@@ -171,7 +189,7 @@ class Driver {
       report_.tolerance += result.tolerance;
       settle(stage.runner.name(), id, whole);
     } else if (result.started) {
-      stage.stuck[id] = {std::move(result.stuck), revision_};
+      stage.stuck[id] = {std::move(result.stuck), report_.edits};
     }
     if (result.committed || (!result.events.empty() && failed_.emplace(&stage, id).second)) {
       for (Event& event : result.events) report_.record(std::move(event), options_);
@@ -194,7 +212,7 @@ class Driver {
   void absorb(const Change& change) {
     how_.spare_bytes -= change.bytes_added;
     if (change.added.empty() && change.removed.empty() && change.rewired.empty()) return;
-    ++revision_;
+    ++report_.edits;
     for (const NodeId id : change.rewired) to_infer_.add(op_for(id));
     std::vector<NodeId> changed = change.added;
     changed.insert(changed.end(), change.rewired.begin(), change.rewired.end());
@@ -239,7 +257,6 @@ class Driver {
   /// Rules and moves that were rejected or skipped at a node, so that each is reported once.
   std::set<std::pair<const void*, NodeId>> failed_;
   Lineage lineage_;
-  int64_t revision_ = 0;
   int64_t rewrite_limit_ = 0;
   int64_t net_nodes_added_ = 0;
 };

@@ -2,7 +2,6 @@
 
 #include "engine/graph/order.h"
 #include "engine/ops/function.h"
-#include "engine/ops/infer.h"
 
 namespace tenon {
 namespace {
@@ -15,14 +14,6 @@ void collect_callees(const Graph& table, const Graph& graph, std::set<const Func
 }
 
 }  // namespace
-
-void declare_ops(Graph& graph, const std::vector<std::shared_ptr<const Function>>& ops) {
-  const size_t known = graph.functions().size();
-  for (const auto& op : ops) {
-    if (!graph.find_function(op->domain, op->name)) graph.add_function(op);
-  }
-  if (graph.functions().size() > known) infer_types(graph);
-}
 
 void tidy_functions(Model& model, bool inlined) {
   if (model.graph.functions().empty()) return;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "engine/rewrite/net_effect.h"
 #include "engine/rewrite/work.h"
+#include "engine/support/hash.h"
 #include "engine/support/interrupt.h"
 #include "engine/support/limits.h"
 
@@ -174,38 +176,61 @@ MoveRunner::MoveRunner(const Move& move) : move_(move) {
 MoveResult MoveRunner::run(Graph& graph, NodeId start, const AttemptOptions& options,
                            int64_t max_steps) const {
   MoveResult result;
-  AttemptOptions rehearsal = options;
-  rehearsal.checking = AttemptOptions::Checking::off;
-  rehearsal.snapshots = false;
   for (const Rule& rule : move_.starts) {
-    size_t steps = limits::kMoveSteps;
-    for (const bool in_earnest : {false, true}) {
-      const std::string place = describe(graph, start);
-      Graph::Transaction transaction(graph);
-      Performance performance(*this, graph, in_earnest ? options : rehearsal);
-      const bool started = performance.perform(rule, start, steps);
-      std::ranges::move(performance.faults(), std::back_inserter(result.events));
-      if (!started) break;
-      result.started = true;
-      const size_t kept = performance.steps_worth_keeping();
-      const auto rewrites = static_cast<int64_t>(kept) -
-                            (performance.steps().front().attempt.status == Attempt::Status::tagged);
-      if (kept == 0 || rewrites > max_steps || (in_earnest && kept != steps)) {
-        result.stuck = {move_.name, place, performance.why_stuck(),
-                        static_cast<int>(performance.steps().size()) - 1};
-        break;
-      }
-      steps = kept;
-      if (!in_earnest) continue;
-      performance.clear_tags();
-      transaction.commit();
-      std::ranges::move(performance.steps(), std::back_inserter(result.events));
-      result.committed = true;
-      result.tolerance = performance.tolerance();
-      return result;
-    }
+    if (run_from(rule, graph, start, options, max_steps, result)) break;
   }
   return result;
+}
+
+bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
+                          const AttemptOptions& options, int64_t max_steps,
+                          MoveResult& result) const {
+  AttemptOptions rehearsal = options, earnest = options;
+  rehearsal.checking = AttemptOptions::Checking::off;
+  rehearsal.snapshots = false;
+  const std::string place = describe(graph, start);
+  NetEffect effect(graph);
+  size_t steps = limits::kMoveSteps;
+  Attempt whole{.status = Attempt::Status::checked, .place = place};
+  // It is rehearsed until it ends where it should, and then made with a check of each step.
+  for (bool in_earnest = false;;) {
+    {
+      Graph::Transaction transaction(graph);
+      Performance performance(*this, graph, in_earnest ? earnest : rehearsal);
+      const bool started = performance.perform(rule, start, steps);
+      std::ranges::move(performance.faults(), std::back_inserter(result.events));
+      if (!started) return false;
+      result.started = true;
+      const size_t kept = performance.steps_worth_keeping(), taken = performance.steps().size();
+      const auto rewrites = static_cast<int64_t>(kept) -
+                            (performance.steps().front().attempt.status == Attempt::Status::tagged);
+      const bool is_stuck = kept == 0 || rewrites > max_steps || (in_earnest && kept != steps);
+      if (is_stuck || (in_earnest && !whole.took_effect())) {
+        result.stuck = {move_.name, place, is_stuck ? performance.why_stuck() : whole.reason,
+                        static_cast<int>(taken) - 1};
+        if (!is_stuck) result.events.push_back({move_.name, move_.name, std::move(whole)});
+        return false;
+      }
+      result.tolerance = performance.tolerance();
+      if (in_earnest) {
+        performance.clear_tags();
+        transaction.commit();
+        std::ranges::move(performance.steps(), std::back_inserter(result.events));
+        return result.committed = true;
+      }
+      steps = kept;
+      in_earnest = kept == taken;
+      if (!in_earnest || rewrites < 2 || options.checking >= AttemptOptions::Checking::off)
+        continue;
+      effect.record(performance.steps());
+    }
+    Verdict verdict =
+        effect.check({.seed = mix(options.seed, index_of(start)), .tolerance = result.tolerance});
+    // If each step then passes, all that is wrong with the whole is its range or its precision.
+    verdict.is_edge_case = true;
+    earnest.is_step = verdict.passed();
+    settle(whole, std::move(verdict), options.checking);
+  }
 }
 
 }  // namespace tenon

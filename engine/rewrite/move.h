@@ -25,12 +25,16 @@ class MoveRunner {
   const RuleIndex& starts() const { return starts_; }
 
   /// Makes the move from `start` whole, in at most `max_steps` rewrites, or leaves the graph as it
-  /// was. It is rehearsed without checks first, since most moves come to nothing.
+  /// was. It is rehearsed without checks first, since most moves come to nothing, and is checked
+  /// as a whole as well as step by step.
   MoveResult run(Graph& graph, NodeId start, const AttemptOptions& options,
                  int64_t max_steps = INT64_MAX) const;
 
  private:
   class Performance;
+
+  bool run_from(const Rule& rule, Graph& graph, NodeId start, const AttemptOptions& options,
+                int64_t max_steps, MoveResult& result) const;
 
   const Move& move_;
   RuleIndex starts_, steps_;

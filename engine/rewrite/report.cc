@@ -20,6 +20,7 @@ void RewriteReport::record(Event event, const RewriteOptions& options) {
     case Status::unchecked: ++unchecked; break;
     case Status::skipped: ++skipped; break;
     case Status::rejected: ++rejected; break;
+    case Status::unsafe: ++unsafe; break;
   }
   if (attempt.took_effect()) {
     Tally& tally = rules[event.rule];

@@ -22,6 +22,14 @@ struct StuckMove {
   int steps = 0;
 };
 
+/// One change of the graph: a rewrite, a whole move, or the work of the passes at one node.
+struct Edit {
+  std::string rule;
+  NodeId root = NodeId::none;
+  /// The root, in words.
+  std::string place;
+};
+
 struct RewriteOptions {
   /// Visit each node once, instead of going on to a fixed point.
   bool once = false;
@@ -36,6 +44,9 @@ struct RewriteOptions {
   /// How many bytes the constants may grow by in all. By default 1 MiB or a tenth, whichever is
   /// more.
   std::optional<int64_t> max_growth;
+  /// For bisecting: stop after so many edits, and never make these.
+  int64_t max_edits = INT64_MAX;
+  std::vector<Edit> forbidden;
   /// Fill in `Attempt::before` and `after` for events.
   bool snapshots = false;
   /// Sees each event with its verdict, so each rewrite waits for its check.
@@ -51,15 +62,18 @@ struct RewriteReport {
   };
 
   // Rewrites by rules. Those applied are either checked or unchecked.
-  int64_t checked = 0, unchecked = 0, skipped = 0, rejected = 0;
+  int64_t checked = 0, unchecked = 0, skipped = 0, rejected = 0, unsafe = 0;
   std::map<std::string, Tally> rules;
   /// The sum of the tolerances of the approximate rewrites that were applied.
   double tolerance = 0;
-  /// Those skipped, rejected or applied unchecked.
+  /// Those skipped, rejected, unsafe or applied unchecked.
   std::vector<Event> problems;
   std::vector<StuckMove> stuck;
   // Nodes, by the passes.
   int64_t folded = 0, merged = 0, dead = 0, inlined = 0;
+  int64_t edits = 0;
+  /// Set if the run ended at `max_edits`.
+  Edit last_edit;
   /// If the rules cycle or grow the graph without end: a message that names them.
   std::string unsettled;
 

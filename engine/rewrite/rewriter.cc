@@ -173,7 +173,9 @@ class Operation {
     }
     if (options_.checking == Checking::off) return;
     const CheckOptions check{.seed = mix(options_.seed, index_of(matched_.front())),
-                             .tolerance = options_.tolerance};
+                             .budget = {.starts_shrunk = options_.is_step},
+                             .tolerance = options_.tolerance,
+                             .surroundings = Surroundings::of(before_)};
     // What may yet be declined for its growth must not count towards the rule's largest error.
     const bool fits = result_.change.bytes_added <= std::max<int64_t>(options_.spare_bytes, 0);
     if (options_.deferred && fits &&
@@ -181,20 +183,13 @@ class Operation {
       result_.status = Status::checked;
       return;
     }
-    const Verdict& verdict = result_.verdict = check_equivalence(before_, after_, check);
-    result_.reason = verdict.reason;
-    if (verdict.passed()) {
-      result_.status = Status::checked;
-    } else if (verdict.failed()) {
-      if (draft_.underflowed())
-        throw Declined{"a folded constant underflows enough to matter", Veto::overflow};
-      result_.status = Status::rejected;
-    } else if (options_.checking == Checking::required) {
-      result_.status = Status::skipped;
-    }
+    settle(result_, check_equivalence(before_, after_, check), options_.checking);
+    if (result_.status == Status::rejected && draft_.underflowed())
+      throw Declined{"a folded constant underflows enough to matter", Veto::overflow};
   }
 
   void install() {
+    result_.matched = matched_;
     Change& change = result_.change;
     for (size_t i = 0; i < before_.outputs.size(); ++i) {
       const ValueId from = before_.outputs[i], to = after_.outputs[i];
@@ -255,6 +250,14 @@ class Operation {
 };
 
 }  // namespace
+
+void settle(Attempt& attempt, Verdict verdict, Checking checking) {
+  const Status unchecked = checking == Checking::required ? Status::skipped : Status::unchecked;
+  const Status failed = verdict.is_edge_case ? Status::unsafe : Status::rejected;
+  attempt.status = verdict.passed() ? Status::checked : verdict.failed() ? failed : unchecked;
+  attempt.reason = verdict.passed() ? "" : explanation(verdict);
+  attempt.verdict = std::move(verdict);
+}
 
 Attempt attempt(Graph& graph, const Proposal& proposal, const AttemptOptions& options) {
   Attempt result;

@@ -25,10 +25,15 @@ struct AttemptOptions {
   /// How much the constants may grow.
   int64_t spare_bytes = int64_t{1} << 20;
   bool snapshots = false;
+  /// It is a step of a move that has passed as a whole.
+  bool is_step = false;
   /// If set, it may take the check over, under the name `rule`; the attempt then counts as checked.
   DeferredChecks* deferred = nullptr;
   std::string_view rule;
 };
+
+/// Gives an attempt the status and the reason that follow from its verdict.
+void settle(Attempt& attempt, Verdict verdict, AttemptOptions::Checking checking);
 
 /// Builds a proposal's replacement, checks it, and puts it in place. Unless it took effect, the
 /// graph is exactly as it was.

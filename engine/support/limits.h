@@ -20,6 +20,7 @@ inline constexpr int64_t kCalledNodes = 2'000'000;          // under one call of
 inline constexpr int64_t kStandInBytes = int64_t{2} << 30;  // of one text
 inline constexpr int64_t kEvaluationBytes = int64_t{8} << 30;
 inline constexpr int64_t kOpSteps = int64_t{1} << 42;  // multiply-adds of one op
+inline constexpr int64_t kRunWork = int64_t{1} << 38;  // elements that one run of a check touches
 inline constexpr int64_t kElements = INT64_MAX / 128;  // so that a size in bits cannot overflow
 
 }  // namespace tenon::limits

@@ -7,7 +7,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/graph/equality.h"
 #include "engine/graph/order.h"
-#include "engine/rewrite/functions.h"
+#include "engine/ops/function.h"
 #include "patterns/authoring/text.h"
 #include "patterns/authoring/trial.h"
 

@@ -22,10 +22,11 @@ Refusal refusal_of(const RuleDefinition& rule, const Attempt& attempt) {
 }
 
 std::string fault_text(const Attempt& attempt) {
-  return fmt::format(
-      "the rewrite {}: {}",
-      attempt.status == Attempt::Status::skipped ? "cannot be checked" : "is rejected",
-      attempt.reason);
+  return fmt::format("the rewrite {}: {}",
+                     attempt.status == Attempt::Status::skipped  ? "cannot be checked"
+                     : attempt.status == Attempt::Status::unsafe ? "is unsafe here"
+                                                                 : "is rejected",
+                     attempt.reason);
 }
 
 std::vector<Attempt> attempts_at(Graph& graph, const Rule& rule, NodeId id,

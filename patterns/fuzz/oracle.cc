@@ -1,49 +1,18 @@
 #include "patterns/fuzz/oracle.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "engine/check/closeness.h"
-#include "engine/check/comparison.h"
-#include "engine/check/sampler.h"
+#include "engine/check/equivalence.h"
 #include "engine/interpreter/program.h"
 #include "engine/rewrite/folding.h"
 #include "engine/rewrite/rewriter.h"
 #include "engine/support/assume.h"
-#include "engine/support/random.h"
 #include "patterns/authoring/trial.h"
 
 namespace tenon::fuzzer {
 namespace {
 
 using Outcome = Verdict::Outcome;
-
-/// Sizes of 1, sizes that differ, and sizes just past the integers that the graphs hold.
-void resize_symbols(SymbolSizes& sizes, const Profile& profile, Random& random) {
-  for (auto& [symbol, size] : sizes) {
-    const int64_t kind = random.integer(0, 5);
-    if (kind == 0) size = 1;
-    if (kind == 1) size += random.integer(1, 3);
-    if (kind == 2) size *= 2;
-    if (kind == 3 && !profile.integers.empty()) size = random.pick(profile.integers) + 1;
-  }
-}
-
-Recipe recipe_for(int trial, const Profile& profile, Random& random) {
-  using enum Recipe::Floats;
-  constexpr Recipe::Floats kInTurn[] = {normal, mixed, round, normal};
-  Recipe recipe{.floats = kInTurn[trial % std::size(kInTurn)]};
-  if (profile.jumps && random.chance(0.3)) recipe.floats = round;
-  if (profile.explodes && random.chance(0.1)) recipe.floats = large;
-  if ((profile.elementwise || !profile.sized_by_data) && random.chance(0.3)) {
-    recipe.integers = Recipe::Integers::wide;
-  } else if (!profile.elementwise && random.chance(0.2)) {
-    recipe.integers = random.chance(0.5) ? Recipe::Integers::ones : Recipe::Integers::zeros;
-  } else if (!profile.sized_by_data && !profile.integers.empty() && random.chance(0.3)) {
-    recipe.planted = random.pick(profile.integers) + random.integer(-1, 1);
-  }
-  return recipe;
-}
 
 /// Whether the graph runs on the samples, and if so gives its first output.
 std::optional<Tensor> first_output(const Graph& graph, const std::vector<Datum>& inputs) {
@@ -59,55 +28,22 @@ std::optional<Tensor> first_output(const Graph& graph, const std::vector<Datum>&
 
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
                 double tolerance, uint64_t seed, int trials) {
-  constexpr int64_t kMaxElements = 1 << 14;
-  constexpr Recipe::Floats kNarrower[] = {Recipe::Floats::positive, Recipe::Floats::fraction,
-                                          Recipe::Floats::above_one};
-  const Comparison comparison(Region::whole(before.graph), Region::whole(after),
-                              {.tolerance = tolerance});
-  const Region& region = comparison.before().region();
-  const std::vector<Datum> samples = before.samples(test_case);
-  Comparison::Trial last = comparison.on(samples, seed);
-  Verdict verdict = std::move(last.verdict);
-  if (samples.empty() || last.obstacle == Comparison::Obstacle::interpreter) return verdict;
-
-  std::vector<Datum> structural(samples.size());
+  const Region region = Region::whole(before.graph);
+  CheckOptions options{
+      .seed = seed, .tolerance = tolerance, .samples = {before.samples(test_case)}};
+  options.held.resize(region.inputs.size());
+  bool is_dynamic = false;
   for (size_t i = 0; i < test_case.leaves.size(); ++i) {
     const size_t input = std::ranges::find(region.inputs, before.leaves[i]) - region.inputs.begin();
-    if (test_case.leaves[i].structural && input < samples.size())
-      structural[input] = samples[input];
+    if (input == region.inputs.size()) continue;
+    if (test_case.leaves[i].structural) options.held[input] = options.samples.front()[input];
+    is_dynamic |= !before.graph[before.leaves[i]].type.static_shape();
   }
-  const Sampler sampler(region, comparison.profile());
-  Random random(seed);
-  for (int trial = 1, narrowed = 0; !verdict.failed(); ++trial) {
-    const bool narrows = !verdict.passed() && narrowed < std::ssize(kNarrower) &&
-                         last.obstacle == Comparison::Obstacle::domain;
-    if (trial >= trials + (sampler.symbols().empty() ? 0 : 2) && !narrows) break;
-    Recipe recipe = recipe_for(trial, comparison.profile(), random);
-    if (narrows) recipe.floats = kNarrower[narrowed++];
-    if (!verdict.passed()) recipe.integers = Recipe::Integers::positive;
-    recipe.sizes = sizes_of(region, samples);
-    if (verdict.passed()) resize_symbols(recipe.sizes, comparison.profile(), random);
-    if (sampler.element_total(recipe).value_or(INT64_MAX) > kMaxElements) continue;
-    last = comparison.on(sampler.draw(recipe, random.bits(), structural), seed);
-    if (last.verdict.failed() || last.verdict.passed()) verdict = std::move(last.verdict);
-  }
+  options.budget = Budget::fuzz_case(trials - 1 + (is_dynamic ? 2 : 0));
+  Verdict verdict = check_equivalence(region, Region::whole(after), options);
+  // The engine leaves a rewrite out where such a case can come, so the rule is not to blame.
+  if (verdict.is_edge_case) verdict.outcome = Outcome::imprecise;
   return verdict;
-}
-
-bool is_rounding_of_constants(const Verdict& verdict, const TestCase& test_case) {
-  const Tensor &expected = verdict.expected, &actual = verdict.actual;
-  if (verdict.element < 0 || !is_float(expected.dtype())) return false;
-  double largest = 0;
-  for (const Leaf& leaf : test_case.leaves) {
-    if (!leaf.constant || !is_float(leaf.data.dtype())) continue;
-    for (const double number : leaf.data.to_doubles())
-      largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
-  }
-  const double excused = 4 * rounding_unit(expected.dtype()) * largest;
-  return std::ranges::equal(expected.to_doubles(), actual.to_doubles(), [&](double a, double b) {
-    return !std::isfinite(a) ||
-           std::abs(a - b) <= excused + 8 * rounding_unit(expected.dtype()) * std::abs(a);
-  });
 }
 
 std::vector<Demand> demands_of(const RuleDefinition& rule) {
@@ -219,8 +155,7 @@ Finding Oracle::judge(const TestCase& test_case, Instance& instance, uint64_t se
     case Outcome::imprecise: finding.kind = Finding::Kind::imprecise; break;
     case Outcome::different:
       // The engine declines a rewrite whose folded constants underflow enough to matter.
-      finding.kind = fault.empty() && (std::ranges::any_of(made.folds, underflows) ||
-                                       is_rounding_of_constants(finding.verdict, test_case))
+      finding.kind = fault.empty() && std::ranges::any_of(made.folds, underflows)
                          ? Finding::Kind::imprecise
                          : Finding::Kind::wrong;
       finding.after = made.after ? made.after : std::make_shared<Graph>(instance.graph);

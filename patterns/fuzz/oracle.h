@@ -75,11 +75,8 @@ class Oracle {
 
 std::vector<Demand> demands_of(const RuleDefinition& rule);
 
-/// Whether no error is more than rounding in sums of the graph's constants, which may have
-/// cancelled as they were folded.
-bool is_rounding_of_constants(const Verdict& verdict, const TestCase& test_case);
-
-/// Runs two graphs with the same inputs on the samples, and then on draws of several kinds.
+/// Runs two graphs with the same inputs on the samples, and then on a few of the trials that the
+/// check's strategies plan.
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
                 double tolerance, uint64_t seed, int trials);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "engine/check/sampler.h"
+#include "engine/check/generator.h"
 #include "engine/graph/order.h"
 #include "engine/ops/builder.h"
 #include "engine/ops/infer.h"

@@ -135,8 +135,6 @@ class PackSearch {
     } catch (const Error& error) {
       verdict = {Verdict::Outcome::different, error.what(), 0, 1, instance.samples(test_case)};
     }
-    if (verdict.failed() && is_rounding_of_constants(verdict, test_case))
-      verdict.outcome = Verdict::Outcome::imprecise;
     if (verdict.outcome == Verdict::Outcome::different)
       result_.counterexample = to_counterexample(test_case, rules_.ops, model.graph, verdict);
     result_.imprecise += verdict.outcome == Verdict::Outcome::imprecise ? 1 : 0;
@@ -146,12 +144,11 @@ class PackSearch {
   /// Throws Error if a property other than equivalence fails.
   Verdict optimize(const TestCase& test_case, const Instance& instance, Model& model,
                    uint64_t seed) {
-    const RewriteReport report = rewrite(model, rules_, {.seed = seed});
+    const RewriteReport report = rewrite_trusting_names(model, rules_, {.seed = seed});
     if (!report.unsettled.empty()) fail("{}", report.unsettled);
     for (const Event& event : report.problems) {
       if (event.attempt.status == Attempt::Status::rejected &&
-          event.attempt.verdict.outcome != Verdict::Outcome::imprecise &&
-          !is_rounding_of_constants(event.attempt.verdict, test_case))
+          event.attempt.verdict.outcome != Verdict::Outcome::imprecise)
         fail("{} was rejected at {}: {}", event.rule, event.attempt.place, event.attempt.reason);
     }
     if (const auto defect = find_defect(model.graph)) fail("the result is invalid: {}", *defect);
@@ -167,7 +164,7 @@ class PackSearch {
 
   void require_fixed_point(const Model& model, uint64_t seed) const {
     Model again = model;
-    const RewriteReport report = rewrite(again, rules_, {.seed = seed});
+    const RewriteReport report = rewrite_trusting_names(again, rules_, {.seed = seed});
     if (report.applied() > 0) fail("a second run applies {}", report.rules.begin()->first);
     if (encode_model(again) != encode_model(model)) fail("a second run changes the model");
   }

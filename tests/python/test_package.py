@@ -103,14 +103,14 @@ def test_constants_without_data_warn(tmp_path):
         tenon.optimize(tmp_path / "m.relay")
 
 
-def test_a_failed_final_check_gives_no_model(tmp_path):
+def test_a_rewrite_that_fails_the_final_check_is_rejected(tmp_path):
     # The rule is wrong only at a value that nothing but the given inputs leads to.
     rule = pack("Abs(x)", "Where(Equal(Mul(x, x), 152399025), 0, Max(x, Neg(x)))")
     model = parse("g (int64[1] x) => (int64[1] y) { y = Abs(x) }")
-    with pytest.raises(tenon.OptimizeError, match="differs from the original") as raised:
-        tenon.optimize(model, tmp_path / "out.onnx", rules=rule, inputs={"x": [12345]})
-    assert raised.value.report["end_to_end"] == "failed"
-    assert not list(tmp_path.iterdir())
+    with pytest.warns(UserWarning, match="whole model fails"), pytest.raises(tenon.OptimizeError) as raised:
+        tenon.optimize(model, tmp_path / "out.onnx", rules=rule, inputs={"x": [12345]}, strict=True)
+    assert raised.value.report["end_to_end"] == "passed"
+    assert raised.value.report["rewrites"]["rejected"] == 1
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ inline Model check_becomes(const Model& original, const Model& expected,
   CHECK(report.unsettled == "");
   CHECK(structural_difference(result.graph, tidied(expected).graph, 1e-5).value_or("") == "");
   CHECK(check_equivalence(Region::whole(original.graph), Region::whole(result.graph),
-                          {.scope = CheckOptions::Scope::model})
+                          {.synchronises = true})
             .passed());
   return result;
 }

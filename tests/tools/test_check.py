@@ -19,4 +19,16 @@ def test_exit_status_and_replay(tenon, write, tmp_path):
     other = model("other", "y = Neg(z)", "z")
     assert "different interfaces" in tenon("check", original, other, status=2).stderr
     barren = model("barren", "r = Sqrt(c) y = Add(x, r)")
-    assert "nothing could be compared" in tenon("check", barren, barren, status=2).stderr
+    unlike = model("unlike", "r = Sqrt(c) [last] y = Sub(x, r)")
+    assert "undecided at   Sub 'last'" in tenon("check", barren, unlike, status=2).stderr
+
+
+def test_given_inputs_alone(tenon, write, tmp_path):
+    relu = write("relu.onnxtxt", "g (float[N] x) => (float[N] y) { y = Relu(x) }")
+    absolute = write("abs.onnxtxt", "g (float[N] x) => (float[N] y) { y = Abs(x) }")
+    np.savez(tmp_path / "plus.npz", x=np.float32([1, 2]))
+    np.savez(tmp_path / "minus.npz", x=np.float32([1, -0.25, 3]))
+    command = ("check", relu, absolute, "--inputs-only", "--inputs", "plus.npz")
+    assert "'y' is off by at most 0," in tenon(*command).stdout
+    assert "by at most 0.25," in tenon(*command, "--inputs", "minus.npz", status=1).stdout
+    tenon(*command, "--inputs", "minus.npz", "--tolerance", 0.3)

@@ -41,15 +41,25 @@ def test_a_wrong_rule_is_named_and_the_model_stays_right(tenon, write):
     tenon(*command, "--strict", status=1)
 
 
-def test_nothing_is_written_if_rules_cycle_or_the_final_check_fails(tenon, write, tmp_path):
+def test_nothing_is_written_if_rules_cycle(tenon, write, tmp_path):
     cycle = write("cycle.yaml", pack(("Again", "Tanh(x)", "Tanh(x)")))
     done = tenon("opt", write("m.onnxtxt", CLIP), "-o", "out.onnx", "--rules", cycle, status=1)
     assert "cycle without end: Again" in done.stderr
-
-    unknown = write("unknown.yaml", pack(("Guess", "Tanh(x)", "com.example.Guess(x)")))
-    command = ("opt", "m.onnxtxt", "-o", "out.onnx", "--rules", unknown, "--allow-unchecked")
-    assert "nothing was written" in tenon(*command, status=1).stderr
     assert not (tmp_path / "out.onnx").exists()
+
+
+def test_the_summary_counts_subgraphs_and_nodes_that_were_not_run(tenon, write, tmp_path):
+    text = """g (float[2] x, bool c) => (float[2] y, float[2] z) {
+        z = com.example.Op(x)
+        y = If(c) <then_branch = t () => (p) { n = Neg(x) m = Neg(n) p = Tanh(m) },
+                   else_branch = e () => (q) { q = Abs(x) }> }"""
+    summary = tenon("opt", write("m.onnxtxt", text), "-o", "out.onnx", "--report", "r.json").stdout
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert (report["nodes_after"], report["all_nodes_before"]) == (2, 6)
+    assert report["nodes_not_run"] == 1
+    assert "com.example.Op" in report["end_to_end_reason"]
+    assert "all nodes 6 4" in " ".join(summary.split())
+    assert "passed in part (1 node not run)" in summary
 
 
 def test_weights_listed_as_inputs_get_a_hint(tenon, write):

@@ -1,4 +1,4 @@
-#include "engine/audit/audit.h"
+#include "engine/check/audit.h"
 #include "engine/formats/model_file.h"
 #include "engine/formats/npz.h"
 #include "patterns/yaml/library.h"
@@ -10,8 +10,8 @@ namespace tenon::cli {
 namespace {
 
 struct CheckArguments {
-  std::string first, second, inputs, saved_inputs;
-  std::vector<std::string> packs;
+  std::string first, second, saved_inputs;
+  std::vector<std::string> inputs, packs;
   ReadOptions reading;
   AuditOptions options;
 };
@@ -20,16 +20,20 @@ Exit check_models(const CheckArguments& arguments) {
   if (!arguments.saved_inputs.empty()) require_writable(arguments.saved_inputs, {".npz"});
   AuditOptions options = arguments.options;
   options.notify = note;
+  options.on_progress = show_progress;
+  show_progress("reading the models");
   options.ops = to_rule_set(Library().load(arguments.packs)).ops;
   Model first = read_model(arguments.first, arguments.reading);
   Model second =
       read_model(arguments.second, {.stand_ins = arguments.reading.stand_ins, .misfits = true});
-  if (!arguments.inputs.empty()) options.inputs = read_arrays_for(first.graph, arguments.inputs);
-  show_progress("comparing");
+  for (const std::string& path : arguments.inputs)
+    options.more_inputs.push_back(read_arrays_for(first.graph, path));
   const Audit result = audit(std::move(first), std::move(second), options);
   if (result.outcome == Verdict::Outcome::unchecked) {
-    report_error(result.message);
-    if (arguments.inputs.empty()) note("--inputs gives values that the models run on");
+    std::string text = to_string(result);
+    text.pop_back();
+    report_error(text);
+    if (arguments.inputs.empty()) note("--inputs gives values that may show a difference");
     return Exit::bad_input;
   }
   print(to_string(result));
@@ -50,8 +54,12 @@ Action check_command(CLI::App& command) {
   command.add_option("second", arguments->second, "The model that should compute the same")
       ->required()
       ->type_name("FILE");
-  command.add_option("--inputs", arguments->inputs, "Inputs to try first (.npz)")
+  add_repeated(command, "--inputs", arguments->inputs, "Inputs to try first (.npz)")
       ->type_name("FILE");
+  command
+      .add_flag("--inputs-only", arguments->options.inputs_only,
+                "Say how far apart the outputs are on those inputs, and try no others")
+      ->needs("--inputs");
   command
       .add_option("--save-inputs", arguments->saved_inputs,
                   "If the models differ, write the inputs that show it (.npz)")

@@ -1,6 +1,7 @@
 #include "engine/formats/model_file.h"
+#include "engine/ops/axis_names.h"
+#include "engine/ops/function.h"
 #include "engine/optimize/preparation.h"
-#include "engine/rewrite/functions.h"
 #include "engine/support/words.h"
 #include "patterns/authoring/listing.h"
 #include "patterns/yaml/library.h"
@@ -23,6 +24,7 @@ Exit list_matches(const MatchArguments& arguments) {
   Model model = read_model(arguments.model, arguments.reading);
   if (arguments.bind_initializers) bind_initializers(model);
   declare_ops(model.graph, to_rule_set(packs).ops);
+  untie_axes(model.graph);
   const std::vector<Match> matches = find_matches(model.graph, query);
   for (const Match& match : matches) print(describe(match, query));
   print(counted(matches.size(), "match") + "\n");

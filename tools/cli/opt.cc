@@ -65,10 +65,7 @@ OptimizeOptions complete_options(const OptArguments& arguments, const Graph& gra
                         trace_text(event)));
     };
   }
-  options.on_final_check = [] {
-    clear_progress();
-    show_progress("checking the whole model");
-  };
+  options.on_check = show_progress;
   return options;
 }
 
@@ -89,7 +86,8 @@ Exit opt(const OptArguments& arguments) {
 
   const OptimizeReport report = optimize(model, rules, options);
   for (const std::string& warning : warnings_of(report)) warn(warning);
-  if (report.is_sound()) write_model(model, arguments.output);
+  show_progress("writing " + arguments.output);
+  if (report.is_sound()) write_model(model, arguments.output, note);
   const OptimizeContext context{std::filesystem::path(arguments.input).filename(), model, gallery,
                                 packs, clock.seconds()};
   for (const std::string& path : arguments.reports)

@@ -1,4 +1,4 @@
-#include "engine/check/sample_inputs.h"
+#include "engine/check/generator.h"
 #include "engine/formats/model_file.h"
 #include "engine/formats/npz.h"
 #include "engine/interpreter/inputs.h"

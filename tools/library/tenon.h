@@ -3,7 +3,7 @@
 // Tenon as a C++ library. docs/install.md lists the names that are supported. Only the headers that
 // this one reaches are installed.
 
-#include "engine/audit/audit.h"
+#include "engine/check/audit.h"
 #include "engine/formats/model_file.h"
 #include "engine/formats/npz.h"
 #include "engine/interpreter/interpreter.h"

@@ -3,12 +3,13 @@
 
 #include <chrono>
 
-#include "engine/audit/audit.h"
+#include "engine/check/audit.h"
 #include "engine/formats/model_file.h"
 #include "engine/interpreter/inputs.h"
 #include "engine/interpreter/interpreter.h"
 #include "engine/interpreter/program.h"
-#include "engine/rewrite/functions.h"
+#include "engine/ops/axis_names.h"
+#include "engine/ops/function.h"
 #include "engine/support/files.h"
 #include "kernels/threads.h"
 #include "patterns/authoring/listing.h"
@@ -64,7 +65,7 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output,
     const OptimizeReport report = optimize(model, rules, options);
     for (const std::string& warning : warnings_of(report)) notify(warning);
     for (const std::string& hint : hints_of(report, model)) notify(hint);
-    if (report.is_sound() && output) write_model(model, *output);
+    if (report.is_sound() && output) write_model(model, *output, notify);
     if (report.is_sound() && !output) encoded = encode_model(model);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     const std::string title = std::filesystem::path(input.first).filename();
@@ -80,6 +81,7 @@ py::tuple check_models(const Input& first, const Input& second, const std::vecto
                        const Arrays& inputs, const py::kwargs& keywords) {
   AuditOptions options;
   read_keyword(keywords, "outputs_only", options.outputs_only);
+  read_keyword(keywords, "inputs_only", options.inputs_only);
   read_keyword(keywords, "tolerance", options.tolerance);
   read_keyword(keywords, "seed", options.seed);
   Audit result;
@@ -90,7 +92,7 @@ py::tuple check_models(const Input& first, const Input& second, const std::vecto
     Model original = model_from(first);
     result = audit(std::move(original), model_from(second, {.misfits = true}), options);
   });
-  if (result.outcome == Verdict::Outcome::unchecked) throw Error(result.message);
+  if (result.outcome == Verdict::Outcome::unchecked) throw Error(to_string(result));
   const Divergence place = result.divergence.value_or(Divergence());
   return py::make_tuple(py::dict("equivalent"_a = result.equivalent(), "error"_a = result.error,
                                  "value"_a = text_of(place.value), "node"_a = text_of(place.node),
@@ -153,6 +155,7 @@ py::list match_pattern(const std::string& text, const Input& input,
     query = compile_query(text, loaded);
     model = model_from(input);
     declare_ops(model.graph, to_rule_set(loaded).ops);
+    untie_axes(model.graph);
     matches = find_matches(model.graph, query);
   });
   py::list found;

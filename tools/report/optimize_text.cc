@@ -32,15 +32,15 @@ class SummaryTable {
 
 void add_op_rows(SummaryTable& table, const OptimizeReport& report) {
   std::map<std::string, std::pair<size_t, size_t>> ops;
-  for (const auto& [op, count] : report.ops_before) ops[op].first = count;
-  for (const auto& [op, count] : report.ops_after) ops[op].second = count;
+  for (const auto& [op, count] : report.all_ops_before) ops[op].first = count;
+  for (const auto& [op, count] : report.all_ops_after) ops[op].second = count;
   table.add("op", "before", "after");
   for (const auto& [op, counts] : ops) {
     if (counts.first != counts.second)
       table.add(op, std::to_string(counts.first), std::to_string(counts.second));
   }
-  table.add("all nodes", std::to_string(node_total(report.ops_before)),
-            std::to_string(node_total(report.ops_after)));
+  table.add("all nodes", std::to_string(node_total(report.all_ops_before)),
+            std::to_string(node_total(report.all_ops_after)));
 }
 
 /// ", 2 skipped, 1 rejected": those that are not zero.
@@ -60,6 +60,17 @@ std::string problem_text(const Event& event) {
   return fmt::format("{} at {} {}: {}", event.rule, attempt.place, fate, attempt.reason);
 }
 
+std::string final_check_text(const Verdict& verdict) {
+  if (!verdict.passed()) return fmt::format("{}: {}", end_to_end_word(verdict), verdict.reason);
+  const std::string figures =
+      fmt::format("{}, max error {:.2g}", counted(verdict.trials, "trial"), verdict.error);
+  if (verdict.reason.empty()) return "passed " + figures;
+  const std::string gap = verdict.nodes_not_run > 0
+                              ? counted(verdict.nodes_not_run, "node") + " not run"
+                              : "not all compared";
+  return fmt::format("passed in part ({}), {}: {}", gap, figures, verdict.reason);
+}
+
 }  // namespace
 
 std::string_view end_to_end_word(const Verdict& verdict) {
@@ -67,8 +78,8 @@ std::string_view end_to_end_word(const Verdict& verdict) {
 }
 
 std::string_view status_word(Attempt::Status status) {
-  constexpr std::array kWords = {"declined",  "tagged",  "checked",
-                                 "unchecked", "skipped", "rejected"};
+  constexpr std::array kWords = {"declined", "tagged",   "checked", "unchecked",
+                                 "skipped",  "rejected", "unsafe"};
   return kWords.at(index_of(status));
 }
 
@@ -77,6 +88,7 @@ std::vector<std::string> warnings_of(const OptimizeReport& report) {
   std::vector<std::string> warnings;
   std::map<std::string, int> counts;
   for (const Event& event : report.rewrites.problems) {
+    if (event.attempt.status == Attempt::Status::unsafe) continue;  // no fault of anyone's
     if (++counts[event.rule] <= kShownPerRule) warnings.push_back(problem_text(event));
   }
   for (const auto& [rule, count] : counts) {
@@ -138,7 +150,8 @@ std::string summary_text(const OptimizeReport& report, double seconds) {
       fmt::format("rewrites     {} applied, {} checked{}\n", rewrites.applied(), rewrites.checked,
                   counts_text({{rewrites.unchecked, "unchecked"},
                                {rewrites.skipped, "skipped"},
-                               {rewrites.rejected, "rejected"}}));
+                               {rewrites.rejected, "rejected"},
+                               {rewrites.unsafe, "left out as unsafe"}}));
   const std::string passes = counts_text({{rewrites.folded, "folded"},
                                           {rewrites.merged, "merged"},
                                           {rewrites.dead, "dead"},
@@ -147,12 +160,7 @@ std::string summary_text(const OptimizeReport& report, double seconds) {
   if (rewrites.tolerance > 0)
     text += fmt::format("approximate  by design, with tolerances that add up to {:.2g}\n",
                         rewrites.tolerance);
-  const Verdict& verdict = report.end_to_end;
-  text += fmt::format(
-      "whole model  {}{}\n", end_to_end_word(verdict),
-      verdict.passed()
-          ? fmt::format(" {}, max error {:.2g}", counted(verdict.trials, "trial"), verdict.error)
-          : ": " + verdict.reason);
+  text += fmt::format("whole model  {}\n", final_check_text(report.end_to_end));
   return text + fmt::format("time         {:.2f} s\n", seconds);
 }
 

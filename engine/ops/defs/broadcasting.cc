@@ -137,10 +137,11 @@ void define_arithmetic(Registry& ops) {
   ops["Sub"] = binary_op(BinaryOp::sub, Trait::none, [](const Dims& x) { return x[0] - x[1]; });
   ops["Mul"] = binary_op(BinaryOp::mul, Trait::commutative, product);
   ops["Div"] = {[](Inference& call) { infer_division(call, truncated_quotient); },
-                [](Evaluation& call) { run_binary(call, BinaryOp::div); }, Trait::elementwise};
-  ops["Pow"] = binary_op(BinaryOp::pow, Trait::explodes);
+                [](Evaluation& call) { run_binary(call, BinaryOp::div); },
+                Trait::elementwise | Trait::partial};
+  ops["Pow"] = binary_op(BinaryOp::pow, Trait::explodes | Trait::partial);
   ops["Pow"].is_implementation_defined = leaves_the_integers;
-  ops["Mod"] = {infer_mod, evaluate_mod, Trait::elementwise | Trait::jumps};
+  ops["Mod"] = {infer_mod, evaluate_mod, Trait::elementwise | Trait::jumps | Trait::partial};
   ops["Mod"].is_implementation_defined = divides_past_doubles;
   ops["PRelu"] = {infer_prelu, [](Evaluation& call) { run_binary(call, BinaryOp::prelu); },
                   Trait::elementwise};

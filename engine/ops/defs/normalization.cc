@@ -195,7 +195,7 @@ void define_normalization(Registry& ops) {
   ops["LayerNormalization"] = {infer_layer_norm, evaluate_layer_norm<true>};
   ops["RMSNormalization"] = {infer_rms_norm, evaluate_layer_norm<false>};
   ops["MeanVarianceNormalization"] = {infer_mean_variance_norm, evaluate_mean_variance_norm};
-  ops["LpNormalization"] = {infer_lp_norm, evaluate_lp_norm};
+  ops["LpNormalization"] = {infer_lp_norm, evaluate_lp_norm, Trait::partial};
   ops["LRN"] = {infer_lrn, evaluate_lrn};
 }
 

@@ -192,6 +192,7 @@ void define_reductions(Registry& ops) {
   ops["ReduceL1"] = reduction_op(ReduceOp::l1);
   ops["ReduceL2"] = reduction_op(ReduceOp::l2);
   ops["ReduceLogSum"] = reduction_op(ReduceOp::log_sum);
+  ops["ReduceLogSum"].traits = ops["ReduceLogSum"].traits | Trait::partial;
   ops["ReduceLogSumExp"] = reduction_op(ReduceOp::log_sum_exp);
   for (const char* op : {"ReduceSum", "ReduceL1"})
     ops[op].is_implementation_defined = either_of<has_open_shape, sum_may_wrap>;

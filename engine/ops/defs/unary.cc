@@ -117,31 +117,34 @@ void define_unary(Registry& ops) {
   ops["Ceil"] = unary_op(UnaryOp::ceil, kSteps);
   ops["Floor"] = unary_op(UnaryOp::floor, kSteps);
   ops["Round"] = unary_op(UnaryOp::round, kSteps);
-  ops["IsNaN"] = unary_op(UnaryOp::is_nan, kSteps);
-  ops["IsInf"] = configured_unary_op(read_is_inf, kSteps);
+  ops["IsNaN"] = unary_op(UnaryOp::is_nan, kSteps | Trait::tests_finiteness);
+  ops["IsInf"] = configured_unary_op(read_is_inf, kSteps | Trait::tests_finiteness);
 
   constexpr std::pair<std::string_view, UnaryOp> kSmooth[] = {
-      {"Reciprocal", UnaryOp::reciprocal},
-      {"Sqrt", UnaryOp::sqrt},
-      {"Log", UnaryOp::log},
       {"Erf", UnaryOp::erf},
       {"Tanh", UnaryOp::tanh},
       {"Sigmoid", UnaryOp::sigmoid},
       {"Sin", UnaryOp::sin},
       {"Cos", UnaryOp::cos},
       {"Tan", UnaryOp::tan},
-      {"Asin", UnaryOp::asin},
-      {"Acos", UnaryOp::acos},
       {"Atan", UnaryOp::atan},
       {"Asinh", UnaryOp::asinh},
-      {"Acosh", UnaryOp::acosh},
-      {"Atanh", UnaryOp::atanh},
       {"HardSwish", UnaryOp::hard_swish},
       {"Softplus", UnaryOp::softplus},
       {"Softsign", UnaryOp::softsign},
       {"Mish", UnaryOp::mish},
   };
   for (const auto& [name, op] : kSmooth) ops[name] = unary_op(op);
+  constexpr std::pair<std::string_view, UnaryOp> kPartial[] = {
+      {"Reciprocal", UnaryOp::reciprocal},
+      {"Sqrt", UnaryOp::sqrt},
+      {"Log", UnaryOp::log},
+      {"Asin", UnaryOp::asin},
+      {"Acos", UnaryOp::acos},
+      {"Acosh", UnaryOp::acosh},
+      {"Atanh", UnaryOp::atanh},
+  };
+  for (const auto& [name, op] : kPartial) ops[name] = unary_op(op, Trait::partial);
   ops["Erf"].is_implementation_defined = has_integer_input;
   ops["Exp"] = unary_op(UnaryOp::exp, Trait::explodes);
   ops["Sinh"] = unary_op(UnaryOp::sinh, Trait::explodes);

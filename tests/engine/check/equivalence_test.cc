@@ -172,13 +172,13 @@ TEST_CASE("the check catches a replacement that overflows on large values") {
           .failed());
 }
 
-TEST_CASE("a large region that keeps its selections gets two trials") {
+TEST_CASE("a large region that keeps its selections gets three trials") {
   const Pair pair{"", "float[1,16,64,64] x",
                   "float[16,16,1,1] w = {...}, float[16] p = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, "
                   "1, 1, 1, 1}, float k = {2}",
                   "c = Conv(x, w) b = BatchNormalization(c, p, p, p, p) m = Mul(b, k) y = Relu(m)",
                   "c = Conv(x, w) b = BatchNormalization(c, p, p, p, p) r = Relu(b) y = Mul(r, k)"};
-  CHECK(judge(pair).trials == 2);
+  CHECK(judge(pair).trials == 3);
 }
 
 TEST_CASE("the check catches one wrong channel of 2,048, however faint the channel") {
@@ -264,85 +264,91 @@ TEST_CASE("a declared tolerance admits an approximation, and no more") {
   expect_at_every_seed(Outcome::different, {gelu}, {.tolerance = 1e-5});
 }
 
-TEST_CASE(
-    "whole models go on from the same values past unknown ops and jumps, whose inputs are "
-    "compared") {
-  const CheckOptions whole{.scope = CheckOptions::Scope::model};
-  const char* constants = "float ten = {10}, float tenth = {0.1}, float off = {0.1002}";
-  const char* opaque = "d = Div(x, ten) m = com.example.Mystery(d) y = Relu(m)";
-  const char* jumping = "d = Div(x, ten) y = Floor(d)";
-  expect_at_every_seed(
-      Outcome::equivalent,
-      {
-          {"an unknown op", "float[64] x", constants, opaque,
-           "e = Mul(x, tenth) n = com.example.Mystery(e) y = Relu(n)"},
-          {"a node that refuses a guess", "float[64] x, float[3] b", constants,
-           "d = Div(x, ten) m = com.example.Mystery(d) y = Add(m, b)",
-           "d = Mul(x, tenth) m = com.example.Mystery(d) y = Add(m, b)"},
-          {"results of the dtypes that their users take", "int64[8] x", constants,
-           "a, b = com.example.Mystery(x) n = Not(a) d = Div(b, ten) y = Where(n, d, ten)",
-           "a, b = com.example.Mystery(x) d = Mul(b, tenth) y = Where(a, ten, d)"},
-          {"a map", "map(string, float) x", constants, "y = com.example.Mystery(x)",
-           "y = com.example.Mystery(x)"},
-          {"a jump", "float[64] x", constants, jumping, "d = Mul(x, tenth) y = Floor(d)"},
-      },
-      whole);
-  expect_at_every_seed(
-      Outcome::different,
-      {
-          {"before an unknown op", "float[64] x", constants, opaque,
-           "d = Mul(x, off) m = com.example.Mystery(d) y = Relu(m)"},
-          {"after an unknown op", "float[64] x", constants, opaque,
-           "d = Div(x, ten) m = com.example.Mystery(d) y = Abs(m)"},
-          {"in what an unknown op captures", "float[64] x", constants,
-           "d = Div(x, ten) y = com.example.Mystery<b = b () => (o) { o = Neg(d) }>()",
-           "d = Mul(x, off) y = com.example.Mystery<b = b () => (o) { o = Neg(d) }>()"},
-          {"before a jump", "float[64] x", constants, jumping, "d = Mul(x, off) y = Floor(d)"},
-      },
-      whole);
-}
-
-TEST_CASE("a guess that the original refuses is named, and a wrong model does not pass by it") {
-  const Verdict verdict =
-      judge({"", "float[64] x, float[3] b", "", "m = com.example.Mystery(x) y = Add(m, b)",
-             "m = com.example.Mystery(x) y = Sub(m, b)"},
-            {.scope = CheckOptions::Scope::model});
-  CHECK(verdict.outcome == Outcome::unchecked);
-  CHECK_THAT(verdict.reason, contains("does not declare the type of what the com.example.Mystery"));
-}
-
-TEST_CASE("a whole model is checked around a map, also one that a branch gives") {
-  const auto outcome = [](const char* after, const char* last) {
-    const auto graph_with = [&](const char* first) {
-      return model_from(
-                 fmt::format("g (float[2,3] x, bool c) => (seq(map(int64, float)) y) {{ {} {} }}",
-                             first, last))
-          .graph;
-    };
-    const Graph a = graph_with("n = Neg(x) p = Neg(n)"), b = graph_with(after);
-    return check_equivalence(Region::whole(a), Region::whole(b),
-                             {.scope = CheckOptions::Scope::model})
-        .outcome;
+TEST_CASE("between models, an unknown op is a function of its inputs and nothing more") {
+  const CheckOptions in_step{.synchronises = true};
+  const char* constants = "float ten = {10}, float tenth = {0.1}";
+  const char* before = "d = Div(x, ten) m = com.example.Mystery(d) y = Relu(m)";
+  const auto with = [&](const char* after) {
+    return Pair{"", "float[64] x", constants, before, after};
   };
-  for (const char* last : {"y = ai.onnx.ml.ZipMap(p)", R"(y = If <
-         then_branch = t () => (seq(map(int64, float)) m) { m = ai.onnx.ml.ZipMap(p) },
-         else_branch = e () => (seq(map(int64, float)) k) { k = ai.onnx.ml.ZipMap(p) }> (c))"}) {
-    INFO(last);
-    CHECK(outcome("p = Identity(x)", last) == Outcome::equivalent);
-    CHECK(outcome("p = Abs(x)", last) == Outcome::different);
+  expect_at_every_seed(Outcome::equivalent,
+                       {with("e = Mul(x, tenth) n = com.example.Mystery(e) y = Relu(n)")}, in_step);
+  expect_at_every_seed(Outcome::different,
+                       {with("d = Div(x, ten) m = com.example.Mystery(d) y = Abs(m)")}, in_step);
+  expect_at_every_seed(Outcome::unchecked,
+                       {with("m = com.example.Mystery(x) d = Div(m, ten) y = Relu(d)")}, in_step);
+}
+
+TEST_CASE("each edge case is found by its strategy") {
+  const std::pair<std::string_view, Pair> cases[] = {
+      {"float16 range",
+       {"a scale behind a product", "float16[3,8] a, float16[3,8] b", "float16 s = {0.25}",
+        "d = Mul(b, s) y = Mul(a, d)", "p = Mul(a, b) y = Mul(p, s)"}},
+      {"float16 range",
+       {"a half behind a sum", "float16[4,64] x", "float16 s = {0.5}, int64[1] last = {1}",
+        "d = Mul(x, s) y = ReduceSum(d, last)", "p = ReduceSum(x, last) y = Mul(p, s)"}},
+      {"float16 range",
+       {"a scale behind a sum over a dynamic axis", "float16[N,2] x",
+        "float16 s = {0.01}, int64[1] first = {0}", "d = Mul(x, s) y = ReduceSum(d, first)",
+        "p = ReduceSum(x, first) y = Mul(p, s)"}},
+      {"float16 range",
+       {"a scale behind a long sum", "float16[4096,8] x",
+        "float16 s = {0.01}, int64[1] first = {0}", "d = Mul(x, s) y = ReduceSum(d, first)",
+        "p = ReduceSum(x, first) y = Mul(p, s)"}},
+      {"NaN and infinities",
+       {"a dropped guard", "float[2,4] x", "float zero = {0}", "n = IsNaN(x) y = Where(n, zero, x)",
+        "y = Identity(x)"}},
+      {"NaN and infinities",
+       {"a dropped guard for hidden rows", "float[2,4] x", "float zero = {0}",
+        "p = Softmax(x) n = IsNaN(p) y = Where(n, zero, p)", "y = Softmax(x)"}},
+      {"empty axes",
+       {"an extent that -1 cannot stand for", "float[N,4] x",
+        "int64[2] kept = {0, 4}, int64[2] rest = {0, -1}", "y = Reshape(x, kept)",
+        "y = Reshape(x, rest)"}},
+  };
+  for (const auto& [strategy, pair] : cases) {
+    for (uint64_t seed = 0; seed < 8; ++seed) {
+      const Verdict verdict = judge(pair, {.seed = seed});
+      INFO(pair.what << ", seed " << seed << ": " << verdict.reason);
+      CHECK((verdict.failed() && verdict.is_edge_case));
+      CHECK(verdict.strategy == strategy);
+    }
   }
 }
 
-TEST_CASE("a loop that cannot run is not stood in for, since what it captures would go unseen") {
-  const auto with_loop = [](const std::string& first) {
-    return first +
-           R"( y = Loop <body = b (i, c) => (c, s) { s = Identity(words) u = Neg(p) }> (two, yes))";
+TEST_CASE("optional inputs are left out, and each row of a table is read") {
+  CHECK(judge({"", "optional(float[2]) x", "bool yes = {1}", "y = OptionalHasElement(x)",
+               "y = Identity(yes)"})
+            .strategy == "absent inputs");
+  const Pair lookup{"", "int64[N] i", "float[3000,2] t = {...}", "y = Gather(t, i)"};
+  const Graph before = graph_of(lookup, lookup.before);
+  Graph after = before;
+  Tensor& table = after.edit(after[first_node(after, "Gather")].inputs[0]).constant;
+  std::vector<double> elements = table.to_doubles();
+  elements[2 * 1717] += 1;
+  table = Tensor::from_doubles(table.dtype(), table.shape(), elements);
+  CHECK(check_equivalence(Region::whole(before), Region::whole(after)).failed());
+}
+
+TEST_CASE("sizes are solved for, however many strides lie before a region") {
+  std::string chain = "c0 = Identity(x)";
+  for (int i = 0; i < 9; ++i) chain += fmt::format(" c{} = Conv<strides = [3]>(c{}, w)", i + 1, i);
+  const Graph graph = model_from("g (float[1,2,T] x) => (y, z) <float[2,2,5] w = {...}> { " +
+                                 chain + " n = Neg(c9) y = Neg(n) z = Abs(c9) }")
+                          .graph;
+  const ValueId last = graph[first_node(graph, "Neg")].inputs[0];
+  const auto against = [&](ValueId other) {
+    return check_equivalence({&graph, {last}, {graph.outputs()[0]}}, {&graph, {last}, {other}});
   };
-  const std::string before = with_loop("p = Neg(x)"), after = with_loop("p = Abs(x)");
-  expect_at_every_seed(Outcome::unchecked,
-                       {{"", "float[4] x, string[1] words", "int64 two = {2}, bool yes = {1}",
-                         before.c_str(), after.c_str()}},
-                       {.scope = CheckOptions::Scope::model});
+  CHECK(against(last).passed());
+  CHECK(against(graph.outputs()[1]).failed());
+}
+
+TEST_CASE("work that depends on data has a budget") {
+  const char* nodes = "n = Abs(k) m = Add(n, many) z = ConstantOfShape(m) y = ReduceSum(z)";
+  const Verdict verdict = judge({"", "int64[1] k", "int64[1] many = {1000000000}", nodes, nodes});
+  CHECK(verdict.outcome == Outcome::unchecked);
+  CHECK_THAT(verdict.reason, contains("too large"));
 }
 
 TEST_CASE("other trials do not make up for one in which only the original stays within a limit") {

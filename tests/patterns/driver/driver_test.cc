@@ -176,8 +176,9 @@ TEST_CASE("a wrong rewrite is undone and named, and the run goes on") {
 }
 
 TEST_CASE(
-    "a rewrite that cannot be checked is skipped, unless allowed, and the final check still judges "
-    "it") {
+    "a rewrite that cannot be checked is skipped, unless allowed, and then the final check says "
+    "that "
+    "it did not run") {
   const char* text = "g (float[4] x) => (float[4] y) { m = com.example.Mystery(x) y = Tanh(m) }";
   const RuleSet rules = rules_from(rule("DropMystery", "com.example.Mystery(x)", "x"));
   Model model = model_from(text);
@@ -185,7 +186,54 @@ TEST_CASE(
   CHECK(ops_of(model.graph) == "Mystery Tanh");
   const OptimizeReport report = optimize(model, rules, {.rewriting = {.allow_unchecked = true}});
   CHECK(report.rewrites.unchecked == 1);
-  CHECK(!report.is_sound());
+  CHECK(report.end_to_end.outcome == Verdict::Outcome::unchecked);
+  CHECK_THAT(report.end_to_end.reason, contains("Mystery"));
+}
+
+TEST_CASE("a rewrite that only the final check finds wrong is left out, and the rest is kept") {
+  // It is wrong at one value, to which nothing but the given inputs lead.
+  RuleSet rules =
+      rules_from(rule("Rare", "Abs(x)", "'Where(Equal(x * x, 152399025), 0, Max(x, Neg(x)))'"));
+  rules.rules.push_back(rules_from(rule("DropNegPair", "Neg(Neg(x))", "x")).rules.front());
+  Model model = model_from(R"(g (int64[1] x, int64[1] z) => (y, w) {
+    a = Neg(x) b = Neg(a) [guilty] y = Abs(b) c = Neg(z) d = Neg(c) [innocent] w = Abs(d) })");
+  const OptimizeReport report =
+      optimize(model, rules, {.inputs = {{"x", Tensor::ints({12345})}, {"z", Tensor::ints({1})}}});
+  CHECK(report.end_to_end.passed());
+  CHECK(report.rewrites.applied() == 3);
+  REQUIRE(report.rewrites.rejected == 1);
+  CHECK(report.rewrites.problems.front().rule == "Rare");
+  CHECK(report.rewrites.problems.front().attempt.place == "Abs 'guilty'");
+}
+
+TEST_CASE("a sound rewrite is left out where its surroundings make it unsafe") {
+  struct Case {
+    const char *match, *rewrite, *safe, *unsafe, *reason;
+  };
+  const Case cases[] = {
+      {"Div(x, is_constant())", "x * (1 / 41)", "d = Div(x, k) y = Tanh(d)",
+       "d = Div(x, k) t = Transpose(d) y = Ceil(t)", "Ceil that gives 'y' sees the last bit"},
+      {"Where(Greater(x, z), x, z)", "Relu(x)", "c = Greater(x, zero) y = Where(c, x, zero)",
+       "l = Log(x) c = Greater(l, zero) y = Where(c, l, zero)", "NaN and infinities"},
+      {"Div(e & Exp(x), ReduceSum(e, _))", "Softmax(x)",
+       "e = Exp(x) s = ReduceSum(e, last) y = Div(e, s)",
+       "e = Exp(x) s = ReduceSum(e, last) p = Div(e, s) t = Tanh(p) y = IsNaN(t)", "should be"},
+  };
+  for (const auto& [match, replacement, safe, unsafe, reason] : cases) {
+    const RuleSet rules = rules_from(rule("R", match, replacement));
+    const auto run = [&](const std::string& nodes) {
+      Model model = model_from(
+          "g (float[4,8] x) => (y) <float k = {41}, float zero = {0}, int64[1] last = {-1}> {" +
+          nodes + "}");
+      return rewrite(model, rules);
+    };
+    INFO(match);
+    CHECK(run(safe).checked == 1);
+    const RewriteReport report = run(unsafe);
+    CHECK((report.unsafe == 1 && report.applied() == 0 && report.rejected == 0));
+    REQUIRE(report.problems.size() == 1);
+    CHECK_THAT(report.problems.front().attempt.reason, contains(reason));
+  }
 }
 
 TEST_CASE("the engine declines what it should not write, and does not count it") {

@@ -111,19 +111,21 @@ def check(
     *,
     inputs: Arrays | None = None,
     rules: Rules = (),
+    inputs_only: bool = False,
     outputs_only: bool = False,
     tolerance: float = 0,
     seed: int = 0,
 ) -> CheckResult:
     """Compares two models as `tenon check` does. `rules` may declare ops that they use.
 
-    Raises Error if their interfaces differ, or nothing can be compared.
+    Raises Error if their interfaces differ, or a difference is neither explained nor shown.
     """
     fields, replay = _core.check(
         model_input(first, "<first>"),
         model_input(second, "<second>"),
         rule_inputs(rules),
         to_npy(inputs),
+        inputs_only=inputs_only,
         outputs_only=outputs_only,
         tolerance=tolerance,
         seed=seed,

@@ -22,7 +22,7 @@ function costTiles() {
   return [
     html(
       "div.tiles",
-      changeTile("Nodes", data.nodes_before, data.nodes_after, count),
+      changeTile("Nodes", data.all_nodes_before, data.all_nodes_after, count),
       changeTile("FLOPs", before.flops, after.flops, (number) => scaled(number, "")),
       changeTile("Constants", before.constant_bytes, after.constant_bytes, bytes),
       changeTile("Intermediate results", before.computed_bytes, after.computed_bytes, bytes),
@@ -37,6 +37,7 @@ function summary() {
   const { applied, ...fates } = data.rewrites;
   const parts = [
     data.end_to_end === "passed" && `whole-model error ${errorText(data.end_to_end_error)}`,
+    data.nodes_not_run > 0 && `${counted(data.nodes_not_run, "node")} not run`,
     [`${counted(applied, "rewrite")} applied`, ...nonzero(fates)].join(", "),
     nonzero(data.passes).length > 0 && `other nodes: ${nonzero(data.passes).join(", ")}`,
     data.tolerance > 0 && `approximate by design, within ${errorText(data.tolerance)}`,
@@ -51,7 +52,7 @@ function summary() {
 }
 
 function opTable() {
-  const [before, after] = [data.ops_before, data.ops_after].map((ops) => new Map(Object.entries(ops)));
+  const [before, after] = [data.all_ops_before, data.all_ops_after].map((ops) => new Map(Object.entries(ops)));
   const rows = [...new Set([...before.keys(), ...after.keys()])].map((op) => [op, before.get(op) ?? 0, after.get(op) ?? 0]);
   rows.sort((a, b) => Math.abs(b[2] - b[1]) - Math.abs(a[2] - a[1]) || b[1] - a[1]);
   const most = Math.max(...before.values(), ...after.values());
@@ -102,7 +103,7 @@ function stuckCard({ move, node, reason }) {
 }
 
 const rewrites = data.exhibits.map((exhibit, i) => ({ ...exhibit, number: i + 1 }));
-const wasUndone = ({ status }) => status === "rejected" || status === "skipped";
+const wasUndone = ({ status }) => ["rejected", "skipped", "unsafe"].includes(status);
 const rewriteText = ({ rule, move, place, status }) => `${rule} ${move} ${place} ${status}`;
 
 showReport(
@@ -115,7 +116,7 @@ showReport(
     section("ops", "Ops", html("div.card.scroll", opTable())),
     section("rules", "Rules", html("div.card.scroll", ruleTable())),
   ),
-  cardSection("undone", "Rejected and skipped", rewrites.filter(wasUndone), rewriteText, rewriteCard),
+  cardSection("undone", "Undone", rewrites.filter(wasUndone), rewriteText, rewriteCard),
   cardSection("rewrites", "Rewrites", rewrites.filter((rewrite) => !wasUndone(rewrite)), rewriteText, rewriteCard),
   cardSection("stuck", "Stuck moves", data.stuck_moves, (stuck) => Object.values(stuck).join(" "), stuckCard),
 );
