@@ -88,6 +88,8 @@ rules:
       - stays_compact(a, b)
       # Adding a large number and taking it away again is a way to round.
       - is_integer(x) or all(abs(a + b) >= abs(a) / 1024)
+      # An epsilon that the sum would lose keeps a later Log or Div finite.
+      - is_integer(x) or all(abs((a + b) - a - b) <= abs(b) / 16)
       - can_replace(a) and can_replace(b)
     rewrite: x + (a + b)
     examples:
@@ -98,6 +100,10 @@ rules:
           g (float[N] x) => (float[N] y) <float a = {12582912}, float b = {-12582912}>
           { t = Add(x, a)  y = Add(t, b) }
         refused_by: is_integer(x) or all(abs(a + b) >= abs(a) / 1024)
+      - graph: |
+          g (float[N] x) => (float[N] y) <float a = {1}, float b = {1e-8}>
+          { t = Add(x, a)  y = Add(t, b) }
+        refused_by: is_integer(x) or all(abs((a + b) - a - b) <= abs(b) / 16)
 
   - name: SwapBranchesOfNegation
     doc: where(not c, x, y) = where(c, y, x).

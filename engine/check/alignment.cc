@@ -109,16 +109,14 @@ class Aligner {
   bool prove(ValueId a, ValueId b, Claim claim) {
     if (are_merged(a, b) || is_done()) return are_merged(a, b);
     const Value &x = graph_[miter_.find(a)], &y = graph_[miter_.find(b)];
-    if (x.constant && y.constant && same_constant(x.constant, y.constant, Yardstick::element))
-      return true;
+    if (x.constant && x.constant == y.constant) return true;
     const bool is_refuted = counterparts_.agree(a, b) == false || contradict(x.type, y.type);
     if (claim != Claim::required) {
       if (x.constant && y.constant) return false;
       if (is_refuted) claim = Claim::none;
       if (!tried_.emplace(miter_.find(a), miter_.find(b), claim).second) return false;
     }
-    const bool are_known = x.type.values && std::ranges::all_of(*x.type.values, &Dim::is_known);
-    if (are_known && identical(x.type, y.type) && !is_refuted) return merge(a, b);
+    if (is_known_in_full(x.type) && identical(x.type, y.type) && !is_refuted) return merge(a, b);
     return prove_by_structure(a, b, claim) ||
            (claim != Claim::none && prove_by_trials(a, b, claim));
   }
@@ -142,7 +140,7 @@ class Aligner {
       if (p != ValueId::none && !are_merged(p, q)) pairs.emplace_back(p, q);
     }
     // Constants first: they are quick to compare, and save the trials of the others.
-    std::ranges::stable_partition(pairs, [&](const auto& pair) {
+    std::stable_partition(pairs.begin(), pairs.end(), [&](const auto& pair) {
       return graph_[pair.first].constant && graph_[pair.second].constant;
     });
     return pairs;
@@ -226,12 +224,15 @@ class Aligner {
     const bool is_settled =
         options_.only_locates && is_required && counterparts_.agree(a, b) != true;
     if (may_explain && !is_settled && explain(*cut, real, found)) return true;
-    if (real && (is_required || !may_explain)) {
+    // Under one name and with the same elements in the run, they are meant to be equal.
+    const bool is_meant = found.verdict.failed() && counterparts_.agree(a, b) == true &&
+                          counterparts_.are_namesakes(a, b) && is_float(graph_[b].type.dtype);
+    if (real && (is_required || is_meant || !may_explain)) {
       give_up(real->difference);
       for (const NodeId id : cut->nodes[1]) visit(id);
       return prove(a, b, claim);
     }
-    if (is_required) {
+    if (is_required || is_meant) {
       const Failure* first = failure_in(*cut, [](const Failure&) { return true; });
       if (const auto place = counterparts_.first_disagreement(cut->nodes[1])) {
         std::tie(found.original, found.changed) = *place;
@@ -246,8 +247,9 @@ class Aligner {
     const bool is_real =
         found.verdict.failed() && (found.verdict.element < 0 || found.verdict.error > 1e-4) &&
         counterparts_.agree(a, b) == true && counterparts_.signature(b)->is_distinctive();
-    const auto [entry, is_new] = failures_.try_emplace(b, found, cut->size(), is_real);
-    if (!is_new && is_real && !entry->second.is_real) entry->second = {found, cut->size(), true};
+    const auto earlier = failures_.find(b);
+    if (earlier == failures_.end() || (is_real && !earlier->second.is_real))
+      failures_.insert_or_assign(b, Failure{found, cut->size(), is_real});
     return false;
   }
 
@@ -311,16 +313,22 @@ class Aligner {
     return false;
   }
 
-  /// With all else the same, nothing can make up for that. Small integers are another matter: there
-  /// are many ways to spell one shape or axis.
+  /// With all else the same, nothing can make up for that. The small integers of an op that moves
+  /// or reduces are another matter: there are many ways to spell one shape or axis.
   bool changes_one_constant(ValueId a, ValueId b) const {
     const auto pairs = operand_pairs(a, b);
+    if (!pairs) return false;
+    const Node& node = graph_[graph_[a].producer];
+    const bool takes_numbers = has_trait(node, Trait::elementwise | Trait::control_flow);
     int changed = 0;
-    for (const auto& [p, q] : pairs.value_or(std::vector<std::pair<ValueId, ValueId>>())) {
+    for (const auto& [p, q] : *pairs) {
       const Tensor &x = graph_[miter_.find(p)].constant, &y = graph_[miter_.find(q)].constant;
-      if (!x || !y || x.shape() != y.shape()) return false;
-      if (same_constant(x, y, Yardstick::tensor)) continue;
-      changed += is_float(x.dtype()) || x.size() > Type::kMaxValues ? 1 : 2;
+      if (!x || !y || x.shape() != y.shape() || x.dtype() != y.dtype()) return false;
+      // Two optimisers round the same folded weights differently.
+      if (x == y || (holds_weights(x) && bit_width(x.dtype()) > 16 &&
+                     measure(x, y, Yardstick::channel).close))
+        continue;
+      changed += is_float(x.dtype()) || takes_numbers || x.size() > Type::kMaxValues ? 1 : 2;
     }
     return changed == 1;
   }
@@ -354,10 +362,12 @@ class Aligner {
     found.is_untested = !result.passed() && !result.failed();
     if (result.passed() && !result.barren_sample.empty())
       found.verdict = {.reason = result.barren_sample};
-    if (const NodeId id = result.passed() ? untried_branch(part, result.entered) : NodeId::none;
-        id != NodeId::none)
-      found.verdict = {.reason =
-                           fmt::format("no trial took each branch of {}", describe(part, id))};
+    const NodeId branching = result.passed() ? untried_branch(part, result.entered) : NodeId::none;
+    if (branching != NodeId::none) {
+      found.verdict = {.reason = "no trial took each branch of " + describe(part, branching)};
+      // On a small budget, the rewrites that decided the condition have had their own trials.
+      found.is_untested = options_.budget.work < INT64_MAX;
+    }
     if (!found.verdict.passed()) found.features = Features::of(Program(before), Program(after));
     return found;
   }

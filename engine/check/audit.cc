@@ -20,8 +20,9 @@ Audit audit_of(const Graph& graph, const Verdict& verdict) {
                verdict.trials};
   result.nodes_not_run = verdict.nodes_not_run;
   for (size_t i = 0; i < verdict.inputs.size(); ++i) {
-    if (const auto* tensor = std::get_if<Tensor>(&verdict.inputs[i]))
-      result.inputs.emplace(graph[graph.inputs()[i]].name, *tensor);
+    const Value& input = graph[graph.inputs()[i]];
+    const auto* tensor = std::get_if<Tensor>(&verdict.inputs[i]);
+    if (tensor && !(*tensor == input.fallback)) result.inputs.emplace(input.name, *tensor);
   }
   return result;
 }

@@ -183,11 +183,6 @@ Closeness measure(const Tensor& expected, const Tensor& actual, Yardstick yardst
                         yardstick);
 }
 
-bool same_constant(const Tensor& a, const Tensor& b, Yardstick yardstick) {
-  return a == b || (a.dtype() == b.dtype() && a.shape() == b.shape() && is_float(a.dtype()) &&
-                    measure(a, b, yardstick, true).close && measure(b, a, yardstick, true).close);
-}
-
 std::string position_text(const Shape& shape, int64_t flat_index) {
   Shape position(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; flat_index /= shape[axis]) {

@@ -34,9 +34,6 @@ struct Closeness {
 Closeness measure(const Tensor& expected, const Tensor& actual, Yardstick yardstick,
                   bool infinities_count = false);
 
-/// Equal, or floats of one type that are close either way round.
-bool same_constant(const Tensor& a, const Tensor& b, Yardstick yardstick);
-
 /// "[0,3,1]" for a flat index.
 std::string position_text(const Shape& shape, int64_t flat_index);
 

@@ -89,10 +89,12 @@ class RegionPair {
       return done;
     Criterion criterion = criterion_;
     if (strategy && strategy->kind != Strategy::Kind::general) {
-      criterion.overflow_only = strategy->kind == Strategy::Kind::range;
+      criterion.range_only = strategy->kind == Strategy::Kind::range;
       criterion.infinities_count |= !recipe.extremes.empty();
     }
     criterion.is_coarse = strategy && recipe.sizes != base_->recipe.sizes;
+    criterion.zeros_count = options_.surroundings.has_pole &&
+                            !features_.original_has(Feature::weights) && !criterion.range_only;
     criterion.nan_counts = options_.surroundings.tests_finiteness;
     // What the user gives may take all that the limits allow.
     const double room = sample ? INFINITY : 1;
@@ -131,6 +133,15 @@ class RegionPair {
         !features_.original_has(Feature::weights)) {
       verdict = {.outcome = Outcome::imprecise,
                  .reason = fmt::format("it rounds differently, and {} sees the last bit", user),
+                 .error = verdict.error,
+                 .is_edge_case = true};
+    }
+    // A model may rely on its rounding, as (x + 12582912) - 12582912 does.
+    if (verdict.passed() && verdict.error > 0.1 && !strategy && !options_.whole_model &&
+        options_.tolerance == 0) {
+      verdict = {.outcome = Outcome::imprecise,
+                 .reason = fmt::format("rounding decides the result, and changes it by {:.2g}",
+                                       verdict.error),
                  .error = verdict.error,
                  .is_edge_case = true};
     }
@@ -229,8 +240,8 @@ class RegionPair {
       generator_.assume_rank(rank);
       if (try_sizes() || !generator_.has_unknown_ranks()) break;
     }
-    if (!has_complete_base() && met_domain_ && features_.original_has(Feature::partial) &&
-        !is_decided()) {
+    if (!has_complete_base() && met_domain_ && options_.samples.empty() &&
+        features_.original_has(Feature::partial) && !is_decided()) {
       // With nothing finite to go by, the sign of a division by zero is the evidence there is.
       criterion_.infinities_count = true;
       search_work_left_ = kUnforeseenWork;

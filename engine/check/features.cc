@@ -207,7 +207,7 @@ class FeatureReader {
 
 uint32_t features_of_input(const Value& input) {
   const Type& type = input.type;
-  if (type.values && std::ranges::all_of(*type.values, &Dim::is_known)) return 0;
+  if (is_known_in_full(type)) return 0;
   if (input.fallback) return Features::bit(Feature::input_with_default);
   using enum Type::Kind;
   const bool floats = is_float(type.dtype) || type.dtype == DType::undefined;
@@ -269,6 +269,10 @@ double extreme_element(const Tensor& tensor) {
     extreme = std::max(extreme, tensor.at(i),
                        [](double a, double b) { return std::abs(a) < std::abs(b); });
   return extreme;
+}
+
+bool is_known_in_full(const Type& type) {
+  return type.values && std::ranges::all_of(*type.values, &Dim::is_known);
 }
 
 bool holds_weights(const Tensor& constant) {

@@ -77,6 +77,8 @@ struct Features {
 /// Infinity if either end of the tensor is not finite, which is where a mask would show it. Else
 /// the element of the greatest magnitude in a sample, or 0 if the tensor holds no floats.
 double extreme_element(const Tensor& tensor);
+/// Whether inference knows each element, as it does of a shape.
+bool is_known_in_full(const Type& type);
 bool holds_weights(const Tensor& constant);
 /// Whether the node can give NaN or an infinity on finite operands of ordinary size.
 bool may_leave_finite_range(const Graph& graph, NodeId id);

@@ -93,8 +93,8 @@ Tensor draw_floats(DType dtype, const Shape& shape, const Recipe& recipe, const 
     for (float& value : values.writable<float>()) value /= 2;
   } else if (kind == Floats::uniform) {
     const float limit = dtype == DType::float16 ? 6e4F : INFINITY;
-    kernels::fill_uniform(values.out(), random.bits(), std::clamp(recipe.low, -limit, limit / 4),
-                          std::clamp(recipe.high, -limit / 4, limit));
+    kernels::fill_uniform(values.out(), random.bits(), std::clamp(recipe.low, -limit, limit / 2),
+                          std::clamp(recipe.high, -limit / 2, limit));
   } else {
     kernels::fill_normal(values.out(), random.bits());
   }
@@ -290,9 +290,8 @@ int64_t Generator::smallest_input(const Recipe& recipe) const {
   int64_t smallest = INT32_MAX;
   const std::vector<Shape> all = shapes(recipe).value_or(std::vector<Shape>());
   for (size_t i = 0; i < all.size(); ++i) {
-    const bool is_known =
-        types_[i].values && std::ranges::all_of(*types_[i].values, &Dim::is_known);
-    if (!is_known && !features_.unread_inputs.contains(i) && element_count(all[i]) > 0)
+    if (!is_known_in_full(types_[i]) && !features_.unread_inputs.contains(i) &&
+        element_count(all[i]) > 0)
       smallest = std::min(smallest, element_count(all[i]));
   }
   return smallest;

@@ -90,6 +90,17 @@ void require_same_interface(const Graph& first, const Graph& second) {
                                       name, to_string(first[input].type),
                                       to_string(second[twin->second].type)));
   }
+  for (size_t i = 0; i < second.outputs().size(); ++i) {
+    const Port& port = second[BlockId::main].ports[i];
+    const Type& given = second[second.outputs()[i]].type;
+    const auto twin = std::ranges::find(first[BlockId::main].ports, port.name, &Port::name);
+    if (contradict({port.declared.dtype}, {given.dtype}) &&
+        twin != first[BlockId::main].ports.end() && twin->declared.dtype == given.dtype) {
+      differences.push_back(fmt::format("the second declares its output '{}' as {}, and gives {}",
+                                        port.name, name_of(port.declared.dtype),
+                                        name_of(given.dtype)));
+    }
+  }
   if (!differences.empty())
     fail("the models have different interfaces: {}", fmt::join(differences, "; "));
 }

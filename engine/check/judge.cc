@@ -130,10 +130,13 @@ class Judge {
                       fmt::format("{} is {}, and should be {}", name(pair.index),
                                   to_string(type_of(b)), to_string(type_of(a))));
     }
-    if (is_float(a.dtype()) && !compare_finiteness(pair)) return;
+    if (is_float(a.dtype()) && !compare_special_values(pair)) return;
     const Closeness closeness = measure(a, b, yardstick(), criterion_.infinities_count);
     if (is_output || options_.whole_model) trial_.evidence += closeness.evidence;
-    if (criterion_.overflow_only) return;
+    if (criterion_.range_only) {
+      if (has_underflowed(a, closeness)) report(Outcome::imprecise, pair, closeness.worst);
+      return;
+    }
     verdict().error = std::max(verdict().error, closeness.error);
     if (is_output && closeness.evidence * 4 < a.size() && !trial_.refusal)
       trial_.refusal = {Cause::domain,
@@ -146,11 +149,18 @@ class Judge {
     }
   }
 
-  bool compare_finiteness(const Mismatch& pair) {
+  /// Of large values, a gross error would be cancellation, which the original suffers too.
+  static bool has_underflowed(const Tensor& expected, const Closeness& closeness) {
+    if (!is_float(expected.dtype()) || closeness.error < 0.1 || closeness.worst < 0) return false;
+    const double element = std::abs(expected.at(closeness.worst));
+    return element >= 0x1p-17 && element < 0x1p-4;
+  }
+
+  bool compare_special_values(const Mismatch& pair) {
     // At the very end of float16, one rounding decides whether a result overflows.
     constexpr double kSafelyFinite = 6e4;
     int64_t element = -1;
-    if (criterion_.overflow_only && !kernels::all_finite(pair.actual.in())) {
+    if (criterion_.range_only && !kernels::all_finite(pair.actual.in())) {
       element = first_exception(pair.expected, pair.actual, [](double a, double b) {
         return std::isfinite(b) || !(std::abs(a) < kSafelyFinite);
       });
@@ -159,8 +169,15 @@ class Judge {
         return std::isfinite(a) || a == b || (std::isnan(a) && std::isnan(b));
       });
     }
-    if (element >= 0)
-      report(criterion_.overflow_only ? Outcome::imprecise : Outcome::different, pair, element);
+    if (element < 0 && criterion_.zeros_count) {
+      element = first_exception(pair.expected, pair.actual,
+                                [](double a, double b) { return b != 0 || !(std::abs(a) > 0); });
+      // Only where it is small enough to pass for rounding: the rest is judged as ever.
+      if (element >= 0 && std::abs(pair.expected.at(element)) > 1e-3) element = -1;
+      verdict().is_edge_case = element >= 0;
+    }
+    const bool is_loss = criterion_.range_only || verdict().is_edge_case;
+    if (element >= 0) report(is_loss ? Outcome::imprecise : Outcome::different, pair, element);
     return element < 0;
   }
 

@@ -14,8 +14,10 @@ struct Criterion {
   bool nan_counts = false;
   /// Sums are held against the whole tensor, since at other sizes a channel may be one element.
   bool is_coarse = false;
-  /// Nothing counts but NaN or an infinity where the original is finite.
-  bool overflow_only = false;
+  /// A 0 where the original is not 0 counts, however small the difference.
+  bool zeros_count = false;
+  /// Nothing counts but overflow where the original is finite, and gross underflow.
+  bool range_only = false;
 };
 
 /// Both sides of a region pair, run on one set of inputs and compared.

@@ -170,13 +170,11 @@ bool Miter::can_open(ValueId value) const {
 std::optional<Cut> Miter::cut(ValueId a, ValueId b, size_t max_nodes,
                               std::set<ValueId> opened) const {
   constexpr int kMaxOpenings = 24;
-  const std::optional<Cut> plain = walk(a, b, max_nodes, opened);
+  std::optional<Cut> plain = walk(a, b, max_nodes, opened);
   std::optional<Cut> closed = plain;
   for (int i = 0; closed && i < kMaxOpenings; ++i) {
     const auto is_one_sided = [&](const auto& entry) {
-      const Type& type = graph_[entry.first].type;
-      const bool is_told = type.values && std::ranges::all_of(*type.values, &Dim::is_known);
-      return entry.second != Cut::kBothSides && !is_told;
+      return entry.second != Cut::kBothSides && !is_known_in_full(graph_[entry.first].type);
     };
     const auto latest =
         std::find_if(closed->boundary.rbegin(), closed->boundary.rend(), is_one_sided);
@@ -188,19 +186,26 @@ std::optional<Cut> Miter::cut(ValueId a, ValueId b, size_t max_nodes,
   return plain;
 }
 
+/// Trials reach the ends of what a Sigmoid or a mean can give. They do not reach those of a sum
+/// over weights, nor each index that ArgMax can give, nor each count.
+bool Miter::has_testable_range(ValueId value) const {
+  const Node& node = graph_[graph_[value].producer];
+  if (has_trait(node, Trait::elementwise | Trait::any_dtype | Trait::reads_shape)) return true;
+  return std::ranges::all_of(operands(graph_, graph_[value].producer), [&](ValueId id) {
+    const Value& operand = graph_[find(id)];
+    return is_float(graph_[value].type.dtype) ? !holds_weights(operand.constant)
+                                              : is_known_in_full(operand.type);
+  });
+}
+
 std::optional<Cut> Miter::widened(const Cut& narrow, int levels) const {
   const size_t max_nodes = narrow.size() + 128;
-  const auto is_weight = [&](ValueId id) { return holds_weights(graph_[find(id)].constant); };
   std::optional<Cut> widest;
   for (const Cut* from = &narrow; levels-- > 0; from = &*widest) {
     std::set<ValueId> opened = from->opened;
     for (const auto& [value, sides] : from->boundary) {
       if (!can_open(value)) continue;
-      const NodeId producer = graph_[value].producer;
-      if (sides != Cut::kBothSides ||
-          has_trait(graph_[producer], Trait::elementwise | Trait::exact) ||
-          std::ranges::none_of(operands(graph_, producer), is_weight))
-        opened.insert(value);
+      if (sides != Cut::kBothSides || has_testable_range(value)) opened.insert(value);
     }
     if (opened == from->opened) break;
     std::optional<Cut> wider =

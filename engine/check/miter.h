@@ -45,8 +45,7 @@ class Miter {
   /// comes from what both read, the value is opened: it is not free of the others.
   std::optional<Cut> cut(ValueId a, ValueId b, size_t max_nodes,
                          std::set<ValueId> opened = {}) const;
-  /// The cut with `levels` more of the nodes before it, or nothing if there are none. It stops at
-  /// weights: what they can give on any input is more than a few trials reach.
+  /// The cut with `levels` more of the nodes before it, or nothing if there are none.
   std::optional<Cut> widened(const Cut& narrow, int levels) const;
   /// A graph of its own, with the boundary for inputs and the two results for outputs.
   Graph extract(const Cut& cut) const;
@@ -54,6 +53,7 @@ class Miter {
  private:
   std::optional<Cut> walk(ValueId a, ValueId b, size_t max_nodes, std::set<ValueId> opened) const;
   bool can_open(ValueId value) const;
+  bool has_testable_range(ValueId value) const;
 
   Graph graph_;
   std::array<std::vector<ValueId>, 2> outputs_;

@@ -83,7 +83,8 @@ std::vector<std::string> SizeSolver::symbols() const {
   std::set<std::string> names;
   for (const Type& type : generator_.types()) type.collect_symbols(names);
   std::vector<std::string> ordered(names.begin(), names.end());
-  std::ranges::stable_partition(ordered, [&](const auto& name) { return !is_leading(name); });
+  std::stable_partition(ordered.begin(), ordered.end(),
+                        [&](const auto& name) { return !is_leading(name); });
   return ordered;
 }
 
@@ -174,11 +175,13 @@ int64_t SizeSolver::progress(const SymbolSizes& sizes) {
       const auto forget = [&](NodeId node) {
         for (const ValueId output : graph[node].outputs) graph.edit(output).type = {};
       };
-      const bool may_be_empty =
-          graph[id].outputs.empty() || is_empty(graph[graph[id].outputs[0]].type);
+      if (graph[id].outputs.empty()) continue;
+      const Type general = graph[graph[id].outputs.front()].type;
       --inferences_left_;
       infer_node(graph, id, forget);
-      if (!may_be_empty && is_empty(graph[graph[id].outputs.front()].type)) break;
+      // Inference gives no shape for what only some runtimes accept, such as too large a window.
+      const Type& sized = graph[graph[id].outputs.front()].type;
+      if ((general.shape && !sized.shape) || (!is_empty(general) && is_empty(sized))) break;
       ++fitting;
     }
   } catch (const Error&) {  // this node is as far as these sizes get

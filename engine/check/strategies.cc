@@ -140,8 +140,10 @@ void plan_tiny(const Situation& s, Trials& trials) {
 /// Quantisation saturates, and Exp overflows.
 bool may_saturate(const Situation& s) {
   return with<float_input>(s) &&
-         (with<jumps>(s) ||
-          (with<sums>(s) && (s.features.replacement_has(explodes) || with<narrows>(s))));
+         (with<jumps>(s) || (with<sums>(s) && (s.features.replacement_has(explodes) ||
+                                               (s.features.replacement_has(partial) &&
+                                                !s.features.original_has(partial)) ||
+                                               with<narrows>(s))));
 }
 
 /// Of many random values the mean is near zero, the maximum positive, and the norm never zero. The
@@ -160,8 +162,8 @@ void plan_one_sided(const Situation& s, Trials& trials) {
                                s.base.between(-bound, -bound / 16), s.base.between(0, 0)});
 }
 
-/// What overflows on one side alone may do so only within a factor of two. In the last two
-/// powers of two any sum overflows, so no working model has such values.
+/// What leaves the range on one side alone may do so only within a factor of two. Near the top any
+/// sum overflows, so no working model is given such values, though it may compute them.
 void plan_float16_range(const Situation& s, Trials& trials) {
   constexpr int64_t kLongSum = 16;
   Recipe recipe = s.base;
@@ -171,8 +173,10 @@ void plan_float16_range(const Situation& s, Trials& trials) {
     longer = s.solver.balanced(std::move(longer), symbol);
     if (s.solver.computed_elements(longer) < 8 * kCheapWork) recipe.sizes = std::move(longer);
   }
-  for (int power = 4; power <= 14; ++power) {
-    const float high = std::ldexp(1.0F, power), low = power % 2 == 1 ? high / 2 : -high;
+  for (int power = -13; power <= (s.options.surroundings.has_computed_input ? 16 : 14);
+       power += power < 4 ? 2 : 1) {
+    const float high = std::ldexp(1.0F, power),
+                low = power > 4 && (power % 2 == 1 || power == 16) ? high / 2 : -high;
     trials.push_back(recipe.between(low, high));
     if (recipe.sizes != s.base.sizes)
       trials.emplace_back(s.base.between(low, high)).is_fallback = true;
@@ -315,6 +319,10 @@ constexpr Strategy kStrategies[] = {
        return with<float_input>(s) && s.features.replacement_has(float16_inside);
      },
      plan_float16_range, Strategy::Kind::range},
+    {"far from zero",
+     [](const Situation& s) { return with<float_input, sums>(s) && !with<weights>(s); },
+     [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(999, 1001)); },
+     Strategy::Kind::edge_case},
     {"NaN and infinities", meets_extremes, plan_extremes, Strategy::Kind::edge_case},
     {kEmptyAxes, is_dynamic, plan_empty_axes, Strategy::Kind::edge_case},
 };

@@ -23,7 +23,7 @@ struct Strategy {
     general,
     /// A sound rule may fail here, and is then unsafe where such values can come.
     edge_case,
-    /// As `edge_case`, and only overflow is looked for.
+    /// As `edge_case`, and only overflow and underflow are looked for.
     range,
   };
   std::string_view name;

@@ -5,6 +5,7 @@
 
 #include "engine/check/features.h"
 #include "engine/graph/order.h"
+#include "engine/ops/function.h"
 #include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
 
@@ -41,7 +42,7 @@ bool may_be_non_finite(const Graph& graph, ValueId start) {
   return values.size() > kReach;
 }
 
-/// Moves data, or does arithmetic that keeps a value's magnitude or its last bit in sight.
+/// Moves data, or does arithmetic that keeps a value's magnitude in sight.
 bool is_transparent(const Node& node) {
   if (node.outputs.size() != 1 || has_trait(node, Trait::reads_shape)) return false;
   if (has_trait(node, Trait::exact)) return has_trait(node, Trait::elementwise | Trait::any_dtype);
@@ -66,57 +67,123 @@ std::optional<float> huge_constant_behind(const Graph& graph, ValueId start) {
   return std::nullopt;
 }
 
-/// ArgMax and quantisation jump too, but no model relies on a value landing on one of their steps.
-bool sees_last_bit(const Graph& graph, NodeId id) {
-  const Node& node = graph[id];
-  if (!may_jump(graph, id) || !has_trait(node, Trait::elementwise | Trait::takes_template))
-    return false;
-  const bool only_converts = !has_trait(node, Trait::exact | Trait::partial);
-  return !only_converts || !is_float(graph[node.outputs.front()].type.dtype);
+/// Whether a size of its result is not told by the sizes of its operands, as that of Range.
+bool is_sized_by_data(const Graph& graph, const Node& node) {
+  std::set<std::string> told, used;
+  for (const ValueId input : node.inputs) {
+    if (input != ValueId::none && !graph[input].type.shape) return false;
+    if (input != ValueId::none) graph[input].type.collect_symbols(told);
+  }
+  graph[node.outputs.front()].type.collect_symbols(used);
+  return !std::ranges::includes(told, used);
 }
 
-/// The first user, through at most `depth` nodes that are `passable`, that is `wanted`.
-template <class Wanted, class Passable>
-NodeId find_user(const Graph& graph, std::vector<ValueId> values, int depth, Wanted wanted,
-                 Passable passable) {
-  for (size_t next = 0; depth >= 0; --depth) {
-    for (const size_t end = values.size(); next < end; ++next) {
-      const Value& value = graph[values[next]];
-      if (!may_hold_floats(value)) continue;
-      for (const Use use : std::span(value.uses).first(std::min(value.uses.size(), kReach))) {
-        const Node& user = graph[use.node];
-        const NodeId id = user.is_sink() ? graph[user.block].owner : use.node;
-        const OpDefinition* definition = find_definition(user);
-        if (id == NodeId::none || (definition && !definition->reads_elements_of(use.index)))
-          continue;
-        if (wanted(id)) return id;
-        if (!user.is_sink() && !passable(user)) continue;
-        for (const ValueId output : graph[id].outputs) visit_once(values, output);
+/// ArgMax and quantisation jump too, but no model relies on a value landing on one of their steps.
+bool sees_last_bit(const Graph& graph, Use use) {
+  const Node& node = graph[use.node];
+  if (node.outputs.empty() || !node.bodies.empty() || !find_definition(node) ||
+      is_finiteness_test(node))
+    return false;
+  if (!has_trait(node, Trait::elementwise | Trait::takes_template))
+    return (use.index > 0 || may_jump(graph, use.node)) && is_sized_by_data(graph, node);
+  const bool only_converts = !has_trait(node, Trait::exact | Trait::partial);
+  return has_trait(node, Trait::jumps) &&
+         (!only_converts || !is_float(graph[node.outputs.front()].type.dtype));
+}
+
+/// A relative error cannot take a value across zero.
+bool compares_with_zero(const Graph& graph, const Node& node) {
+  return node.inputs.size() == 2 && std::ranges::any_of(node.inputs, [&](ValueId id) {
+           return graph[id].constant && graph[id].constant.size() == 1 &&
+                  graph[id].constant.at(0) == 0;
+         });
+}
+
+/// Searches the users of some values, into bodies and functions and out of them again.
+class UserSearch {
+ public:
+  using Wanted = std::function<bool(const Graph&, Use, bool is_past_reduction)>;
+  using Passable = std::function<bool(const Node&)>;
+
+  UserSearch(Wanted wanted, Passable passable)
+      : wanted_(std::move(wanted)), passable_(std::move(passable)) {}
+
+  /// Describes the nearest that is wanted, within `depth` nodes that are passable.
+  std::string from(const Graph& graph, std::vector<ValueId> values, int depth) {
+    for (size_t next = 0; depth >= 0; --depth) {
+      for (const size_t end = values.size(); next < end; ++next) {
+        const Value& value = graph[values[next]];
+        if (!may_hold_floats(value)) continue;
+        for (const Use use : std::span(value.uses).first(std::min(value.uses.size(), kReach))) {
+          if (std::string found = visit(graph, use, depth, values); !found.empty()) return found;
+        }
       }
     }
+    return "";
   }
-  return NodeId::none;
-}
+
+ private:
+  std::string visit(const Graph& graph, Use use, int depth, std::vector<ValueId>& values) {
+    const Node& user = graph[use.node];
+    const OpDefinition* definition = find_definition(user);
+    if (definition && !definition->reads_elements_of(use.index)) return "";
+    if (!user.is_sink() && wanted_(graph, use, is_past_reduction_))
+      return describe(graph, use.node);
+    const NodeId id = user.is_sink() ? graph[user.block].owner : use.node;
+    const Function* function = callee(graph, user);
+    if (function && use.index < function->body.inputs().size() && ++calls_ < kReach) {
+      const Graph instance = instantiate(graph, id);
+      if (std::string found = from(instance, instance.inputs(), depth); !found.empty())
+        return found;
+    }
+    if (id == NodeId::none || (graph[id].bodies.empty() && !function && !passable_(user)))
+      return "";
+    is_past_reduction_ |= has_trait(user, Trait::exact) && !is_transparent(user);
+    for (const BlockId body : graph[id].bodies) {
+      for (const ValueId input : graph.inputs(body)) visit_once(values, input);
+    }
+    for (const ValueId output : graph[id].outputs) visit_once(values, output);
+    return "";
+  }
+
+  Wanted wanted_;
+  Passable passable_;
+  bool is_past_reduction_ = false;
+  size_t calls_ = 0;
+};
 
 }  // namespace
 
 Surroundings Surroundings::of(const Region& region) {
-  constexpr int kClose = 4;
+  constexpr int kClose = 8;
   const Graph& graph = *region.graph;
   Surroundings found;
   for (size_t i = 0; i < region.inputs.size(); ++i) {
     if (!is_float(graph[region.inputs[i]].type.dtype)) continue;
+    found.has_computed_input |= graph[region.inputs[i]].producer != NodeId::none;
     if (may_be_non_finite(graph, region.inputs[i])) found.extremes[i] = {-INFINITY, INFINITY, NAN};
     if (const auto huge = huge_constant_behind(graph, region.inputs[i]))
       found.extremes[i].push_back(*huge);
   }
-  const auto tests = [&](NodeId id) { return is_finiteness_test(graph[id]); };
-  found.tests_finiteness = find_user(graph, region.outputs, kReach, tests,
-                                     [](const Node&) { return true; }) != NodeId::none;
-  const NodeId user = find_user(
-      graph, region.outputs, kClose,
-      [&](NodeId id) { return sees_last_bit(graph, id) && !tests(id); }, is_transparent);
-  if (user != NodeId::none) found.last_bit_user = describe(graph, user);
+  const auto tests = [](const Graph& in, Use use, bool) {
+    return is_finiteness_test(in[use.node]);
+  };
+  found.tests_finiteness = !UserSearch(tests, [](const Node&) { return true; })
+                                .from(graph, region.outputs, kReach)
+                                .empty();
+
+  const auto steps = [](const Graph& in, Use use, bool is_past_reduction) {
+    return sees_last_bit(in, use) && !(is_past_reduction && compares_with_zero(in, in[use.node]));
+  };
+  const auto keeps_bits = [](const Node& node) {
+    return has_trait(node, Trait::elementwise | Trait::exact | Trait::takes_template);
+  };
+  found.last_bit_user = UserSearch(steps, keeps_bits).from(graph, region.outputs, kClose);
+
+  const auto has_pole = [](const Graph& in, Use use, bool) {
+    return has_trait(in[use.node], Trait::partial) && use.index + 1 == in[use.node].inputs.size();
+  };
+  found.has_pole = !UserSearch(has_pole, keeps_bits).from(graph, region.outputs, kClose).empty();
   return found;
 }
 

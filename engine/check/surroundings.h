@@ -10,6 +10,10 @@ struct Surroundings {
   std::map<size_t, std::vector<float>> extremes;
   /// A later node tests for NaN or infinity, so those in a result must stay where they are.
   bool tests_finiteness = false;
+  /// A node such as Log follows closely, so a result that was not 0 must not become 0.
+  bool has_pole = false;
+  /// Some float input is no input of the model, and may be as large as its dtype allows.
+  bool has_computed_input = false;
   /// Describes an op, such as Floor, that follows so closely that it sees a result's last bit.
   std::string last_bit_user;
 

@@ -1,6 +1,7 @@
 #include "engine/check/sync_points.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/check/closeness.h"
 #include "engine/ops/schema.h"
@@ -8,13 +9,11 @@
 namespace tenon {
 namespace {
 
-/// Close enough to be the same place in the computation. The comparison proper comes later.
-bool corresponds(const Datum& a, const Datum& b) {
-  constexpr double kRoughly = 0.05;
+double distance(const Datum& a, const Datum& b) {
   const auto *x = std::get_if<Tensor>(&a), *y = std::get_if<Tensor>(&b);
-  if (!x || !y) return a.index() == b.index();
-  return x->dtype() == y->dtype() && x->shape() == y->shape() &&
-         measure(*x, *y, Yardstick::tensor).error <= kRoughly;
+  if (!x || !y) return a.index() == b.index() ? 0 : INFINITY;
+  if (x->dtype() != y->dtype() || x->shape() != y->shape()) return INFINITY;
+  return measure(*x, *y, Yardstick::tensor).error;
 }
 
 const std::string& result_name(const Graph& graph, NodeId id) {
@@ -36,7 +35,7 @@ bool same_constants(const SyncPoint& point, const Graph& graph, NodeId id) {
   for (size_t i = 0; i < std::min(theirs.size(), own.size()); ++i) {
     if (theirs[i] == ValueId::none || own[i] == ValueId::none) continue;
     const Tensor &a = (*point.graph)[theirs[i]].constant, &b = graph[own[i]].constant;
-    if (a && b && !same_constant(a, b, Yardstick::element)) return false;
+    if (a && b && !(a == b)) return false;
   }
   return true;
 }
@@ -73,25 +72,35 @@ SyncPairing::SyncPairing(const std::vector<SyncPoint>& points)
 const SyncPoint* SyncPairing::follow(const Graph& graph, NodeId id,
                                      const std::vector<Datum>& operands, bool by_name) {
   constexpr size_t kMaxCandidates = 256;
-  const auto search = [&](std::deque<size_t>& candidates, bool any_values) -> const SyncPoint* {
-    while (!candidates.empty() && followed_[candidates.front()]) candidates.pop_front();
-    for (size_t k = 0; k < std::min(candidates.size(), kMaxCandidates); ++k) {
-      const size_t i = candidates[k];
-      const SyncPoint& point = points_[i];
-      if (followed_[i] || !same_call((*point.graph)[point.node], graph[id])) continue;
-      std::vector<Datum> inputs = inputs_like(point, graph[id], operands);
-      if (inputs.size() != point.inputs.size() || !same_constants(point, graph, id) ||
-          (!any_values && !std::ranges::equal(point.inputs, inputs, corresponds)))
-        continue;
-      followed_[i] = std::move(inputs);
-      return &point;
-    }
-    return nullptr;
-  };
+  // Near enough to be the same place in the computation. The comparison proper comes later.
+  constexpr double kRoughly = 0.05, kSurely = 1e-6;
+  const Node& node = graph[id];
+  std::optional<size_t> best, namesake;
+  double least = INFINITY;
   std::deque<size_t>& namesakes = by_name_[result_name(graph, id)];
-  const SyncPoint* point = search(namesakes, false);
-  if (!point) point = search(by_op_[graph[id].op], false);
-  return point || !by_name ? point : search(namesakes, true);
+  for (std::deque<size_t>* candidates : {&namesakes, &by_op_[node.op]}) {
+    while (!candidates->empty() && followed_[candidates->front()]) candidates->pop_front();
+    for (size_t k = 0; k < std::min(candidates->size(), kMaxCandidates) && least > kSurely; ++k) {
+      const size_t i = (*candidates)[k];
+      const SyncPoint& point = points_[i];
+      if (followed_[i] || !same_call((*point.graph)[point.node], node) ||
+          !same_constants(point, graph, id))
+        continue;
+      const std::vector<Datum> inputs = inputs_like(point, node, operands);
+      if (inputs.size() != point.inputs.size()) continue;
+      double error = 0;
+      for (size_t n = 0; n < inputs.size() && error <= kRoughly; ++n)
+        error = std::max(error, distance(point.inputs[n], inputs[n]));
+      if (candidates == &namesakes && !namesake) namesake = i;
+      // Without a name to go by, only rounding may lie between them.
+      const double limit = candidates == &namesakes || point.is_opaque ? kRoughly : 2e-3;
+      if (error <= limit && error < least) std::tie(best, least) = std::pair(i, error);
+    }
+  }
+  if (!best && by_name) best = namesake;
+  if (!best) return nullptr;
+  followed_[*best] = inputs_like(points_[*best], node, operands);
+  return &points_[*best];
 }
 
 }  // namespace tenon

@@ -27,7 +27,7 @@ class SyncPairing {
  public:
   explicit SyncPairing(const std::vector<SyncPoint>& points);
 
-  /// The first point not yet passed that is the same op on the same values, or null. Names are only
+  /// The point not yet passed that is the same op on the nearest values, or null. Names are only
   /// a hint, unless `by_name`: then a namesake on other values serves too.
   const SyncPoint* follow(const Graph& graph, NodeId id, const std::vector<Datum>& operands,
                           bool by_name = false);

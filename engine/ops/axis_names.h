@@ -7,7 +7,7 @@
 namespace tenon {
 
 /// Two input axes of one name keep sharing it only if inference shows that the graph does not run
-/// with two different sizes above 1 for them. Each class of such axes but the first of its name
+/// with two different sizes for them. Each class of such axes but the first of its name
 /// gets a fresh symbol, and all types are inferred again. Says whether anything changed.
 bool untie_axes(Graph& graph);
 

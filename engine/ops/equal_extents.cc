@@ -122,7 +122,8 @@ bool demands_equal_sizes(const Node& node, const std::vector<const Value*>& oper
   const auto refuses = [&](int64_t one, int64_t other) {
     return probe.fits(one, other) == false && probe.fits(other, one) == false;
   };
-  if (!refuses(kSize, kSize + 1) || !refuses(2, 3) || probe.fits(kSize, kSize) != true)
+  if (!refuses(kSize, kSize + 1) || !refuses(2, 3) || !refuses(1, kSize) ||
+      probe.fits(kSize, kSize) != true)
     return false;
   const std::optional<int64_t> larger = probe.congruent_size(kSize);
   return larger && refuses(kSize, *larger) && probe.fits(*larger, *larger) == true;

@@ -146,10 +146,10 @@ std::vector<Tensor> ConstantFolder::evaluate_within(NodeId id, std::vector<Tenso
   }
 }
 
-void ConstantFolder::store(Constants results, Change& change) {
+void ConstantFolder::store(const Constants& results, Change& change) {
   std::vector<ValueId> replaced, constants;
-  for (auto& [id, tensor] : results) {
-    const ValueId constant = graph_.add_constant(std::move(tensor));
+  for (const auto& [id, tensor] : results) {
+    const ValueId constant = graph_.add_constant(tensor);
     change.bytes_added += stored_bytes(graph_, constant);
     inherit(graph_, id, constant);
     redirect(graph_, id, constant, change);

@@ -27,7 +27,7 @@ class ConstantFolder {
                                           int64_t spare_bytes);
   /// Empty if the node is not to be folded, or its results would take more than `room` bytes.
   std::vector<Tensor> evaluate_within(NodeId id, std::vector<Tensor> inputs, double room);
-  void store(Constants results, Change& change);
+  void store(const Constants& results, Change& change);
 
   Graph& graph_;
   const RewriteOptions& options_;

@@ -94,6 +94,28 @@ double smallest_normal(DType dtype) {
   return dtype == DType::float16 ? 0x1p-14 : dtype == DType::float64 ? DBL_MIN : FLT_MIN;
 }
 
+/// Whether all elements at one index of some axis are too small to keep more than a few bits. No
+/// trial is likely to give just that channel the large values that its small scale was meant for.
+bool loses_channel(const Fold& fold) {
+  const Tensor& result = fold.results.front();
+  const std::vector<double> elements = result.to_doubles();
+  int64_t inner = result.size();
+  for (const int64_t extent : result.shape()) {
+    if (extent == 0) break;
+    inner /= extent;
+    std::vector<bool> is_kept(extent);
+    for (int64_t i = 0; i < result.size(); ++i)
+      is_kept[i / inner % extent] = is_kept[i / inner % extent] || std::abs(elements[i]) >= 0x1p-18;
+    if (std::ranges::count(is_kept, false) == 0) continue;
+    const std::vector<double> wide = wide_result(fold);
+    for (int64_t i = 0; i < result.size(); ++i) {
+      if (!is_kept[i / inner % extent] && std::abs(wide[i] - elements[i]) > std::abs(wide[i]) / 16)
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 int64_t total_bytes(const std::vector<Tensor>& tensors) {
@@ -170,6 +192,7 @@ bool underflows(const Fold& fold) {
 bool underflows_entirely(const Fold& fold) {
   const Tensor& result = fold.results.front();
   if (!is_float(result.dtype())) return false;
+  if (result.dtype() == DType::float16 && may_round(fold) && loses_channel(fold)) return true;
   for (int64_t i = 0; i < result.size(); ++i) {
     if (!(std::abs(result.at(i)) < smallest_normal(result.dtype()))) return false;
   }

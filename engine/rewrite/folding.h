@@ -31,7 +31,8 @@ bool agrees_with_reference(const Fold& fold);
 
 /// Whether a result left the range of its dtype, as opposed to being infinite in any precision.
 bool overflows(const Fold& fold);
-/// Whether some element, or every element, of a result was too small for its dtype to hold well.
+/// Whether some element of a result was too small for its dtype to hold well; or every element,
+/// which in float16 may also be every element of one channel.
 bool underflows(const Fold& fold);
 bool underflows_entirely(const Fold& fold);
 

@@ -135,14 +135,15 @@ Tensor tensor_over(const Payload& payload, DType dtype, Shape shape) {
 /// Where each value of a sparse tensor lies in the dense one.
 std::vector<int64_t> flat_positions(const Tensor& indices, int64_t count, const Shape& shape) {
   const bool is_flat = indices.shape() == Shape{count};
-  if (indices.dtype() != DType::int64 ||
+  if (!is_signed_integer(indices.dtype()) ||
       !(is_flat || indices.shape() == Shape{count, std::ssize(shape)})) {
     fail("{}{} indices cannot place its {} values", name_of(indices.dtype()),
          to_string(indices.shape()), count);
   }
   const Shape extents = is_flat ? Shape{element_count(shape)} : shape;
   std::vector<int64_t> positions(count);
-  const int64_t* index = indices.data<int64_t>().data();
+  const Tensor wide = indices.cast(DType::int64);  // onnxruntime writes narrower ones
+  const int64_t* index = wide.data<int64_t>().data();
   for (int64_t& position : positions) {
     for (const int64_t extent : extents) {
       if (*index < 0 || *index >= extent) {

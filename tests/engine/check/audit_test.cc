@@ -233,6 +233,30 @@ TEST_CASE("a later region does not hide a difference that it cannot bring out") 
                     "'table', differs in 2000 of 2400");
 }
 
+TEST_CASE("a changed constant is never let pass, however near or seldom met") {
+  const std::tuple<const char*, const char*, const char*> cases[] = {
+      {"g (float16[4] x) => (y) <float16 top = {0.999}> { y = Min(x, top) }", "0.999", "1.0"},
+      {"g (float[4] x) => (y) <float id = {3000000}> { y = Equal(x, id) }", "3000000", "3000001"},
+      {"g (float[2,900] x) => (y) <int64 k = {700}> { i = ArgMax <axis = 1> (x) y = Equal(i, k) }",
+       "700", "701"},
+      {"g (float[2,9] x) => (y) { y = LogSoftmax(x) }", "y = LogSoftmax(x)",
+       "p = Softmax(x) y = Log(p)"},
+      {"g (float[9] x) => (y) <float c = {12582912}> { s = Add(x, c) y = Sub(s, c) }", "Sub(s, c)",
+       "Identity(x)"},
+  };
+  for (const auto& [text, from, to] : cases) {
+    INFO(text);
+    CHECK(!audit_texts(text, edited(text, {{from, to}})).equivalent());
+  }
+}
+
+TEST_CASE("ops that jump on nearly the same values are told apart in any order") {
+  const std::string header = "g (float[64] x) => (y) <float k = {1.01}> ";
+  expect_equivalent(
+      audit_texts(header + "{ a = Floor(x) m = Mul(x, k) b = Floor(m) y = Sub(a, b) }",
+                  header + "{ n = Mul(x, k) q = Floor(n) p = Floor(x) y = Sub(p, q) }"));
+}
+
 TEST_CASE("defaults that are spelt out change nothing, not even a random draw") {
   const std::string text = "g (float[8] x) => (y) { r = RandomNormalLike(x) y = Add(r, x) }";
   expect_equivalent(audit_texts(text, edited(text, {{"Like(", "Like <scale = 1.0> ("}})));

@@ -295,6 +295,13 @@ TEST_CASE("each edge case is found by its strategy") {
        {"a scale behind a long sum", "float16[4096,8] x",
         "float16 s = {0.01}, int64[1] first = {0}", "d = Mul(x, s) y = ReduceSum(d, first)",
         "p = ReduceSum(x, first) y = Mul(p, s)"}},
+      {"float16 range",
+       {"a scale behind a product that underflows", "float16[3,8] a, float16[3,8] b",
+        "float16 s = {1024}", "d = Mul(b, s) y = Mul(a, d)", "p = Mul(a, b) y = Mul(p, s)"}},
+      {"far from zero",
+       {"a variance in one pass", "float[64] x", "",
+        "m = ReduceMean(x) d = Sub(x, m) s = Mul(d, d) y = ReduceMean(s)",
+        "m = ReduceMean(x) s = Mul(x, x) a = ReduceMean(s) b = Mul(m, m) y = Sub(a, b)"}},
       {"NaN and infinities",
        {"a dropped guard", "float[2,4] x", "float zero = {0}", "n = IsNaN(x) y = Where(n, zero, x)",
         "y = Identity(x)"}},
@@ -340,6 +347,7 @@ TEST_CASE("sizes are solved for, however many strides lie before a region") {
   const auto against = [&](ValueId other) {
     return check_equivalence({&graph, {last}, {graph.outputs()[0]}}, {&graph, {last}, {other}});
   };
+  CHECK(check_equivalence(Region::whole(graph), Region::whole(graph)).passed());
   CHECK(against(last).passed());
   CHECK(against(graph.outputs()[1]).failed());
 }

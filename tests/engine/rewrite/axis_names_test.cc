@@ -45,25 +45,27 @@ std::string untied_classes(const char* inputs, const char* nodes) {
 
 TEST_CASE("axes of one name stay tied where a node needs them to be equal") {
   const char* pair = "float[N] p, float[N] q";
-  CHECK(untied_classes(pair, "y = Add(p, q)") == "a a");
+  CHECK(untied_classes(pair, "y = MatMul(p, q)") == "a a");
   CHECK(untied_classes(pair, "s = Shape(q) y = Reshape(p, s)") == "a a");
   CHECK(untied_classes("float[N,N] p, float[N,N] q", "y = MatMul(p, q)") == "ab bc");
   CHECK(untied_classes("float[N,N] p, float[N,N] q", "y = Concat <axis = 1> (p, q)") == "ab ac");
-  CHECK(untied_classes("float[N,N] p", "t = Transpose(p) y = Add(p, t)") == "aa");
+  CHECK(untied_classes("float[N,N] p", "y = MatMul(p, p)") == "aa");
   CHECK(untied_classes("float[S] p, float[S] q, float[S] u, float[S] v",
-                       "e = Add(p, u) d = Mul(q, v) y = Concat <axis = 0> (e, d)") == "a b a b");
-  CHECK(untied_classes("float[P] p, float[P] q, float[T] t",
-                       "k = Concat <axis = 0> (p, t) v = Concat <axis = 0> (q, t) y = Add(k, v)") ==
+                       "e = MatMul(p, u) d = MatMul(q, v) y = Add(e, d)") == "a b a b");
+  CHECK(untied_classes(
+            "float[P] p, float[P] q, float[T] t",
+            "k = Concat <axis = 0> (p, t) v = Concat <axis = 0> (q, t) y = MatMul(k, v)") ==
         "a a b");
 }
 
 TEST_CASE("axes of one name are untied where some different sizes run") {
   const char* nodes = GENERATE(
-      "y = Concat <axis = 0> (p, q)", "y = com.example.Op(p, q)", "unused = Add(p, q) y = Neg(p)",
-      "u = Slice(p, zero, far) v = Slice(q, zero, far) y = Add(u, v)",
-      "v = Slice(q, zero, far) y = Add(p, v)",
-      "u = Slice(p, zero, rest, zero, two) v = Slice(q, zero, rest, zero, two) y = Add(u, v)",
-      "c = Concat <axis = 0> (p, q) y = Add(c, table)",
+      "y = Concat <axis = 0> (p, q)", "y = Add(p, q)", "y = com.example.Op(p, q)",
+      "unused = MatMul(p, q) y = Neg(p)",
+      "u = Slice(p, zero, far) v = Slice(q, zero, far) y = MatMul(u, v)",
+      "v = Slice(q, zero, far) y = MatMul(p, v)",
+      "u = Slice(p, zero, rest, zero, two) v = Slice(q, zero, rest, zero, two) y = MatMul(u, v)",
+      "c = Concat <axis = 0> (p, q) y = MatMul(c, table)",
       "n = Shape(q) s = Concat <axis = 0> (n, rest) y = Reshape(p, s)",
       "u = Concat <axis = 0> (p, one) v = Concat <axis = 0> (q, one) n = Shape(v) "
       "s = Concat <axis = 0> (n, rest) y = Reshape(u, s)");
@@ -72,8 +74,9 @@ TEST_CASE("axes of one name are untied where some different sizes run") {
 }
 
 TEST_CASE("other axes may make up for a difference") {
-  CHECK(untied_classes("float[N] p, float[N] q, float[A] u, float[B] v",
-                       "k = Concat <axis = 0> (p, u) w = Concat <axis = 0> (q, v) y = Add(k, w)") ==
+  CHECK(untied_classes(
+            "float[N] p, float[N] q, float[A] u, float[B] v",
+            "k = Concat <axis = 0> (p, u) w = Concat <axis = 0> (q, v) y = MatMul(k, w)") ==
         "a b c d");
   CHECK(untied_classes("float[N,A] p, float[N,B] q", "s = Shape(q) y = Reshape(p, s)") == "ab cd");
 }
@@ -81,9 +84,9 @@ TEST_CASE("other axes may make up for a difference") {
 TEST_CASE("a function ties axes, and a branch that may not run does not") {
   CHECK(untied_classes(R"(<ir_version: 9, opset_import: ["" : 18, "local" : 1]>
     g (float[N] p, float[N] q) => (y) { y = local.Plus(p, q) }
-    <domain: "local", opset_import: ["" : 18]> Plus (a, b) => (c) { c = Add(a, b) })") == "a a");
+    <domain: "local", opset_import: ["" : 18]> Plus (a, b) => (c) { c = MatMul(a, b) })") == "a a");
   CHECK(untied_classes("float[N] p, float[N] q, bool[1] c", R"(y = If(c)
-    <then_branch = t () => (u) { u = Add(p, q) }, else_branch = e () => (v) { v = Neg(p) }>)") ==
+    <then_branch = t () => (u) { u = MatMul(p, q) }, else_branch = e () => (v) { v = Neg(p) }>)") ==
         "a b ");
 }
 

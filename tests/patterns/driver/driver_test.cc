@@ -213,6 +213,11 @@ TEST_CASE("a sound rewrite is left out where its surroundings make it unsafe") {
   const Case cases[] = {
       {"Div(x, is_constant())", "x * (1 / 41)", "d = Div(x, k) y = Tanh(d)",
        "d = Div(x, k) t = Transpose(d) y = Ceil(t)", "Ceil that gives 'y' sees the last bit"},
+      {"Div(x, is_constant())", "x * (1 / 41)", "d = Div(x, k) y = Sqrt(d)",
+       "d = Div(x, k) m = ReduceMax <keepdims = 0> (d) y = Range(zero, m, k)",
+       "Range that gives 'y' sees"},
+      {"Add(Add(x, a & is_constant()), is_constant())", "x + a", "s = Add(x, k) y = Add(s, tiny)",
+       "s = Add(x, k) t = Add(s, tiny) y = Log(t)", "is 0 at"},
       {"Where(Greater(x, z), x, z)", "Relu(x)", "c = Greater(x, zero) y = Where(c, x, zero)",
        "l = Log(x) c = Greater(l, zero) y = Where(c, l, zero)", "NaN and infinities"},
       {"Div(e & Exp(x), ReduceSum(e, _))", "Softmax(x)",
@@ -223,7 +228,8 @@ TEST_CASE("a sound rewrite is left out where its surroundings make it unsafe") {
     const RuleSet rules = rules_from(rule("R", match, replacement));
     const auto run = [&](const std::string& nodes) {
       Model model = model_from(
-          "g (float[4,8] x) => (y) <float k = {41}, float zero = {0}, int64[1] last = {-1}> {" +
+          "g (float[4,8] x) => (y) <float k = {41}, float zero = {0}, float tiny = {1e-9}, "
+          "int64[1] last = {-1}> {" +
           nodes + "}");
       return rewrite(model, rules);
     };
@@ -233,6 +239,29 @@ TEST_CASE("a sound rewrite is left out where its surroundings make it unsafe") {
     CHECK((report.unsafe == 1 && report.applied() == 0 && report.rejected == 0));
     REQUIRE(report.problems.size() == 1);
     CHECK_THAT(report.problems.front().attempt.reason, contains(reason));
+  }
+}
+
+TEST_CASE("a move whose steps each pass is undone if it fails as a whole") {
+  // Each step is off by less than the check allows one rewrite.
+  const RuleSet rules = to_rule_set({Library().parse(Source("drift.yaml", R"(format: 1
+moves:
+  - name: Drift
+    commit: no_tags_left
+    start:
+      - {name: Start, match: "Div(x, c & is_constant())", rewrite: tagged(x * (1 / c))}
+    rules:
+      - {name: Pass, match: "Neg(tagged(Mul(x, c & is_constant())))", rewrite: tagged(x * (c * -1.0000006))}
+      - {name: End, match: "Abs(tagged(Mul(x, c & is_constant())))", rewrite: Abs(x) * Abs(c)}
+)"))});
+  for (const int negations : {1, 40}) {
+    std::string text = "g (float[64] x) => (y) <float c = {4}> { n0 = Div(x, c)";
+    for (int i = 0; i < negations; ++i) text += fmt::format(" n{} = Neg(n{})", i + 1, i);
+    Model model = model_from(text + fmt::format(" y = Abs(n{}) }}", negations));
+    const RewriteReport report = rewrite(model, rules);
+    CHECK(report.applied() == (negations == 1 ? 3 : 0));
+    CHECK(report.unsafe == (negations == 1 ? 0 : 1));
+    CHECK(report.rejected == 0);
   }
 }
 
