@@ -9,8 +9,8 @@
 #include <optional>
 #include <utility>
 
-#include "engine/formats/scanner.h"
 #include "engine/support/error.h"
+#include "engine/support/scanner.h"
 #include "kernels/copy.h"
 
 namespace tenon {

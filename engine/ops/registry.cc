@@ -9,18 +9,25 @@ namespace tenon {
 /// Calls `define_NAME` for each defs/NAME.cc; the build writes it.
 void define_all_families(Registry& ops);
 
-const OpDefinition* find_definition(std::string_view op) {
+const Registry& all_definitions() {
   static const Registry registry = [] {
     Registry ops;
     define_all_families(ops);
     return ops;
   }();
+  return registry;
+}
+
+const OpDefinition* find_definition(std::string_view op) {
+  const Registry& registry = all_definitions();
   const auto found = registry.find(op);
   return found == registry.end() ? nullptr : &found->second;
 }
 
 const OpDefinition* find_definition(const NodeInfo& node) {
-  if (!node.domain.empty() || node.version > kOpset) return nullptr;
+  if (node.version > kOpset || node.op.find('.') != std::string::npos) return nullptr;
+  if (!node.domain.empty())
+    return node.version == 0 ? find_definition(node.qualified_op()) : nullptr;
   const OpDefinition* definition = find_definition(node.op);
   const bool covered = definition && (node.version == 0 || definition->has(Trait::older_versions));
   return covered ? definition : definition_by_expansion(node);

@@ -65,6 +65,9 @@ struct OpDefinition {
   /// The body that a call is known to run exactly once, as all that it does.
   std::optional<BlockId> (*decided_body)(const Call&) = nullptr;
 
+  /// For an op that is not in ONNX's own table; see signature_text.h.
+  std::string_view signature;
+
   /// Any of `wanted`.
   bool has(Trait wanted) const { return (index_of(traits) & index_of(wanted)) != 0; }
   bool reads_elements_of(size_t input) const {
@@ -72,11 +75,13 @@ struct OpDefinition {
   }
 };
 
-/// Each file in defs/ adds one family of ops to it.
+/// Each file in defs/ adds one family of ops to it. An op is named with its domain, as in
+/// `NodeInfo::qualified_op`: "Conv", "com.microsoft.Gelu".
 using Registry = std::unordered_map<std::string_view, OpDefinition, OpNameHash>;
 
+const Registry& all_definitions();
 const OpDefinition* find_definition(std::string_view op);
-/// Null for other domains, and for a version of the op that its definition does not cover.
+/// Null for an unknown op, and for a version of the op that its definition does not cover.
 const OpDefinition* find_definition(const NodeInfo& node);
 
 /// Asks the definition of a call that has been inferred on actual operands.

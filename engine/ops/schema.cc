@@ -6,7 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "engine/ops/op_name_hash.h"
+#include "engine/ops/registry.h"
+#include "engine/ops/signature_text.h"
 #include "engine/support/embedded.h"
 
 namespace tenon {
@@ -110,6 +111,29 @@ Histories& histories() {
   return by_op;
 }
 
+/// The signature that an op's own definition states.
+const Schema* stated_schema(std::string_view op) {
+  struct Stated {
+    std::once_flag parsed;
+    Schema schema;
+  };
+  static auto by_op = [] {
+    std::unordered_map<std::string_view, Stated, OpNameHash> index;
+    for (const auto& [name, definition] : all_definitions()) {
+      if (!definition.signature.empty()) index.try_emplace(name);
+    }
+    return index;
+  }();
+  const auto found = by_op.find(op);
+  if (found == by_op.end()) return nullptr;
+  std::call_once(found->second.parsed, [&] {
+    const Source source(std::string(op), find_definition(op)->signature);
+    Scanner in(source, Scanner::Comments::hash);
+    found->second.schema = parse_signature(std::string(op), in);
+  });
+  return &found->second.schema;
+}
+
 const Parameter* parameter_at(const std::vector<Parameter>& parameters, size_t index) {
   if (index < parameters.size()) return &parameters[index];
   const bool repeats = !parameters.empty() && parameters.back().arity == Parameter::Arity::variadic;
@@ -124,11 +148,12 @@ const Parameter* Schema::output(size_t index) const { return parameter_at(output
 const Schema* find_schema(std::string_view op, int opset) {
   Histories& all = histories();
   const auto found = all.find(op);
-  return found == all.end() ? nullptr : found->second.at(opset);
+  return found == all.end() ? stated_schema(op) : found->second.at(opset);
 }
 
 const Schema* find_schema(const NodeInfo& node) {
-  if (!node.domain.empty() || node.version > kOpset) return nullptr;
+  if (node.version > kOpset || node.op.find('.') != std::string::npos) return nullptr;
+  if (!node.domain.empty()) return node.version == 0 ? find_schema(node.qualified_op()) : nullptr;
   return find_schema(node.op, node.version == 0 ? kOpset : node.version);
 }
 

@@ -43,6 +43,7 @@ struct AttributeSchema {
 
 /// One version of an op, as the ONNX specification gives it.
 struct Schema {
+  /// With its domain, as in `NodeInfo::qualified_op`.
   std::string op;
   int since;
   size_t min_inputs;
@@ -55,9 +56,10 @@ struct Schema {
   const Parameter* output(size_t index) const;
 };
 
-/// The version of a standard op that is in force at `opset`, or null if there is none.
+/// The version of an op that is in force at `opset`, or null if there is none. An op of another
+/// domain is named with it, and has one signature for all versions that Tenon knows.
 const Schema* find_schema(std::string_view op, int opset = kOpset);
-/// Null for other domains, and for opsets newer than `kOpset`.
+/// Null for an unknown op, and for an opset that is newer than Tenon.
 const Schema* find_schema(const NodeInfo& node);
 
 /// The standard ops of `kOpset`, sorted.

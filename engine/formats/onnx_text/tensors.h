@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "engine/formats/onnx_text/text.h"
-#include "engine/formats/scanner.h"
+#include "engine/support/scanner.h"
 
 /// A tensor's data in ONNX's text syntax: `{1, 2}`, or `["location": "file"]` if it is external.
 /// Floats of under 32 bits are written as their bit patterns, and types of under 8 as packed bytes.

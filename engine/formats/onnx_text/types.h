@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "engine/formats/scanner.h"
+#include "engine/support/scanner.h"
 
 /// Types in ONNX's text syntax: `float[N,3,?]`, `seq(int64)`, `float[]` for an unknown rank.
 namespace tenon::onnx_text {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/formats/relay/syntax.h"
-#include "engine/formats/scanner.h"
+#include "engine/support/scanner.h"
 
 /// The parts of Relay text that hold no expression: names, literals and types.
 namespace tenon::relay {

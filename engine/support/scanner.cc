@@ -1,4 +1,4 @@
-#include "engine/formats/scanner.h"
+#include "engine/support/scanner.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/ops/schema.h"
+#include "engine/support/scanner.h"
+
+namespace tenon {
+
+/// Reads the rest of the text as the signature of an op that is not in ONNX's own table:
+///
+///     <axis: int, alpha: float = 1, scale?: float> (x: T, mask?: int32, more...: T) => (y: T)
+///     where T: float32 | float16
+///
+/// `?` marks what may be omitted. A parameter without a type takes any.
+Schema parse_signature(std::string op, Scanner& in);
+
+}  // namespace tenon
