@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "engine/ops/biased_random.h"
 #include "engine/ops/evaluation.h"
 #include "engine/ops/op_name_hash.h"
 
@@ -44,6 +45,20 @@ constexpr Trait operator|(Trait a, Trait b) {
   return static_cast<Trait>(index_of(a) | index_of(b));
 }
 
+class OperandDraw;
+
+struct Ranks {
+  int64_t least = 0, most = BiasedRandom::kMaxRank;
+};
+
+/// How the fuzzer draws operands and attributes for an op that would seldom accept blind draws. It
+/// need not always be right: inference judges what it proposes.
+struct DrawRule {
+  void (*propose)(OperandDraw&) = nullptr;
+  /// Of the op's first input.
+  Ranks ranks;
+};
+
 /// All that Tenon knows of an op beyond its schema.
 struct OpDefinition {
   std::function<void(Inference&)> infer;
@@ -64,6 +79,10 @@ struct OpDefinition {
   std::vector<ValueId> (*carried_results)(const Call&) = nullptr;
   /// The body that a call is known to run exactly once, as all that it does.
   std::optional<BlockId> (*decided_body)(const Call&) = nullptr;
+  /// For an op that sums products: how many, in a call that has been inferred. The cost of any
+  /// other op follows from its traits; see cost.h.
+  Dim (*multiply_adds)(Inference&) = nullptr;
+  DrawRule draw;
 
   /// For an op that is not in ONNX's own table; see signature_text.h.
   std::string_view signature;
@@ -86,6 +105,11 @@ const OpDefinition* find_definition(const NodeInfo& node);
 
 /// Asks the definition of a call that has been inferred on actual operands.
 bool is_implementation_defined(Inference& call);
+
+inline DrawRule draw_rule_of(const NodeInfo& node) {
+  const OpDefinition* definition = find_definition(node);
+  return definition ? definition->draw : DrawRule();
+}
 
 inline bool has_trait(const NodeInfo& node, Trait trait) {
   const OpDefinition* definition = find_definition(node);

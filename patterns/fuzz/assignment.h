@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/ops/biased_random.h"
 #include "patterns/expression/scope.h"
-#include "patterns/fuzz/biased_random.h"
 #include "patterns/fuzz/test_case.h"
 
 namespace tenon::fuzzer {

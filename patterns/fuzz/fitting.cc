@@ -134,7 +134,7 @@ class Fitter {
     }
   }
 
-  /// Hints need numbers, so symbols and computed operands come in only now.
+  /// Draw rules need numbers, so symbols and computed operands come in only now.
   bool rebuild_as_declared() {
     const Functions functions = instance_->graph.functions();
     instance_.emplace(test_case_, functions);

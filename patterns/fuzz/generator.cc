@@ -7,7 +7,6 @@
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/support/assume.h"
-#include "patterns/fuzz/hints.h"
 
 namespace tenon::fuzzer {
 namespace {
@@ -266,7 +265,7 @@ class Generator {
     for (const Step& step : test_case_.steps) {
       const Schema* schema = find_schema(step.node);
       if (!schema || schema->inputs.empty()) continue;
-      const Ranks own = hint_for(step.node).ranks;
+      const Ranks own = draw_rule_of(step.node).ranks;
       if (own.least <= ranks.most && own.most >= ranks.least)
         ranks = {std::max(ranks.least, own.least), std::min(ranks.most, own.most)};
       const Parameter* data = schema->input(schema->inputs.front().allows(DType::float32) ? 0 : 1);

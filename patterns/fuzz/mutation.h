@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patterns/fuzz/biased_random.h"
+#include "engine/ops/biased_random.h"
 #include "patterns/fuzz/test_case.h"
 
 namespace tenon::fuzzer {

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "engine/ops/function.h"
-#include "patterns/fuzz/hints.h"
 
 namespace tenon::fuzzer {
 namespace {
@@ -24,14 +23,14 @@ Shape joint_shape(Shape a, Shape b) {
 }  // namespace
 
 Site::Site(TestCase& test_case, size_t step, const Instance& instance, BiasedRandom& random)
-    : random(random),
+    : OperandDraw(test_case.steps[step].node, random),
       test_case_(test_case),
       step_(test_case.steps[step]),
       instance_(instance),
-      schema_(find_schema(step_.node)) {}
+      rule_(draw_rule_of(step_.node)) {}
 
 void Site::choose() {
-  if (const Hint& hint = hint_for(step_.node); hint.propose) hint.propose(*this);
+  if (rule_.propose) rule_.propose(*this);
   choose_remaining_operands();
   if (!schema_) return choose_declared_attributes();
   for (const auto& [name, schema] : schema_->attributes) {
@@ -152,7 +151,7 @@ void Site::fill(size_t i, const Tensor& data, bool structural) {
 }
 
 Shape Site::data(size_t i) {
-  const Ranks ranks = hint_for(step_.node).ranks;
+  const Ranks ranks = rule_.ranks;
   Shape shape = test_case_.shape;
   if (const Leaf* leaf = open_leaf(i)) {
     const bool fits = std::ssize(shape) >= ranks.least && std::ssize(shape) <= ranks.most;
@@ -218,17 +217,6 @@ void Site::reals(size_t i, const std::vector<double>& numbers, const std::option
   fill(i, Tensor::from_doubles(choose_dtype(i), shape.value_or(vector), numbers), true);
 }
 
-void Site::indices(size_t i, const Shape& shape, int64_t extent) {
-  Shape positions(element_count(shape));
-  const int64_t lowest = random.chance(0.3) ? -extent : 0;
-  const bool consecutive = random.chance(0.3);
-  int64_t next = random.chance(0.5) ? 0 : random.integer(lowest, std::max<int64_t>(extent - 1, 0));
-  for (int64_t& position : positions) {
-    if (extent > 0) position = consecutive ? next++ % extent : random.integer(lowest, extent - 1);
-  }
-  numbers(i, std::move(positions), shape);
-}
-
 bool Site::is_open(const std::string& name) const {
   return (step_.open || step_.reopened == name) && !is_listed(decided_, name) &&
          !is_listed(step_.dictated, name) && !is_listed(step_.pinned, name);
@@ -242,30 +230,6 @@ void Site::decide(const std::string& name, std::optional<Attribute> value) {
   } else {
     step_.node.attributes.erase(name);
   }
-}
-
-int64_t Site::default_integer(const std::string& name) const {
-  const auto found = schema_->attributes.find(name);
-  const bool has_default = found != schema_->attributes.end() && found->second.fallback;
-  return has_default ? std::get<int64_t>(*found->second.fallback) : 0;
-}
-
-bool Site::flag(const std::string& name) {
-  return offer(name, random.one_of<int64_t>({0, 1, 1 - default_integer(name)}),
-               default_integer(name)) != 0;
-}
-
-std::string Site::word(const std::string& name, std::initializer_list<const char*> default_first) {
-  return offer<std::string>(name, random.pick(default_first), *default_first.begin());
-}
-
-size_t Site::axis(size_t rank) {
-  const auto count = static_cast<int64_t>(rank);
-  const int64_t fallback = default_integer("axis");
-  const bool needed = schema_->attributes.at("axis").required || fallback >= count;
-  const int64_t axis =
-      needed ? set("axis", random.axis(count)) : offer("axis", random.axis(count), fallback);
-  return count == 0 ? 0 : (axis % count + count) % count;
 }
 
 }  // namespace tenon::fuzzer

@@ -1,8 +1,11 @@
+#include <algorithm>
 #include <cmath>
 
+#include "engine/ops/cost.h"
 #include "engine/ops/defs/common/arithmetic.h"
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 
 namespace tenon {
 namespace {
@@ -175,12 +178,44 @@ bool has_attention_mask(Inference& call) {
          (call.integer("is_causal") == 1 && call.output_count() > 3);
 }
 
+/// Each element of the queries and of the result meets each key, masked or not.
+Dim attention_multiply_adds(Inference& call) {
+  return (elements_of(call.type(0)) + elements_of(call.output())) * extent_of(call.output(1), 2);
+}
+
+void draw_attention(OperandDraw& draw) {
+  const Shape q = draw.data();
+  const Shape k = draw.operand(1, {q[0], draw.random.divisor(q[1]), draw.random.extent(), q[3]});
+  if (k.size() != 4) return;
+  const Shape v = draw.operand(2, {k[0], k[1], k[2], draw.random.extent()});
+  const int64_t past = draw.has(4) ? draw.random.extent() : 0;
+  draw.operand(3, {q[2], k[2] + past});
+  draw.operand(4, {k[0], k[1], past, k[3]});
+  draw.operand(5, {k[0], k[1], past, v.empty() ? 1 : v.back()});
+  draw.numbers(6, draw.random.integers(q[0], 1, std::max<int64_t>(k[2], 1)));
+}
+
+void draw_rotary(OperandDraw& draw) {
+  const int64_t half = draw.random.integer(1, 3);
+  Shape x = draw.random.integers(3, 1, 3);
+  x.push_back(2 * half);
+  x = draw.operand(0, x);
+  if (x.size() != 4) return;
+  for (const char* name : {"num_heads", "rotary_embedding_dim"}) draw.omit(name);
+  const Shape cache = draw.has(3) ? Shape{4, x[3] / 2} : Shape{x[0], x[2], x[3] / 2};
+  for (const size_t i : {1, 2}) draw.operand(i, cache);
+  draw.numbers(3, draw.random.integers(x[0] * x[2], 0, 3), Shape{x[0], x[2]});
+}
+
 }  // namespace
 
 void define_attention(Registry& ops) {
   ops["Attention"] = {infer_attention, evaluate_attention};
   ops["Attention"].is_implementation_defined = has_attention_mask;
+  ops["Attention"].multiply_adds = attention_multiply_adds;
+  ops["Attention"].draw = {draw_attention, {4, 4}};
   ops["RotaryEmbedding"] = {infer_rotary_embedding, evaluate_rotary_embedding};
+  ops["RotaryEmbedding"].draw = {draw_rotary, {4, 4}};
 }
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -131,6 +132,12 @@ bool divides_past_doubles(Inference& call) {
           has_element(call.constant(1), is_past_doubles));
 }
 
+void draw_prelu(OperandDraw& draw) { draw.operand(1, draw.random.partner(draw.data(), false)); }
+
+void draw_bit_shift(OperandDraw& draw) {
+  draw.set<std::string>("direction", draw.random.one_of({"LEFT", "RIGHT"}));
+}
+
 void define_arithmetic(Registry& ops) {
   ops["Add"] =
       binary_op(BinaryOp::add, Trait::commutative, [](const Dims& x) { return x[0] + x[1]; });
@@ -145,6 +152,7 @@ void define_arithmetic(Registry& ops) {
   ops["Mod"].is_implementation_defined = divides_past_doubles;
   ops["PRelu"] = {infer_prelu, [](Evaluation& call) { run_binary(call, BinaryOp::prelu); },
                   Trait::elementwise};
+  ops["PRelu"].draw = {draw_prelu};
   ops["Min"] = variadic_op(BinaryOp::min, Trait::exact, fold_elements<min>);
   ops["Max"] = variadic_op(BinaryOp::max, Trait::exact, fold_elements<max>);
   ops["Min"].is_implementation_defined = ops["Max"].is_implementation_defined = compares_nan;
@@ -183,6 +191,7 @@ void define_logic(Registry& ops) {
                      [](Evaluation& call) { run_binary(call, shift_direction(call)); },
                      Trait::elementwise | Trait::exact};
   ops["BitShift"].is_implementation_defined = shifts_past_width;
+  ops["BitShift"].draw = {draw_bit_shift};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -61,6 +62,11 @@ bool casts_out_of_range(Inference& call) {
   return is_float(call.dtype(0)) && is_integer(to) && !truncates_into(*call.constant(0), to);
 }
 
+void draw_cast_like(OperandDraw& draw) {
+  draw.data();
+  draw.operand(1, draw.random.shape(0, 1), draw.random.dtype());
+}
+
 }  // namespace
 
 void define_casts(Registry& ops) {
@@ -70,6 +76,7 @@ void define_casts(Registry& ops) {
                      evaluate_conversion, Trait::jumps | Trait::takes_template};
   ops["Cast"].is_implementation_defined = ops["CastLike"].is_implementation_defined =
       casts_out_of_range;
+  ops["CastLike"].draw = {draw_cast_like};
   ops["BitCast"] = {infer_bit_cast, evaluate_bit_cast,
                     Trait::elementwise | Trait::exact | Trait::jumps | Trait::any_dtype};
   ops["Identity"] = {infer_identity, pass_first_input,

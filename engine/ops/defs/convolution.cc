@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "engine/ops/cost.h"
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/window.h"
 #include "kernels/conv.h"
@@ -43,15 +45,23 @@ bool outgrows_windows(Inference& call) {
                              [](const Dim& pad) { return pad.highest() < 0; });
 }
 
+Dim conv_transpose_multiply_adds(Inference& call) {
+  return elements_of(call.type(0)) * filter_size(call.type(1));
+}
+
 }  // namespace
 
 void define_convolution(Registry& ops) {
   ops["Conv"] = {[](Inference& call) { infer_convolution(call, 1, 2); },
                  evaluate_convolution<kernels::conv>, Trait::none,
                  window_defaults<conv_geometry_of<1>>};
+  ops["Conv"].multiply_adds = conv_multiply_adds<>;
+  ops["Conv"].draw = {[](OperandDraw& draw) { draw_convolution(draw, 1, 2); }, {3}};
   ops["ConvTranspose"] = {infer_conv_transpose, evaluate_convolution<kernels::conv_transpose>,
                           Trait::none, window_defaults<conv_transpose_geometry>};
   ops["ConvTranspose"].is_implementation_defined = outgrows_windows;
+  ops["ConvTranspose"].multiply_adds = conv_transpose_multiply_adds;
+  ops["ConvTranspose"].draw = {[](OperandDraw& draw) { draw_convolution(draw, 1, 2, true); }, {3}};
 }
 
 }  // namespace tenon

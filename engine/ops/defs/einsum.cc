@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <utility>
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/copy.h"
 
 namespace tenon {
@@ -163,8 +165,49 @@ void evaluate_einsum(Evaluation& call) {
   set_converted(call, grouped_axes(total, equation, {equation.output}));
 }
 
+/// With the operands multiplied from left to right, as they are evaluated.
+Dim einsum_multiply_adds(Inference& call) {
+  const std::optional<Equation> equation = read_equation(call);
+  if (!equation) return Dim::unknown();
+  if (call.input_count() == 1) return 0;
+  std::vector<Labels> terms = equation->inputs;
+  terms.push_back(equation->output);
+  Dim total = 0;
+  for (size_t i = 1; i < call.input_count(); ++i) {
+    Dim step = 1;
+    for (const auto& [label, extent] : equation->extents) {
+      const bool has_come = label_uses(std::span(terms).first(i + 1), label) > 0;
+      if (has_come && (i == 1 || label_uses(std::span(terms).subspan(i), label) > 0))
+        step = step * extent;
+    }
+    total = total + step;
+  }
+  return total;
+}
+
+void draw_einsum(OperandDraw& draw) {
+  constexpr std::string_view kUnary[] = {"ij->ji", "ij->i", "ii->i", "ijk->kij", "ij->"};
+  constexpr std::string_view kBinary[] = {"ij,jk->ik",    "ij,kj->ik", "bij,bjk->bik", "i,j->ij",
+                                          "bij,bkj->bik", "ij,ij->ij", "ij,jk->ki",    "ij,j->i"};
+  const std::string equation = draw.set(
+      "equation",
+      std::string(draw.input_count() == 1 ? draw.random.pick(kUnary) : draw.random.pick(kBinary)));
+  std::map<char, int64_t> extents;
+  size_t operand = 0;
+  Shape shape;
+  for (const char letter : equation.substr(0, equation.find('-')) + ",") {
+    if (letter == ',') draw.operand(operand++, std::exchange(shape, {}));
+    if (letter > '.')
+      shape.push_back(extents.try_emplace(letter, draw.random.extent()).first->second);
+  }
+}
+
 }  // namespace
 
-void define_einsum(Registry& ops) { ops["Einsum"] = {infer_einsum, evaluate_einsum}; }
+void define_einsum(Registry& ops) {
+  ops["Einsum"] = {infer_einsum, evaluate_einsum};
+  ops["Einsum"].multiply_adds = einsum_multiply_adds;
+  ops["Einsum"].draw = {draw_einsum};
+}
 
 }  // namespace tenon

@@ -3,6 +3,7 @@
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/copy.h"
 
 namespace tenon {
@@ -141,17 +142,48 @@ void evaluate_one_hot(Evaluation& call) {
   set_converted(call, take(call.input(2), 0, hot.data<int64_t>()));
 }
 
+void draw_shape_op(OperandDraw& draw) {
+  const int64_t rank = std::ssize(draw.data());
+  for (const char* bound : {"start", "end"})
+    draw.offer(bound, draw.random.integer(-rank, rank + 1));
+}
+
+void draw_constant_of_shape(OperandDraw& draw) {
+  draw.numbers(0, draw.random.shape());
+  draw.offer("value", draw.random.constant(draw.random.dtype(), {1}));
+}
+
+void draw_range(OperandDraw& draw) {
+  const auto step = draw.random.one_of<int64_t>({1, 1, 2, -1});
+  const auto start = draw.random.one_of<int64_t>({0, 0, 1, -2});
+  draw.numbers(0, {start}, Shape());
+  draw.numbers(1, {start + step * draw.random.extent()}, Shape());
+  draw.numbers(2, {step}, Shape());
+}
+
+void draw_one_hot(OperandDraw& draw) {
+  const int64_t depth = draw.random.extent();
+  draw.indices(0, draw.random.shape(0, 2), depth);
+  draw.numbers(1, {depth}, Shape());
+  draw.operand(2, {2});
+}
+
 }  // namespace
 
 void define_generators(Registry& ops) {
   constexpr Trait kMeasures = Trait::exact | Trait::reads_shape | Trait::any_dtype;
   ops["Shape"] = {infer_shape_op, evaluate_from_values, kMeasures, shape_op_default};
+  ops["Shape"].draw = {draw_shape_op};
   ops["Size"] = {infer_size, evaluate_from_values, kMeasures};
   ops["EyeLike"] = {infer_eye_like, evaluate_eye_like, Trait::exact | Trait::reads_shape};
+  ops["EyeLike"].draw = {.ranks = {2, 2}};
   ops["ConstantOfShape"] = {infer_constant_of_shape, evaluate_constant_of_shape, Trait::exact,
                             fill_value_default};
+  ops["ConstantOfShape"].draw = {draw_constant_of_shape};
   ops["Range"] = {infer_range, evaluate_range, Trait::jumps};
+  ops["Range"].draw = {draw_range};
   ops["OneHot"] = {infer_one_hot, evaluate_one_hot, Trait::exact | Trait::jumps};
+  ops["OneHot"].draw = {draw_one_hot};
 }
 
 }  // namespace tenon

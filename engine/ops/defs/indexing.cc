@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -210,10 +212,54 @@ void evaluate_reverse_sequence(Evaluation& call) {
   gather_places(call, places);
 }
 
+void draw_gather(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  const int64_t extent = shape[draw.axis(shape.size())];
+  draw.indices(
+      1, draw.random.chance(0.2) ? Shape{extent} : draw.random.shape(0, draw.random.integer(0, 2)),
+      extent);
+}
+
+void draw_elements(OperandDraw& draw) {
+  Shape shape = draw.data();
+  const size_t axis = draw.axis(shape.size());
+  const int64_t extent = std::exchange(shape[axis], draw.has(2) ? 1 : draw.random.extent());
+  draw.indices(1, shape, extent);
+  draw.operand(2, shape);
+  draw.word("reduction", {"none", "add", "mul", "max", "min"});
+}
+
+void draw_tuples(OperandDraw& draw) {
+  Shape shape = draw.data();
+  const int64_t depth = draw.random.integer(1, std::ssize(shape));
+  draw.omit("batch_dims");
+  draw.indices(1, {1, depth}, *std::min_element(shape.begin(), shape.begin() + depth));
+  shape.erase(shape.begin(), shape.begin() + depth - 1);
+  shape[0] = 1;
+  draw.operand(2, shape);
+  draw.word("reduction", {"none", "add", "mul", "max", "min"});
+}
+
+void draw_tensor_scatter(OperandDraw& draw) {
+  Shape update = draw.data();
+  const int64_t room = std::exchange(update[draw.axis(update.size())], 1);
+  draw.operand(1, update);
+  draw.numbers(2, draw.random.integers(update[0], 0, std::max<int64_t>(room - 1, 0)));
+  draw.word("mode", {"linear", "circular"});
+}
+
+void draw_reverse_sequence(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  const size_t batch = draw.set("batch_axis", draw.random.integer(0, 1)) != 0 ? 1 : 0;
+  draw.set<int64_t>("time_axis", 1 - static_cast<int64_t>(batch));
+  draw.numbers(1, draw.random.integers(shape[batch], 0, shape[1 - batch]));
+}
+
 }  // namespace
 
 void define_indexing(Registry& ops) {
   ops["Gather"] = moving_op(infer_gather, evaluate_gather);
+  ops["Gather"].draw = {draw_gather, {1}};
   ops["GatherElements"] =
       moving_op([](Inference& call) { call.output().shape = element_indices_shape(call); },
                 [](Evaluation& call) { gather_places(call, element_places(call)); });
@@ -229,9 +275,13 @@ void define_indexing(Registry& ops) {
                                 [](const Evaluation& call) { return tuple_places(call, 0); });
   ops["ScatterElements"].is_implementation_defined = ops["ScatterND"].is_implementation_defined =
       compares_nan;
+  ops["GatherElements"].draw = ops["ScatterElements"].draw = {draw_elements, {1}};
+  ops["GatherND"].draw = ops["ScatterND"].draw = {draw_tuples, {1}};
   ops["TensorScatter"] =
       moving_op(infer_tensor_scatter, evaluate_tensor_scatter, [](size_t i) { return i < 2; });
+  ops["TensorScatter"].draw = {draw_tensor_scatter, {3}};
   ops["ReverseSequence"] = moving_op(infer_reverse_sequence, evaluate_reverse_sequence);
+  ops["ReverseSequence"].draw = {draw_reverse_sequence, {2}};
 }
 
 }  // namespace tenon

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/products.h"
 #include "engine/ops/defs/common/saturation.h"
@@ -152,6 +153,34 @@ void evaluate_qlinear_conv(Evaluation& call) {
   set_requantized(call, rescaled(call, sums, 0, 1));
 }
 
+void draw_matmul_integer(OperandDraw& draw) {
+  draw_matmul(draw, 1);
+  draw_scalars(draw);
+}
+
+void draw_conv_integer(OperandDraw& draw) {
+  draw_convolution(draw, 1, SIZE_MAX);
+  draw_scalars(draw);
+}
+
+/// Scales and zero points, which come after each quantised operand and before the result.
+void draw_quantized_operands(OperandDraw& draw) {
+  for (const size_t scale : {1, 4, 6}) {
+    draw.positive(scale, {});
+    draw.operand(scale + 1, {});
+  }
+}
+
+void draw_qlinear_matmul(OperandDraw& draw) {
+  draw_matmul(draw, 3);
+  draw_quantized_operands(draw);
+}
+
+void draw_qlinear_conv(OperandDraw& draw) {
+  draw_convolution(draw, 3, 8);
+  draw_quantized_operands(draw);
+}
+
 }  // namespace
 
 void define_integer_products(Registry& ops) {
@@ -160,14 +189,22 @@ void define_integer_products(Registry& ops) {
                             call.set(0, integer_matmul(call, {0, 2}, {1, 3}));
                           },
                           Trait::exact};
+  ops["MatMulInteger"].multiply_adds = matmul_multiply_adds;
+  ops["MatMulInteger"].draw = {draw_matmul_integer, {1}};
   ops["ConvInteger"] = {infer_conv_integer,
                         [](Evaluation& call) {
                           call.set(0, integer_conv(call, {0, 2}, {1, 3}));
                         },
                         Trait::exact, window_defaults<conv_geometry_of<1>>};
+  ops["ConvInteger"].multiply_adds = conv_multiply_adds<>;
+  ops["ConvInteger"].draw = {draw_conv_integer, {3}};
   ops["QLinearMatMul"] = {infer_qlinear_matmul, evaluate_qlinear_matmul, Trait::jumps};
+  ops["QLinearMatMul"].multiply_adds = matmul_multiply_adds;
+  ops["QLinearMatMul"].draw = {draw_qlinear_matmul, {1}};
   ops["QLinearConv"] = {infer_qlinear_conv, evaluate_qlinear_conv, Trait::jumps,
                         window_defaults<conv_geometry_of<3>>};
+  ops["QLinearConv"].multiply_adds = conv_multiply_adds<3>;
+  ops["QLinearConv"].draw = {draw_qlinear_conv, {3}};
 }
 
 }  // namespace tenon

@@ -3,6 +3,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/copy.h"
 
 namespace tenon {
@@ -125,15 +126,43 @@ void evaluate_space_to_depth(Evaluation& call) {
   copy_permuted(call, {x[0], x[1], x[2] / block, block, x[3] / block, block}, {0, 3, 5, 1, 2, 4});
 }
 
+void draw_transpose(OperandDraw& draw) {
+  const Shape order = draw.random.permutation(std::ssize(draw.data()));
+  if (order.empty() || draw.random.chance(0.15)) draw.omit("perm");
+  draw.set("perm", order);
+}
+
+void draw_expand(OperandDraw& draw) {
+  const Shape full = draw.known(0).value_or(draw.random.shape());
+  draw.operand(0, draw.random.partner(full, false));
+  draw.numbers(1, draw.random.chance(0.4) ? full : draw.random.partner(full));
+}
+
+void draw_tile(OperandDraw& draw) {
+  draw.numbers(1, draw.random.integers(draw.data().size(), 1, 2));
+}
+
+void draw_blocks(OperandDraw& draw) {
+  const int64_t block = draw.set("blocksize", draw.random.one_of<int64_t>({1, 2, 2, 2, 3}));
+  draw.word("mode", {"DCR", "CRD"});
+  const Shape n = draw.random.integers(4, 1, 2);
+  draw.operand(0, draw.op() == "DepthToSpace" ? Shape{n[0], n[1] * block * block, n[2], n[3]}
+                                              : Shape{n[0], n[1], n[2] * block, n[3] * block});
+}
+
 }  // namespace
 
 void define_layout(Registry& ops) {
   ops["Transpose"] = moving_op(infer_transpose, evaluate_transpose);
   ops["Transpose"].computed_default = transpose_default;
+  ops["Transpose"].draw = {draw_transpose};
   ops["Expand"] = moving_op(infer_expand, evaluate_expand);
+  ops["Expand"].draw = {draw_expand};
   ops["Tile"] = moving_op(infer_tile, evaluate_tile);
+  ops["Tile"].draw = {draw_tile};
   ops["DepthToSpace"] = moving_op(infer_depth_to_space, evaluate_depth_to_space);
   ops["SpaceToDepth"] = moving_op(infer_space_to_depth, evaluate_space_to_depth);
+  ops["DepthToSpace"].draw = ops["SpaceToDepth"].draw = {draw_blocks, {4, 4}};
 }
 
 }  // namespace tenon

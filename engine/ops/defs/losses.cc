@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 
 namespace tenon {
 namespace {
@@ -61,12 +63,23 @@ void evaluate_cross_entropy(Evaluation& call) {
   set_converted(call, log_chances, 1);
 }
 
+void draw_loss(OperandDraw& draw) {
+  Shape shape = draw.data();
+  const int64_t classes = shape[1];
+  shape.erase(shape.begin() + 1);
+  draw.numbers(1, draw.random.integers(element_count(shape), 0, std::max<int64_t>(classes - 1, 0)),
+               shape);
+  draw.positive(2, {classes});
+  draw.word("reduction", {"mean", "sum", "none"});
+}
+
 }  // namespace
 
 void define_losses(Registry& ops) {
   ops["NegativeLogLikelihoodLoss"] = {
       infer_loss, [](Evaluation& call) { set_likelihood_loss(call, call.input(0)); }};
   ops["SoftmaxCrossEntropyLoss"] = {infer_cross_entropy, evaluate_cross_entropy};
+  ops["NegativeLogLikelihoodLoss"].draw = ops["SoftmaxCrossEntropyLoss"].draw = {draw_loss, {2}};
 }
 
 }  // namespace tenon

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/ops/cost.h"
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/products.h"
@@ -80,14 +82,45 @@ void evaluate_det(Evaluation& call) {
   set_doubles(call, y);
 }
 
+Dim gemm_multiply_adds(Inference& call) {
+  return elements_of(call.output()) *
+         extent_of(call.type(0), flag_attribute(call, "transA") ? -2 : -1);
+}
+
+void draw_gemm(OperandDraw& draw) {
+  const size_t flips_a = draw.flag("transA") ? 1 : 0, flips_b = draw.flag("transB") ? 1 : 0;
+  const auto matrix = [&](size_t i, size_t flipped, int64_t rows, int64_t columns) {
+    Shape shape = draw.operand(i, flipped != 0 ? Shape{columns, rows} : Shape{rows, columns});
+    shape.resize(2, 1);
+    return shape;
+  };
+  if (draw.known(1)) matrix(0, flips_a, draw.random.extent(), matrix(1, 0, 1, 1)[flips_b]);
+  const Shape a = draw.data();
+  const int64_t inner = a[1 - flips_a];
+  const Shape b = matrix(1, flips_b, inner, draw.random.chance(0.3) ? inner : draw.random.extent());
+  const Shape product = {a[flips_a], b[1 - flips_b]};
+  draw.operand(2,
+               draw.random.chance(0.4) ? Shape{product[1]} : draw.random.partner(product, false));
+}
+
+void draw_det(OperandDraw& draw) {
+  const int64_t side = draw.random.extent();
+  draw.operand(0, draw.random.chance(0.5) ? Shape{side, side} : Shape{2, side, side});
+}
+
 }  // namespace
 
 void define_matrices(Registry& ops) {
   ops["MatMul"] = {[](Inference& call) { call.output().shape = matmul_shape(call, 0, 1); },
                    evaluate_matmul};
+  ops["MatMul"].multiply_adds = matmul_multiply_adds;
+  ops["MatMul"].draw = {[](OperandDraw& draw) { draw_matmul(draw, 1); }, {1}};
   ops["Gemm"] = {infer_gemm, evaluate_gemm};
   ops["Gemm"].is_implementation_defined = either_of<has_empty_input, scales_integers_by_fraction>;
+  ops["Gemm"].multiply_adds = gemm_multiply_adds;
+  ops["Gemm"].draw = {draw_gemm, {2, 2}};
   ops["Det"] = {infer_det, evaluate_det};
+  ops["Det"].draw = {draw_det, {2}};
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 #include "kernels/reduce.h"
 
@@ -182,6 +183,29 @@ void evaluate_lrn(Evaluation& call) {
   set_converted(call, math.div(x, divisor.reshaped(x.shape())));
 }
 
+void draw_channel_norm(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  const Shape channels = {shape.size() > 1 ? shape[1] : 1};
+  draw.set("num_groups", draw.random.divisor(channels[0]));
+  if (draw.output_count() > 1) draw.set<int64_t>("training_mode", 1);
+  draw.offer<int64_t>("training_mode", 0);
+  draw.positive(4, channels);
+  for (size_t i = 1; i < 4; ++i) draw.operand(i, channels);
+}
+
+void draw_layer_norm(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  const Shape tail(shape.begin() + static_cast<int64_t>(draw.axis(shape.size())), shape.end());
+  for (size_t i = 1; i < 3; ++i)
+    draw.operand(i, draw.random.chance(0.8) ? tail : draw.random.partner(tail, false));
+}
+
+void draw_mean_variance_norm(OperandDraw& draw) {
+  draw.set("axes", draw.random.axes(std::ssize(draw.data()), draw.random.integer(1, 3)));
+}
+
+void draw_lp_norm(OperandDraw& draw) { draw.offer("p", draw.random.integer(1, 2)); }
+
 }  // namespace
 
 void define_normalization(Registry& ops) {
@@ -189,14 +213,20 @@ void define_normalization(Registry& ops) {
   ops["InstanceNormalization"] = {
       [](Inference& call) { infer_channel_norm(call, 3); },
       [](Evaluation& call) { normalize_groups(call, call.input(0).shape()[1]); }};
+  ops["InstanceNormalization"].draw = {draw_channel_norm, {3}};
   ops["GroupNormalization"] = {infer_group_norm, [](Evaluation& call) {
                                  normalize_groups(call, call.integer("num_groups"));
                                }};
+  ops["BatchNormalization"].draw = ops["GroupNormalization"].draw = {draw_channel_norm, {2}};
   ops["LayerNormalization"] = {infer_layer_norm, evaluate_layer_norm<true>};
   ops["RMSNormalization"] = {infer_rms_norm, evaluate_layer_norm<false>};
+  ops["LayerNormalization"].draw = ops["RMSNormalization"].draw = {draw_layer_norm, {1}};
   ops["MeanVarianceNormalization"] = {infer_mean_variance_norm, evaluate_mean_variance_norm};
+  ops["MeanVarianceNormalization"].draw = {draw_mean_variance_norm, {1}};
   ops["LpNormalization"] = {infer_lp_norm, evaluate_lp_norm, Trait::partial};
+  ops["LpNormalization"].draw = {draw_lp_norm, {1}};
   ops["LRN"] = {infer_lrn, evaluate_lrn};
+  ops["LRN"].draw = {.ranks = {3}};
 }
 
 }  // namespace tenon

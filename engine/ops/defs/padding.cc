@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/copy.h"
 
@@ -143,14 +144,35 @@ bool repeats_more_than_once(Inference& call) {
   return false;
 }
 
+void draw_pad(OperandDraw& draw) {
+  BiasedRandom& random = draw.random;
+  const size_t count = draw_axes(draw, 3, std::ssize(draw.data())).size();
+  draw.word("mode", {"constant", "constant", "reflect", "edge", "wrap"});
+  Shape pads = random.integers(2 * count, random.chance(0.15) ? -1 : 0, random.integer(1, 2));
+  // Images are mostly padded along their spatial axes alone.
+  const size_t untouched = count > 2 && random.chance(0.6) ? 2 : random.index(count + 1) / 2;
+  for (size_t axis = 0; axis < untouched; ++axis) pads[axis] = pads[axis + count] = 0;
+  draw.numbers(1, pads);
+  draw.operand(2, {});
+}
+
+void draw_center_crop_pad(OperandDraw& draw) {
+  draw.numbers(1, draw.random.integers(draw.data().size(), 1, 5));
+}
+
+void draw_trilu(OperandDraw& draw) { draw.numbers(1, {draw.random.integer(-2, 2)}, Shape()); }
+
 }  // namespace
 
 void define_padding(Registry& ops) {
   ops["Pad"] = moving_op(infer_pad, evaluate_pad, [](size_t i) { return i == 0 || i == 2; });
   ops["Pad"].is_implementation_defined = repeats_more_than_once;
+  ops["Pad"].draw = {draw_pad, {1}};
   ops["CenterCropPad"] = moving_op(infer_center_crop_pad, evaluate_center_crop_pad);
   ops["CenterCropPad"].computed_default = all_axes_by_default;
+  ops["CenterCropPad"].draw = {draw_center_crop_pad, {1}};
   ops["Trilu"] = moving_op(infer_trilu, evaluate_trilu);
+  ops["Trilu"].draw = {draw_trilu, {2}};
 }
 
 }  // namespace tenon

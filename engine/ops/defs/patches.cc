@@ -2,6 +2,7 @@
 #include "engine/ops/defs/common/interpolation.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/window.h"
+#include "engine/ops/operand_draw.h"
 
 // Ops that visit each tap of each position of a sliding window by itself.
 namespace tenon {
@@ -119,12 +120,31 @@ void evaluate_deform_conv(Evaluation& call) {
                        {{"group", call.integer("group")}}));
 }
 
+void draw_col2im(OperandDraw& draw) {
+  const Shape block = draw.random.integers(2, 1, 2), places = draw.random.integers(2, 1, 3);
+  draw.operand(0, {1, draw.random.extent() * block[0] * block[1], places[0] * places[1]});
+  draw.numbers(1, {places[0] + block[0] - 1, places[1] + block[1] - 1});
+  draw.numbers(2, block);
+}
+
+void draw_deform_conv(OperandDraw& draw) {
+  const Shape image = draw.data();
+  for (const char* name : {"group", "offset_group"}) draw.omit(name);
+  const Shape weights = draw.operand(1, {draw.random.extent(), image[1], 1, 1});
+  draw.operand(2, {image[0], 2, image[2], image[3]});
+  draw.operand(3, {weights.empty() ? 1 : weights[0]});
+  draw.operand(4, {image[0], 1, image[2], image[3]});
+}
+
 }  // namespace
 
 void define_patches(Registry& ops) {
   ops["Col2Im"] = {infer_col2im, evaluate_col2im, Trait::none, window_defaults<col2im_geometry>};
+  ops["Col2Im"].draw = {draw_col2im, {3, 3}};
   ops["DeformConv"] = {infer_deform_conv, evaluate_deform_conv, Trait::none,
                        window_defaults<conv_geometry_of<1>>};
+  ops["DeformConv"].multiply_adds = conv_multiply_adds<>;
+  ops["DeformConv"].draw = {draw_deform_conv, {4, 4}};
 }
 
 }  // namespace tenon

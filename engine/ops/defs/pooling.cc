@@ -1,4 +1,5 @@
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/window.h"
@@ -156,6 +157,19 @@ bool counts_uneven_padding(Inference& call) {
 /// Indices count in that shape to some, and in the default one to others.
 bool has_unpooled_shape(Inference& call) { return call.has_input(2); }
 
+void draw_pool(OperandDraw& draw) {
+  draw_window(draw, draw.data(), {}, true);
+  draw.offer("p", draw.random.integer(1, 3));
+}
+
+void draw_global_pool(OperandDraw& draw) { draw.offer("p", draw.random.integer(1, 3)); }
+
+void draw_unpool(OperandDraw& draw) {
+  const Shape image = draw.data();
+  draw.set("kernel_shape", draw.random.integers(image.size() - 2, 1, 2));
+  draw.numbers(1, draw.random.permutation(element_count(image)), image);
+}
+
 }  // namespace
 
 void define_pooling(Registry& ops) {
@@ -167,13 +181,17 @@ void define_pooling(Registry& ops) {
   ops["AveragePool"].is_implementation_defined =
       either_of<dilates_past_input, counts_uneven_padding>;
   ops["LpPool"] = {infer_lp_pool, evaluate_lp_pool, Trait::none, kDefaults};
+  for (const char* op : {"MaxPool", "AveragePool", "LpPool"}) ops[op].draw = {draw_pool, {3}};
   ops["GlobalMaxPool"] = {infer_global_pool, evaluate_global_pool<ReduceOp::max>, Trait::exact};
   ops["GlobalMaxPool"].is_implementation_defined = has_infinity_or_nan;
   ops["GlobalAveragePool"] = {infer_global_pool, evaluate_global_pool<ReduceOp::mean>};
   ops["GlobalLpPool"] = {infer_global_lp_pool, evaluate_global_lp_pool};
+  for (const char* op : {"GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"})
+    ops[op].draw = {draw_global_pool, {3}};
   ops["MaxUnpool"] = {infer_max_unpool, evaluate_max_unpool, Trait::exact,
                       window_defaults<unpool_geometry>};
   ops["MaxUnpool"].is_implementation_defined = has_unpooled_shape;
+  ops["MaxUnpool"].draw = {draw_unpool, {3}};
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
+#include "engine/ops/operand_draw.h"
 
 namespace tenon {
 namespace {
@@ -112,12 +113,22 @@ bool quantizes_only_zeros(Inference& call) {
   return !has_element(call.constant(0), [](double value) { return value != 0; });
 }
 
+void draw_quantization(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  const bool per_axis = !shape.empty() && draw.random.chance(0.4);
+  const Shape parameters = per_axis ? Shape{shape[draw.axis(shape.size())]} : Shape();
+  for (const char* name : {"block_size", "output_dtype", "precision"}) draw.omit(name);
+  draw.positive(1, parameters);
+  draw.operand(2, draw.known(1).value_or(parameters));
+}
+
 }  // namespace
 
 void define_quantization(Registry& ops) {
   ops["QuantizeLinear"] = {infer_quantize, evaluate_quantize, Trait::jumps | Trait::never_folded};
   ops["DequantizeLinear"] = {infer_dequantize, evaluate_dequantize,
                              Trait::never_folded | Trait::any_dtype};
+  ops["QuantizeLinear"].draw = ops["DequantizeLinear"].draw = {draw_quantization};
   ops["DynamicQuantizeLinear"] = {infer_dynamic_quantize, evaluate_dynamic_quantize, Trait::jumps};
   ops["DynamicQuantizeLinear"].is_implementation_defined = quantizes_only_zeros;
 }

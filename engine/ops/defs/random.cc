@@ -5,6 +5,7 @@
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "engine/support/random.h"
 
 namespace tenon {
@@ -111,6 +112,13 @@ OpDefinition random_op(void (*infer)(Inference&), void (*evaluate)(Evaluation&),
           }};
 }
 
+void draw_multinomial(OperandDraw& draw) { draw.offer("sample_size", draw.random.extent()); }
+
+void draw_dropout(OperandDraw& draw) {
+  draw.reals(1, {draw.random.one_of({0.0, 0.25, 0.5})}, Shape());
+  draw.numbers(2, {draw.random.chance(0.3) ? 1 : 0}, Shape());
+}
+
 }  // namespace
 
 void define_random(Registry& ops) {
@@ -120,7 +128,9 @@ void define_random(Registry& ops) {
   ops["RandomNormalLike"] = random_op(infer_like, evaluate_normal, Trait::reads_shape);
   ops["Bernoulli"] = random_op(infer_like, evaluate_bernoulli, Trait::jumps);
   ops["Multinomial"] = random_op(infer_multinomial, evaluate_multinomial, Trait::jumps);
+  ops["Multinomial"].draw = {draw_multinomial, {2, 2}};
   ops["Dropout"] = {.infer = infer_dropout, .evaluate = evaluate_dropout, .is_random = may_drop};
+  ops["Dropout"].draw = {draw_dropout};
 }
 
 }  // namespace tenon

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/ops/cost.h"
 #include "engine/ops/defs/common/arithmetic.h"
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 
 namespace tenon {
 namespace {
@@ -282,6 +284,30 @@ bool has_unusual_activation(Inference& call) {
   });
 }
 
+/// Each step of each sequence meets all weights.
+Dim recurrent_multiply_adds(Inference& call) {
+  return extent_of(call.type(0), 0) * extent_of(call.type(0), 1) *
+         (elements_of(call.type(kWeights)) + elements_of(call.type(kRecurrence)));
+}
+
+void draw_recurrence(OperandDraw& draw) {
+  const int64_t gates = draw.op() == "LSTM" ? 4 : draw.op() == "GRU" ? 3 : 1;
+  const Shape x = draw.data();
+  const int64_t hidden = std::max<int64_t>(draw.set("hidden_size", draw.random.integer(1, 3)), 1);
+  const int64_t ways =
+      draw.word("direction", {"forward", "reverse", "bidirectional"}) == "bidirectional" ? 2 : 1;
+  const bool batch_first = draw.flag("layout");
+  const int64_t batch = x[batch_first ? 0 : 1];
+  draw.offer("clip", 2.0F);
+  draw.operand(1, {ways, gates * hidden, x[2]});
+  draw.operand(2, {ways, gates * hidden, hidden});
+  draw.operand(3, {ways, 2 * gates * hidden});
+  draw.numbers(4, draw.random.integers(batch, 1, std::max<int64_t>(x[batch_first ? 1 : 0], 1)));
+  for (const size_t state : {5, 6})
+    draw.operand(state, batch_first ? Shape{batch, ways, hidden} : Shape{ways, batch, hidden});
+  draw.operand(7, {ways, 3 * hidden});
+}
+
 }  // namespace
 
 void define_recurrent(Registry& ops) {
@@ -289,7 +315,9 @@ void define_recurrent(Registry& ops) {
       .infer = infer_recurrent,
       .evaluate = evaluate_recurrent,
       .computed_default = recurrent_default,
-      .is_implementation_defined = either_of<has_empty_sequence, has_unusual_activation>};
+      .is_implementation_defined = either_of<has_empty_sequence, has_unusual_activation>,
+      .multiply_adds = recurrent_multiply_adds,
+      .draw = {draw_recurrence, {3, 3}}};
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "kernels/reduce.h"
 
 namespace tenon {
@@ -85,6 +86,12 @@ bool sum_may_wrap(Inference& call) {
   return total >= std::ldexp(1, std::min(bit_width(call.dtype(0)) - 1, 53));
 }
 
+void draw_reduction(OperandDraw& draw) {
+  const int64_t rank = std::ssize(draw.data());
+  draw.numbers(1,
+               draw.random.axes(rank, draw.random.chance(0.5) ? 1 : draw.random.integer(0, rank)));
+}
+
 OpDefinition reduction_op(ReduceOp op, Combine combine = nullptr, Trait traits = Trait::none) {
   return {.infer =
               [=](Inference& call) {
@@ -102,7 +109,8 @@ OpDefinition reduction_op(ReduceOp op, Combine combine = nullptr, Trait traits =
                   kernels::reduce(op, x.in(), {x.dtype(), kept, y.out().data}, call.path());
               },
           .traits = traits,
-          .is_implementation_defined = has_open_shape};
+          .is_implementation_defined = has_open_shape,
+          .draw = {draw_reduction}};
 }
 
 void infer_arg_extreme(Inference& call) {
@@ -178,6 +186,10 @@ void evaluate_cumulative(Evaluation& call) {
   }
 }
 
+void draw_cumulative(OperandDraw& draw) {
+  draw.numbers(1, {draw.random.axis(std::ssize(draw.data()))}, Shape());
+}
+
 }  // namespace
 
 void define_reductions(Registry& ops) {
@@ -208,8 +220,10 @@ void define_reductions(Registry& ops) {
   ops["ArgMin"] = {infer_arg_extreme, evaluate_arg_extreme<false>, Trait::exact | Trait::jumps};
   ops["ArgMax"].is_implementation_defined = ops["ArgMin"].is_implementation_defined =
       has_open_extreme;
+  ops["ArgMax"].draw = ops["ArgMin"].draw = {.ranks = {1}};
   ops["CumSum"] = {infer_cumulative, evaluate_cumulative<false>};
   ops["CumProd"] = {infer_cumulative, evaluate_cumulative<true>};
+  ops["CumSum"].draw = ops["CumProd"].draw = {draw_cumulative, {1}};
 }
 
 }  // namespace tenon

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 
 namespace tenon {
@@ -119,13 +120,76 @@ OpDefinition reshaping_op(void (*infer)(Inference&)) {
           Trait::exact | Trait::any_dtype};
 }
 
+Shape regrouped_extents(Shape shape, BiasedRandom& random) {
+  for (int64_t edits = random.one_of<int64_t>({0, 1, 1, 1, 2, 2, 3}); edits > 0; --edits) {
+    const auto at = shape.begin() + random.integer(0, std::ssize(shape));
+    const int64_t kind = random.integer(0, 9);
+    if (at == shape.end() || kind == 0) {
+      shape.insert(at, 1);
+    } else if (kind < 4) {
+      const int64_t factor = random.divisor(*at);
+      *at /= factor;
+      shape.insert(at, factor);
+    } else if (kind < 8 && at + 1 != shape.end()) {
+      at[1] *= *at;
+      shape.erase(at);
+    } else if (kind == 8) {
+      random.shuffle(shape);
+    } else {
+      std::erase(shape, 1);
+    }
+  }
+  return shape;
+}
+
+void draw_reshape(OperandDraw& draw) {
+  const Shape from = draw.data();
+  Shape to = regrouped_extents(from, draw.random);
+  const bool empty = element_count(from) == 0;
+  const bool literal_zeros =
+      empty ? draw.set<int64_t>("allowzero", 1) != 0 : draw.flag("allowzero");
+  for (size_t i = 0; !literal_zeros && i < std::min(from.size(), to.size()); ++i) {
+    if (from[i] == to[i] && draw.random.chance(0.3)) to[i] = 0;
+  }
+  if (!to.empty() && !empty && draw.random.chance(0.35)) to[draw.random.index(to.size())] = -1;
+  draw.numbers(1, to);
+}
+
+void draw_flatten(OperandDraw& draw) {
+  const int64_t rank = std::ssize(draw.data());
+  draw.offer("axis", draw.random.integer(-rank, rank));
+}
+
+void draw_squeeze(OperandDraw& draw) {
+  Shape shape = draw.known(0).value_or(draw.random.shape(0, 3));
+  if (!draw.known(0)) {
+    for (int64_t ones = draw.random.integer(1, 2); ones > 0; --ones)
+      shape.insert(shape.begin() + draw.random.integer(0, std::ssize(shape)), 1);
+  }
+  shape = draw.operand(0, shape);
+  Shape axes = draw.random.axes(std::ssize(shape), std::ssize(shape));
+  std::erase_if(axes, [&](int64_t axis) { return drawn_extent(shape, axis) != 1; });
+  while (axes.size() > 1 && draw.random.chance(0.4))
+    axes.erase(axes.begin() + draw.random.integer(0, std::ssize(axes) - 1));
+  draw.numbers(1, axes);
+}
+
+void draw_unsqueeze(OperandDraw& draw) {
+  const auto count = draw.random.one_of<int64_t>({1, 1, 2});
+  draw.numbers(1, draw.random.axes(std::ssize(draw.data()) + count, count));
+}
+
 }  // namespace
 
 void define_reshaping(Registry& ops) {
   ops["Reshape"] = reshaping_op(infer_reshape);
+  ops["Reshape"].draw = {draw_reshape};
   ops["Flatten"] = reshaping_op(infer_flatten);
+  ops["Flatten"].draw = {draw_flatten};
   ops["Squeeze"] = reshaping_op(infer_squeeze);
+  ops["Squeeze"].draw = {draw_squeeze};
   ops["Unsqueeze"] = reshaping_op(infer_unsqueeze);
+  ops["Unsqueeze"].draw = {draw_unsqueeze};
 }
 
 }  // namespace tenon

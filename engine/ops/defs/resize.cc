@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/interpolation.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/resizing.h"
@@ -132,11 +134,43 @@ bool resizes_ambiguously(Inference& call) {
   });
 }
 
+void draw_resize(OperandDraw& draw) {
+  BiasedRandom& random = draw.random;
+  const Shape shape = draw.data();
+  const int64_t rank = std::ssize(shape);
+  Shape every(rank), sizes;
+  std::iota(every.begin(), every.end(), 0);
+  std::vector<double> scales;
+  const bool keeps_size = random.chance(0.15);
+  for (const int64_t axis : draw.offer("axes", random.axes(rank, random.integer(1, rank)), every)) {
+    const bool keeps = keeps_size || (axis + rank) % rank < rank - 2;
+    scales.push_back(keeps ? 1 : random.one_of({1.0, 2.0, 2.0, 3.0, 0.5, 1.5, 1.2}));
+    sizes.push_back(
+        std::max<int64_t>(static_cast<int64_t>(scales.back() * drawn_extent(shape, axis)), 1));
+  }
+  const std::string mode = draw.word("mode", {"nearest", "linear", "linear", "cubic"});
+  if (mode == "nearest") draw.omit("antialias");
+  if (mode != "cubic") draw.omit("exclude_outside");
+  draw.word("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+  const bool crops =
+      draw.word("coordinate_transformation_mode",
+                {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                 "asymmetric", draw.has(1) ? "tf_crop_and_resize" : "asymmetric"}) ==
+      "tf_crop_and_resize";
+  std::vector<double> region(crops ? 2 * scales.size() : 0, 1);
+  std::fill_n(region.begin(), region.size() / 2, random.one_of({0.0, 0.25, -0.5}));
+  draw.reals(1, region);
+  draw.reals(2, draw.has(3) ? std::vector<double>() : scales);
+  draw.numbers(3, sizes);
+  if (draw.has(3)) draw.word("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+}
+
 }  // namespace
 
 void define_resize(Registry& ops) {
   ops["Resize"] = {infer_resize, evaluate_resize, Trait::none, all_axes_by_default};
   ops["Resize"].is_implementation_defined = resizes_ambiguously;
+  ops["Resize"].draw = {draw_resize, {1, 4}};
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/interpolation.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "engine/support/interrupt.h"
 
 namespace tenon {
@@ -215,14 +216,44 @@ bool interpolates_integers(Inference& call) {
          choice<int>(call, "mode", {"nearest", "linear", "cubic"}) != 0;
 }
 
+void draw_grid_sample(OperandDraw& draw) {
+  Shape grid = draw.data();
+  grid.erase(grid.begin() + 1);
+  grid.push_back(std::ssize(grid) - 1);
+  draw.operand(1, grid);
+  draw.word("mode", {"linear", "nearest", "cubic"});
+  draw.word("padding_mode", {"zeros", "border", "reflection"});
+}
+
+void draw_affine_grid(OperandDraw& draw) {
+  const Shape size = draw.numbers(1, draw.random.integers(4, 1, 3));
+  draw.operand(0, {size.empty() ? 1 : size[0], 2, 3});
+}
+
+/// One box within the image, given by two corners.
+void draw_roi_align(OperandDraw& draw) {
+  const Shape image = draw.data();
+  draw.reals(1,
+             {0, 0, static_cast<double>(draw.random.integer(0, image[3])),
+              static_cast<double>(draw.random.integer(0, image[2]))},
+             Shape{1, 4});
+  draw.numbers(2, {0});
+  draw.offer("spatial_scale", 0.5F);
+  draw.word("mode", {"avg", "max"});
+  for (const char* name : {"output_height", "output_width"}) draw.offer(name, draw.random.extent());
+}
+
 }  // namespace
 
 void define_sampling(Registry& ops) {
   ops["GridSample"] = {infer_grid_sample, evaluate_grid_sample, Trait::jumps};
   ops["GridSample"].is_implementation_defined = interpolates_integers;
+  ops["GridSample"].draw = {draw_grid_sample, {4, 4}};
   ops["AffineGrid"] = {infer_affine_grid, evaluate_affine_grid};
   ops["AffineGrid"].is_implementation_defined = aligns_corners_of_one_pixel;
+  ops["AffineGrid"].draw = {draw_affine_grid};
   ops["RoiAlign"] = {infer_roi_align, evaluate_roi_align, Trait::jumps};
+  ops["RoiAlign"].draw = {draw_roi_align, {4, 4}};
 }
 
 }  // namespace tenon

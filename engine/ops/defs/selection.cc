@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 
 namespace tenon {
 namespace {
@@ -151,14 +152,26 @@ void evaluate_unique(Evaluation& call) {
 
 bool leaves_order_open(Inference& call) { return call.integer("sorted") == 0; }
 
+void draw_top_k(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  draw.numbers(1, {draw.random.integer(1, std::max<int64_t>(shape[draw.axis(shape.size())], 1))});
+}
+
+void draw_compress(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  draw.operand(1, {shape[draw.axis(shape.size())]});
+}
+
 }  // namespace
 
 void define_selection(Registry& ops) {
   constexpr Trait kTraits = Trait::exact | Trait::jumps;
   ops["TopK"] = {infer_top_k, evaluate_top_k, kTraits};
   ops["TopK"].is_implementation_defined = either_of<compares_nan, leaves_order_open>;
+  ops["TopK"].draw = {draw_top_k, {1}};
   ops["NonZero"] = {infer_non_zero, evaluate_non_zero, kTraits};
   ops["Compress"] = moving_op(infer_compress, evaluate_compress);
+  ops["Compress"].draw = {draw_compress, {1}};
   ops["Unique"] = {infer_unique, evaluate_unique, kTraits};
   ops["Unique"].is_implementation_defined = compares_nan;
 }

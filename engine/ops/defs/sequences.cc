@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/merging.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "engine/support/limits.h"
 
 namespace tenon {
@@ -160,6 +161,26 @@ void infer_optional_get_element(Inference& call) {
 
 void infer_scalar_result(Inference& call) { call.output().shape.emplace(); }
 
+void draw_sequence_construct(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  for (size_t i = 1; i < draw.input_count() && draw.random.chance(0.8); ++i) draw.operand(i, shape);
+}
+
+void draw_sequence_position(OperandDraw& draw) {
+  draw.numbers(draw.op() == "SequenceInsert" ? 2 : 1, {draw.random.integer(-2, 2)}, Shape());
+}
+
+void draw_split_to_sequence(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  const int64_t extent = shape[draw.axis(shape.size())];
+  const int64_t first = draw.random.integer(1, std::max<int64_t>(extent, 1));
+  if (draw.random.chance(0.5)) {
+    draw.numbers(1, {first}, Shape());
+  } else {
+    draw.numbers(1, {first, extent - first});
+  }
+}
+
 }  // namespace
 
 void define_sequences(Registry& ops) {
@@ -168,17 +189,21 @@ void define_sequences(Registry& ops) {
       [](Inference& call) { call.output() = sequence_type({empty_sequence_dtype(call)}); },
       [](Evaluation& call) { call.set(0, Sequence()); }, kTraits};
   ops["SequenceConstruct"] = {infer_sequence_construct, evaluate_sequence_construct, kTraits};
+  ops["SequenceConstruct"].draw = {draw_sequence_construct};
   ops["SequenceInsert"] = {infer_sequence_insert, evaluate_sequence_insert, kTraits};
   ops["SequenceErase"] = {infer_sequence_erase, evaluate_sequence_erase, kTraits};
   ops["SequenceAt"] = {infer_sequence_at,
                        [](Evaluation& call) { call.set(0, call.sequence(0)[item_position(call)]); },
                        kTraits};
+  for (const char* op : {"SequenceInsert", "SequenceErase", "SequenceAt"})
+    ops[op].draw = {draw_sequence_position};
   ops["SequenceLength"] = {
       infer_scalar_result,
       [](Evaluation& call) { set_converted(call, Tensor::ints({std::ssize(call.sequence(0))})); },
       kTraits};
   ops["ConcatFromSequence"] = {infer_concat_from_sequence, evaluate_concat_from_sequence, kTraits};
   ops["SplitToSequence"] = {infer_split_to_sequence, evaluate_split_to_sequence, kTraits};
+  ops["SplitToSequence"].draw = {draw_split_to_sequence, {1}};
 
   ops["Optional"] = {infer_optional, pass_first_input, kTraits};
   ops["OptionalGetElement"] = {infer_optional_get_element, pass_first_input, kTraits};

@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "engine/support/interrupt.h"
 
 namespace tenon {
@@ -205,18 +206,46 @@ bool has_complex_signal(Inference& call) { return call.constant(0)->shape().back
 /// Whether a weight of about 1 is cut to 0 or to 1 depends on how the runtime rounds.
 bool gives_integer_weights(Inference& call) { return is_integer(call.output().dtype); }
 
+void draw_fourier(OperandDraw& draw) {
+  const int64_t length = draw.random.integer(2, 6);
+  draw.operand(0, {draw.random.integer(1, 2), length, draw.random.integer(1, 2)});
+  draw.numbers(1, {draw.random.integer(1, length)}, Shape());
+  if (draw.op() == "DFT") {
+    draw.numbers(2, {1}, Shape());
+    return;
+  }
+  draw.operand(2, {2});
+  draw.numbers(3, {2}, Shape());
+}
+
+void draw_cosine_window(OperandDraw& draw) {
+  draw.numbers(0, {draw.random.integer(2, 12)}, Shape());
+}
+
+void draw_mel_weights(OperandDraw& draw) {
+  draw.numbers(0, {draw.random.extent()}, Shape());
+  draw.numbers(1, {draw.random.one_of<int64_t>({8, 16})}, Shape());
+  draw.numbers(2, {8000}, Shape());
+  draw.reals(3, {draw.random.uniform(0, 500)}, Shape());
+  draw.reals(4, {draw.random.uniform(2000, 4000)}, Shape());
+}
+
 }  // namespace
 
 void define_signals(Registry& ops) {
   ops["DFT"] = {infer_dft, evaluate_dft};
   ops["STFT"] = {infer_stft, evaluate_stft};
   ops["STFT"].is_implementation_defined = has_complex_signal;
+  ops["DFT"].draw = ops["STFT"].draw = {draw_fourier, {3, 3}};
   ops["HannWindow"] = cosine_window_op(0.5, 0.5, 0);
   ops["HammingWindow"] = cosine_window_op(25.0 / 46, 21.0 / 46, 0);
   ops["BlackmanWindow"] = cosine_window_op(0.42, 0.5, 0.08);
   ops["MelWeightMatrix"] = {infer_mel_weights, evaluate_mel_weights, Trait::jumps};
   for (const char* op : {"HannWindow", "HammingWindow", "BlackmanWindow", "MelWeightMatrix"})
     ops[op].is_implementation_defined = gives_integer_weights;
+  ops["MelWeightMatrix"].draw = {draw_mel_weights};
+  for (const char* op : {"HannWindow", "HammingWindow", "BlackmanWindow"})
+    ops[op].draw = {draw_cosine_window};
 }
 
 }  // namespace tenon

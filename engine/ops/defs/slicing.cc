@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "engine/ops/defs/common/arrays.h"
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 #include "kernels/copy.h"
 
@@ -165,12 +167,70 @@ void evaluate_slice(Evaluation& call) {
   kernels::strided_copy(x.in(), {offset, strides}, y.out(), call.path());
 }
 
+void draw_concat(OperandDraw& draw) {
+  size_t model = 0;
+  while (model < draw.input_count() && !draw.known(model)) ++model;
+  Shape shape = draw.data(model < draw.input_count() ? model : 0);
+  for (size_t i = 0; i < draw.input_count(); ++i) {
+    const std::optional<Shape> other = draw.known(i);
+    if (!other || other->size() != shape.size() || *other == shape) continue;
+    const int64_t differing = std::ranges::mismatch(shape, *other).in1 - shape.begin();
+    draw.set("axis", differing - (draw.random.chance(0.3) ? std::ssize(shape) : 0));
+  }
+  const size_t axis = draw.axis(shape.size());
+  for (size_t i = 0; i < draw.input_count(); ++i) {
+    if (draw.random.chance(0.6)) shape[axis] = draw.random.chance(0.08) ? 0 : draw.random.extent();
+    draw.operand(i, shape);
+  }
+}
+
+void draw_split(OperandDraw& draw) {
+  const Shape shape = draw.data();
+  const int64_t extent = shape[draw.axis(shape.size())];
+  const auto count = static_cast<int64_t>(draw.output_count());
+  if (!draw.has(1)) {
+    draw.set("num_outputs", count);
+    return;
+  }
+  draw.omit("num_outputs");
+  Shape sizes(count, extent >= count ? 1 : 0);
+  for (int64_t left = extent - count * sizes[0]; left > 0; --left)
+    ++sizes[draw.random.index(count)];
+  draw.numbers(1, sizes);
+}
+
+void draw_slice(OperandDraw& draw) {
+  BiasedRandom& random = draw.random;
+  const Shape shape = draw.data();
+  Shape starts, ends, steps;
+  for (const int64_t axis : draw_axes(draw, 3, std::ssize(shape))) {
+    const int64_t extent = drawn_extent(shape, axis);
+    const int64_t step = draw.has(4) ? random.one_of<int64_t>({1, 1, 1, 1, 2, 3, -1, -1, -2}) : 1;
+    int64_t first = random.chance(0.5) ? 0 : random.integer(0, std::max<int64_t>(extent - 1, 0));
+    int64_t end = random.chance(0.5) ? extent : random.integer(std::min(first + 1, extent), extent);
+    if (step < 0) std::tie(first, end) = std::pair(end - 1, first == 0 ? -extent - 1 : first - 1);
+    if (end == extent) end = random.one_of<int64_t>({end, end, end + 3, INT32_MAX, INT64_MAX});
+    if (random.chance(0.2)) first -= extent;
+    if (end > 0 && end < extent && random.chance(0.3)) end -= extent;
+    if (random.chance(0.03)) std::swap(first, end);
+    starts.push_back(first);
+    ends.push_back(end);
+    steps.push_back(step);
+  }
+  draw.numbers(1, starts);
+  draw.numbers(2, ends);
+  draw.numbers(4, steps);
+}
+
 }  // namespace
 
 void define_slicing(Registry& ops) {
   ops["Concat"] = moving_op(infer_concat, evaluate_concat, every_input_is_data);
+  ops["Concat"].draw = {draw_concat, {1}};
   ops["Split"] = moving_op(infer_split, evaluate_split);
+  ops["Split"].draw = {draw_split, {1}};
   ops["Slice"] = moving_op(infer_slice, evaluate_slice);
+  ops["Slice"].draw = {draw_slice, {1}};
 }
 
 }  // namespace tenon

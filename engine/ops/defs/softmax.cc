@@ -41,6 +41,7 @@ void define_softmax(Registry& ops) {
   ops["Hardmax"] = {infer_softmax, evaluate_hardmax,
                     Trait::older_versions | Trait::exact | Trait::jumps};
   ops["Hardmax"].is_implementation_defined = compares_nan;
+  for (const char* op : {"Softmax", "LogSoftmax", "Hardmax"}) ops[op].draw = {.ranks = {1}};
 }
 
 }  // namespace tenon

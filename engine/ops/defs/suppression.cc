@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/operand_draw.h"
 #include "engine/support/interrupt.h"
 
 namespace tenon {
@@ -76,12 +77,21 @@ bool scores_at_threshold(Inference& call) {
          });
 }
 
+void draw_suppression(OperandDraw& draw) {
+  const int64_t boxes = draw.random.extent();
+  draw.operand(0, {1, boxes, 4});
+  draw.operand(1, {1, draw.random.integer(1, 2), boxes});
+  draw.numbers(2, {draw.random.extent()});
+  for (const size_t threshold : {3, 4}) draw.reals(threshold, {draw.random.uniform()});
+}
+
 }  // namespace
 
 void define_suppression(Registry& ops) {
   ops["NonMaxSuppression"] = {infer_non_max_suppression, evaluate_non_max_suppression,
                               Trait::exact | Trait::jumps};
   ops["NonMaxSuppression"].is_implementation_defined = either_of<compares_nan, scores_at_threshold>;
+  ops["NonMaxSuppression"].draw = {draw_suppression, {3, 3}};
 }
 
 }  // namespace tenon

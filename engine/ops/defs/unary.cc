@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
@@ -102,6 +103,8 @@ bool shrinks_inexactly(Inference& call) {
           }));
 }
 
+void draw_gelu(OperandDraw& draw) { draw.word("approximate", {"none", "tanh"}); }
+
 }  // namespace
 
 void define_unary(Registry& ops) {
@@ -160,8 +163,10 @@ void define_unary(Registry& ops) {
   ops["Shrink"].is_implementation_defined = shrinks_inexactly;
   ops["Celu"] = configured_unary_op(read_celu);
   ops["Gelu"] = configured_unary_op(read_gelu);
+  ops["Gelu"].draw = {draw_gelu};
   ops["Clip"] = {infer_clip, evaluate_clip, Trait::elementwise | Trait::exact};
   ops["Clip"].is_implementation_defined = clips_infinity_by_default;
+  ops["Clip"].draw = {draw_scalars};
 }
 
 }  // namespace tenon

@@ -166,7 +166,7 @@ TEST_CASE("an input that an edit has left infinite is drawn again") {
       fuzzer::test_case_of(model_from("g (float[2] x) => (y) { y = Neg(x) }").graph).value();
   test_case.leaves[0].data = Tensor::from_doubles(DType::float32, {2}, std::array{1.0, 1e6});
   fuzzer::change_dtype(test_case, DType::float32, DType::float16);
-  fuzzer::BiasedRandom random(0, {});
+  BiasedRandom random(0, {});
   REQUIRE(fuzzer::fit(test_case, {}, random).has_value());
   CHECK(std::isfinite(test_case.leaves[0].data.at(1)));
 }

@@ -1,5 +1,6 @@
 #include "engine/ops/defs/common/products.h"
 
+#include "engine/ops/cost.h"
 #include "engine/ops/defs/common/operands.h"
 
 namespace tenon {
@@ -25,6 +26,10 @@ Shape shape_as_matrices(const Tensor& product, const Tensor& a, const Tensor& b)
   if (b.rank() == 1) shape.push_back(1);
   if (a.rank() == 1) shape.insert(shape.end() - 1, 1);
   return shape;
+}
+
+Dim matmul_multiply_adds(Inference& call) {
+  return elements_of(call.output()) * extent_of(call.type(0), -1);
 }
 
 }  // namespace tenon

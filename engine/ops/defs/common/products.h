@@ -9,4 +9,7 @@ std::optional<Dims> matmul_shape(const Inference& call, size_t left, size_t righ
 /// The shape of `product` with the unit axes that it lacks where `a` or `b` is a vector.
 Shape shape_as_matrices(const Tensor& product, const Tensor& a, const Tensor& b);
 
+/// The `multiply_adds` of a matmul whose left operand is input 0.
+Dim matmul_multiply_adds(Inference& call);
+
 }  // namespace tenon

@@ -192,4 +192,8 @@ void infer_convolution(Inference& call, size_t weights, size_t bias) {
   call.workings = std::move(window);
 }
 
+Dim filter_size(const Type& weights) {
+  return weights.shape ? product(subrange(*weights.shape, 1)) : Dim::unknown();
+}
+
 }  // namespace tenon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ops/cost.h"
 #include "engine/ops/registry.h"
 #include "kernels/window.h"
 
@@ -52,5 +53,13 @@ std::optional<std::pair<Dims, Dims>> conv_operands(const Inference& call, size_t
 /// Checks a convolution's operands and sets its shape. The bias may be omitted. The geometry
 /// is left in `workings`.
 void infer_convolution(Inference& call, size_t weights, size_t bias);
+
+/// How many weights each of a convolution's filters has.
+Dim filter_size(const Type& weights);
+/// As an op's `multiply_adds`: each element of the result meets one filter.
+template <size_t kWeights = 1>
+Dim conv_multiply_adds(Inference& call) {
+  return elements_of(call.output()) * filter_size(call.type(kWeights));
+}
 
 }  // namespace tenon

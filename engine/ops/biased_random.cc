@@ -1,10 +1,10 @@
-#include "patterns/fuzz/biased_random.h"
+#include "engine/ops/biased_random.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-namespace tenon::fuzzer {
+namespace tenon {
 namespace {
 
 /// Integers take the nearest number away from zero, so that signs survive.
@@ -159,4 +159,4 @@ Tensor BiasedRandom::constant(DType dtype, const Shape& shape) {
   return tensor_of_reals(dtype, shape, std::move(elements));
 }
 
-}  // namespace tenon::fuzzer
+}  // namespace tenon

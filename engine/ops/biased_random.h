@@ -3,9 +3,9 @@
 #include "engine/graph/tensor.h"
 #include "engine/support/random.h"
 
-namespace tenon::fuzzer {
+namespace tenon {
 
-/// The numbers that a rule mentions: its behaviour is likely to change at them.
+/// The numbers that a rule under test mentions: its behaviour is likely to change at them.
 using Literals = std::vector<double>;
 
 /// Random draws that favour what breaks rules in practice.
@@ -48,4 +48,4 @@ class BiasedRandom : public Random {
   Literals literals_;
 };
 
-}  // namespace tenon::fuzzer
+}  // namespace tenon

@@ -1,0 +1,58 @@
+#include "engine/ops/cost.h"
+
+#include <algorithm>
+
+#include "engine/ops/registry.h"
+
+namespace tenon {
+namespace {
+
+Dim count_multiply_adds(const Graph& graph, NodeId id, const OpDefinition& definition) try {
+  Inference call(Call(graph, id));
+  definition.infer(call);
+  // The graph has symbols for extents that the shape rule leaves unknown.
+  for (size_t i = 0; i < call.output_count(); ++i) {
+    const Type& known = graph[graph[id].outputs[i]].type;
+    if (known.shape) call.output(i) = known;
+  }
+  return definition.multiply_adds(call);
+} catch (const InvalidOp&) {
+  return Dim::unknown();  // a model may hold a node that does not fit its op
+}
+
+}  // namespace
+
+Dim elements_of(const Type& type) { return type.shape ? product(*type.shape) : Dim::unknown(); }
+
+Dim extent_of(const Type& type, int64_t axis) {
+  const int64_t rank = type.rank().value_or(0);
+  return axis >= -rank && axis < rank ? (*type.shape)[(axis + rank) % rank] : Dim::unknown();
+}
+
+NodeCost cost_of(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  NodeCost cost;
+  for (const ValueId output : node.outputs) {
+    const Type& type = graph[output].type;
+    const int64_t bits = bit_width(type.dtype);
+    cost.result_bytes = cost.result_bytes + (bits % 8 == 0 ? elements_of(type) * (bits / 8)
+                                                           : ceil_div(elements_of(type) * bits, 8));
+  }
+  if (node.outputs.empty() ||
+      has_trait(node, Trait::copies | Trait::reads_shape | Trait::control_flow))
+    return cost;
+  const OpDefinition* definition = find_definition(node);
+  const Dim results = elements_of(graph[node.outputs.front()].type);
+  if (definition && definition->multiply_adds) {
+    cost.multiply_adds = count_multiply_adds(graph, id, *definition);
+  } else if (has_trait(node, Trait::elementwise)) {
+    cost.other_operations = results;
+  } else if (!has_trait(node, Trait::exact)) {
+    const ValueId data = node.input(0);
+    cost.other_operations =
+        data == ValueId::none ? results : max(results, elements_of(graph[data].type));
+  }
+  return cost;
+}
+
+}  // namespace tenon
