@@ -35,8 +35,10 @@ enum class DType : uint8_t {
   float8e8m0,
   uint2,
   int2,
+  float6e2m3,
+  float6e3m2,
 };
-inline constexpr int kDTypeCount = static_cast<int>(DType::int2) + 1;
+inline constexpr int kDTypeCount = static_cast<int>(DType::float6e3m2) + 1;
 
 /// NumPy's name where it has one: "float32", "bool".
 std::string_view name_of(DType dtype);

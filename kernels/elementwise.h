@@ -20,7 +20,9 @@ enum class UnaryOp : uint8_t {
   reciprocal,
   sqrt,
   exp,
+  expm1,
   log,
+  log1p,
   erf,
   tanh,
   sigmoid,
@@ -90,8 +92,8 @@ enum class BinaryOp : uint8_t {
   bitwise_and,
   bitwise_or,
   bitwise_xor,
-  shift_left,   ///< Zero when shifting by the width or more.
-  shift_right,  ///< Zero when shifting by the width or more.
+  shift_left,   ///< Zero when the distance is negative, or the width or more.
+  shift_right,  ///< Extends the sign, and such a distance leaves nothing else.
 };
 
 /// `a` and `b` share a dtype, which `out` has too unless the op gives bool. Integer division or

@@ -1,4 +1,5 @@
 format: 1
+opset: 29
 pack: shapes
 doc: Arithmetic on shapes gives way to constants, while dynamic axes stay dynamic.
 include: [common]

@@ -1,4 +1,5 @@
 format: 1
+opset: 29
 pack: transposes
 doc: Transposes merged, and sunk through other ops where that leaves fewer of them.
 include: [common, weights]

@@ -13,6 +13,8 @@ struct ReadOptions {
   bool stand_ins = false;
   /// Keeps an ONNX node whose operands do not fit it, so that it fails only when it is run.
   bool misfits = false;
+  /// Of ONNX text that imports none.
+  int opset = kDefaultOpset;
 };
 
 /// The format follows the extension: .onnx, .onnxtxt or .relay.

@@ -45,7 +45,7 @@ struct NodeInfo {
   Attributes attributes;
   /// Empty for ONNX's own ops.
   std::string domain;
-  /// 0 if the node has the meaning of `kOpset`; else the older or newer opset whose meaning it has.
+  /// 0 if the node has the meaning of `kOpset`; else the older opset whose meaning it has.
   int version = 0;
   /// Marks the node that a move is carrying along.
   bool tagged = false;

@@ -4,8 +4,11 @@
 
 namespace tenon {
 
-/// The ONNX opset whose ops graphs and rules speak of, whatever the opset of a file.
-inline constexpr int kOpset = 26;
+/// The newest ONNX opset that Tenon knows. Graphs hold its ops, whatever the opset of a file.
+inline constexpr int kOpset = 29;
+/// The opset of whatever states none: a rule, ONNX text without a header, a new model. Stored files
+/// rely on it, so it never changes.
+inline constexpr int kDefaultOpset = 26;
 
 /// Versions by domain; ONNX's own is "".
 using Opsets = std::map<std::string, int, std::less<>>;
@@ -29,7 +32,7 @@ struct Function {
 /// A graph, and what its file says around it.
 struct Model {
   Graph graph;
-  Opsets opsets = {{"", kOpset}};
+  Opsets opsets = {{"", kDefaultOpset}};
   int64_t ir_version = 10;
   /// Inputs that stand for constants whose data the file lacks.
   std::vector<std::string> absent_constants;
@@ -37,7 +40,7 @@ struct Model {
 
   int opset() const {
     const auto found = opsets.find("");
-    return found == opsets.end() ? kOpset : found->second;
+    return found == opsets.end() ? kDefaultOpset : found->second;
   }
 };
 

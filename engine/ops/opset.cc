@@ -1,13 +1,14 @@
 #include "engine/ops/opset.h"
-#include "engine/ops/axis_names.h"
 
 #include <algorithm>
 
 #include "engine/graph/order.h"
+#include "engine/ops/axis_names.h"
+#include "engine/ops/conversion.h"
 #include "engine/ops/function.h"
-#include "engine/ops/history/changes.h"
 #include "engine/ops/history/expansions.h"
 #include "engine/ops/infer.h"
+#include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/support/error.h"
 
@@ -28,41 +29,50 @@ void require_fit(Conversion& form, const Schema& schema) {
     form.refusal = signature_mismatch(schema, form.attributes, inputs, form.results);
 }
 
-void lift_node(Graph& graph, NodeId id) {
+/// Gives the node the form of `opset`, unless that cannot say the same.
+bool try_lift(Graph& graph, NodeId id, const Schema& schema, int opset) {
   const Node& node = graph[id];
-  const Schema* schema = node.version == 0 ? nullptr : find_schema(node);
-  if (!schema || has_references(node)) return;
-  if (schema != find_schema(node.op)) {
-    Conversion form(graph, id, node.version);
-    static const Type unknown;
-    std::ranges::fill(form.results, &unknown);
-    require_fit(form, *schema);  // a misfit stays as it is, for inference to report
-    for (const auto& [name, value] : node.attributes) {
-      form.require(!std::holds_alternative<OpaqueAttribute>(value),
-                   "an attribute is not understood");
-    }
-    for (const OpsetChange& change : changes_of(node.op)) {
-      if (!form.refusal && change.lift && change.since > node.version) change.lift(form);
-    }
-    if (form.refusal) return;
-
-    std::vector<ValueId> inputs;
-    for (const auto& [value, literal] : form.inputs) {
-      inputs.push_back(literal ? graph.add_constant(literal, {}, node.block) : value);
-    }
-    if (inputs != node.inputs) graph.set_inputs(id, inputs);
-    NodeInfo& info = graph.edit(id);
-    info.op = std::move(form.op);
-    info.attributes = std::move(form.attributes);
+  Conversion form(graph, id, node.version);
+  static const Type unknown;
+  std::ranges::fill(form.results, &unknown);
+  require_fit(form, schema);  // a misfit stays as it is, for inference to report
+  for (const auto& [name, value] : node.attributes) {
+    const auto formal = schema.attributes.find(name);
+    const bool may_be_opaque =
+        formal != schema.attributes.end() && formal->second.kind == AttributeSchema::Kind::other;
+    form.require(may_be_opaque || !std::holds_alternative<OpaqueAttribute>(value),
+                 "an attribute is not understood");
   }
-  graph.edit(id).version = 0;
+  for (const OpVersion& version : versions_of(node.op)) {
+    if (!form.refusal && version.lift && node.version < version.since && version.since <= opset)
+      version.lift(form);
+  }
+  if (form.refusal) return false;
+
+  std::vector<ValueId> inputs;
+  for (const auto& [value, literal] : form.inputs) {
+    inputs.push_back(literal ? graph.add_constant(literal, {}, node.block) : value);
+  }
+  if (inputs != node.inputs) graph.set_inputs(id, inputs);
+  NodeInfo& info = graph.edit(id);
+  info.op = std::move(form.op);
+  info.attributes = std::move(form.attributes);
+  info.version = opset == kOpset ? 0 : opset;
+  return true;
 }
 
 bool is_outdated(const Node& node, int opset) {
-  return node.alive && node.version != 0 && node.version < opset &&
-         std::ranges::any_of(changes_of(node.op), [&](const OpsetChange& change) {
-           return change.lift && node.version < change.since && change.since <= opset;
+  return node.alive && node.version != 0 && node.version < opset && node.domain.empty() &&
+         find_schema(node) &&
+         std::ranges::any_of(versions_of(node.op), [&](const OpVersion& version) {
+           return !version.keeps_old_nodes && node.version < version.since &&
+                  version.since <= opset;
          });
+}
+
+/// Whether a node that keeps a version is still one that rules may know.
+bool is_partly_lifted(const Node& node) {
+  return node.version >= kDefaultOpset && find_definition(node) && !has_references(node);
 }
 
 bool is_default_in(const Schema& schema, std::string_view name, const Attribute& value) {
@@ -89,11 +99,10 @@ void respell(Conversion& form, const Schema& current, const Schema& older) {
 }
 
 /// Whether the node is written at `opset` just as it stands.
-bool needs_no_lowering(const Graph& graph, const Node& node, int opset) {
+bool needs_no_conversion(const Graph& graph, const Node& node, int opset) {
   if (!node.domain.empty() || node.version == opset || callee(graph, node)) return true;
   const Schema* schema = find_schema(node);
-  return std::max(opset, node.version) <= kOpset && (schema || node.version != 0) &&
-         schema == find_schema(node.op, opset);
+  return opset <= kOpset && (schema || node.version != 0) && schema == find_schema(node.op, opset);
 }
 
 void convert_down(Conversion& form) {
@@ -104,12 +113,15 @@ void convert_down(Conversion& form) {
     return;
   }
   if (node.version != 0) {
-    form.require(node.version < form.opset && !is_outdated(node, form.opset),
-                 fmt::format("it has the meaning of opset {}", node.version));
+    form.require(
+        node.version < form.opset ? !is_outdated(node, form.opset) : is_partly_lifted(node),
+        fmt::format("it has the meaning of opset {}", node.version));
   }
-  const std::vector<OpsetChange>& changes = changes_of(node.op);
-  for (auto change = changes.rbegin(); node.version == 0 && change != changes.rend(); ++change) {
-    if (!form.refusal && change->since > form.opset) change->lower(form);
+  const int from = node.version == 0 ? kOpset : node.version;
+  const std::vector<OpVersion>& versions = versions_of(node.op);
+  for (auto version = versions.rbegin(); version != versions.rend() && !form.refusal; ++version) {
+    if (version->downgrade && form.opset < version->since && version->since <= from)
+      version->downgrade(form);
   }
   const Schema* target = find_schema(form.op, form.opset);
   if (form.refusal || !form.require(target, "the opset lacks the op")) return;
@@ -176,15 +188,55 @@ void lift(Graph& graph, bool keep_misfits) {
   }
 }
 
-Form lower(const Graph& graph, NodeId id, int opset, const Attributes* as_read) {
+void lift_node(Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  const Schema* schema = node.version == 0 ? nullptr : find_schema(node);
+  if (!schema || has_references(node)) return;
+  if (schema == find_schema(node.op)) {
+    graph.edit(id).version = 0;
+    return;
+  }
+  // A node that cannot go all the way may still reach an opset in which rules are written.
+  for (int opset = kOpset; opset >= kDefaultOpset && opset > node.version; --opset) {
+    if (try_lift(graph, id, *schema, opset)) return;
+  }
+}
+
+int version_for(std::string_view op, int opset) {
+  const auto needs_lift = [&](const OpVersion& version) {
+    return version.since > opset && version.lift;
+  };
+  return std::ranges::any_of(versions_of(op), needs_lift) ? opset : 0;
+}
+
+bool keeps_meaning_at(const Graph& graph, NodeId id, int opset) {
+  const Node& node = graph[id];
+  if (!node.domain.empty()) return true;
+  if (node.version != 0 && !is_partly_lifted(node)) return false;
+  const Schema* schema = find_schema(node);
+  if (!schema || (node.version == 0 && schema->since <= opset)) return true;
+  Conversion form(graph, id, opset);
+  if (node.version != opset) convert_down(form);
+  const auto is_unchanged = [&](const auto& attribute) {
+    const auto own = node.attributes.find(attribute.first);
+    return own != node.attributes.end() && identical(own->second, attribute.second);
+  };
+  return !form.refusal && form.op == node.op &&
+         std::ranges::equal(form.inputs, node.inputs, {}, &Form::Input::value) &&
+         std::ranges::none_of(form.inputs,
+                              [](const Form::Input& input) { return bool{input.literal}; }) &&
+         std::ranges::all_of(form.attributes, is_unchanged);
+}
+
+Form downgrade(const Graph& graph, NodeId id, int opset, const Attributes* as_read) {
   Conversion form(graph, id, opset, as_read);
-  if (!needs_no_lowering(graph, graph[id], opset)) convert_down(form);
+  if (!needs_no_conversion(graph, graph[id], opset)) convert_down(form);
   if (form.refusal) throw Error(refusal_message(describe(graph, id), form));
   return std::move(static_cast<Form&>(form));
 }
 
 std::optional<std::string> inexpressible(const Graph& graph, NodeId id, int opset) {
-  if (needs_no_lowering(graph, graph[id], opset)) return std::nullopt;
+  if (needs_no_conversion(graph, graph[id], opset)) return std::nullopt;
   Conversion form(graph, id, opset);
   convert_down(form);
   return form.refusal ? std::optional(refusal_message(graph[id].op, form)) : std::nullopt;

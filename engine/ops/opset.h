@@ -10,6 +10,14 @@ inline constexpr int kOldestOpset = 7;
 /// the same, and infers all types. With `keep_misfits`, a node that inference refuses stays
 /// untyped.
 void lift(Graph& graph, bool keep_misfits = false);
+/// The same for one node whose inputs have their types. It infers nothing.
+void lift_node(Graph& graph, NodeId id);
+
+/// The `version` to give a new node of a standard op, so that it means what it does at `opset`.
+int version_for(std::string_view op, int opset);
+/// Whether `opset`, which is `kDefaultOpset` or newer, says the same with the node's op, its inputs
+/// and those of its attributes that the opset has. Rules of that opset may match no other node.
+bool keeps_meaning_at(const Graph& graph, NodeId id, int opset);
 
 /// A node as some opset spells it.
 struct Form {
@@ -28,7 +36,7 @@ struct Form {
 ///
 /// `as_read` are the attributes of a node that came from a file of no newer opset. It keeps the
 /// file's spelling, and what the file took for granted need not be proved.
-Form lower(const Graph& graph, NodeId id, int opset, const Attributes* as_read = nullptr);
+Form downgrade(const Graph& graph, NodeId id, int opset, const Attributes* as_read = nullptr);
 
 /// Why a node cannot be written at `opset`, or nothing if it can.
 std::optional<std::string> inexpressible(const Graph& graph, NodeId id, int opset);

@@ -5,6 +5,7 @@
 #include "engine/ops/biased_random.h"
 #include "engine/ops/evaluation.h"
 #include "engine/ops/op_name_hash.h"
+#include "engine/ops/op_version.h"
 
 namespace tenon {
 
@@ -27,8 +28,6 @@ enum class Trait : uint16_t {
   never_folded = 1 << 6,
   /// It also takes the dtypes that are not computable, or refuses them itself.
   any_dtype = 1 << 7,
-  /// It also handles nodes that keep an older meaning; see `Call::is_older_than`.
-  older_versions = 1 << 8,
   /// It has bodies. Its `infer` reads their types from the graph, and does not run before
   /// `evaluate`.
   control_flow = 1 << 9,
@@ -87,6 +86,13 @@ struct OpDefinition {
   /// For an op that is not in ONNX's own table; see signature_text.h.
   std::string_view signature;
 
+  /// Oldest first. Each version in the schemas but the first needs an entry, unless it only adds
+  /// dtypes.
+  std::vector<OpVersion> versions;
+  /// Unless 0, the definition also covers the nodes that keep the meaning of this opset or a later
+  /// one; see `Call::is_older_than`.
+  int oldest_opset = 0;
+
   /// Any of `wanted`.
   bool has(Trait wanted) const { return (index_of(traits) & index_of(wanted)) != 0; }
   bool reads_elements_of(size_t input) const {
@@ -102,6 +108,9 @@ const Registry& all_definitions();
 const OpDefinition* find_definition(std::string_view op);
 /// Null for an unknown op, and for a version of the op that its definition does not cover.
 const OpDefinition* find_definition(const NodeInfo& node);
+
+/// Those of a standard op, under its name or a former one.
+const std::vector<OpVersion>& versions_of(std::string_view op);
 
 /// Asks the definition of a call that has been inferred on actual operands.
 bool is_implementation_defined(Inference& call);

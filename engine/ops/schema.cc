@@ -83,6 +83,7 @@ class History {
       schema = {entry["op"], entry["since"], entry["min_inputs"],
                 parse_parameters(entry["inputs"], entry["types"]),
                 parse_parameters(entry["outputs"], entry["types"])};
+      schema->only_adds_dtypes = entry.contains("only_adds_dtypes");
       for (const auto& item : entry["attributes"].items()) {
         schema->attributes[item.key()] = parse_attribute_schema(item.value());
       }
@@ -152,7 +153,7 @@ const Schema* find_schema(std::string_view op, int opset) {
 }
 
 const Schema* find_schema(const NodeInfo& node) {
-  if (node.version > kOpset || node.op.find('.') != std::string::npos) return nullptr;
+  if (node.op.find('.') != std::string::npos) return nullptr;
   if (!node.domain.empty()) return node.version == 0 ? find_schema(node.qualified_op()) : nullptr;
   return find_schema(node.op, node.version == 0 ? kOpset : node.version);
 }

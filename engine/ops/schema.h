@@ -50,6 +50,8 @@ struct Schema {
   std::vector<Parameter> inputs;
   std::vector<Parameter> outputs;
   std::map<std::string, AttributeSchema, std::less<>> attributes;
+  /// The specification says the same of the version before, save that it allows fewer dtypes.
+  bool only_adds_dtypes = false;
 
   /// The parameter at a position, the last one repeating if it is variadic. Null past the end.
   const Parameter* input(size_t index) const;
@@ -59,7 +61,7 @@ struct Schema {
 /// The version of an op that is in force at `opset`, or null if there is none. An op of another
 /// domain is named with it, and has one signature for all versions that Tenon knows.
 const Schema* find_schema(std::string_view op, int opset = kOpset);
-/// Null for an unknown op, and for an opset that is newer than Tenon.
+/// Null for an unknown op.
 const Schema* find_schema(const NodeInfo& node);
 
 /// The standard ops of `kOpset`, sorted.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ops/opset.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "engine/rewrite/folding.h"
@@ -83,6 +84,13 @@ std::vector<Tensor> Draft::fold_tensors(const NodeInfo& info, std::vector<Tensor
   constexpr size_t kUsualFolds = 16;
   folds_.reserve(kUsualFolds);
   return folds_.emplace_back(std::move(*done)).results;
+}
+
+ValueId Draft::op(std::string op, std::vector<ValueId> inputs, Attributes attributes, int opset) {
+  const int version = version_for(op, opset);
+  return node({.op = std::move(op), .attributes = std::move(attributes), .version = version},
+              std::move(inputs), 1)
+      .front();
 }
 
 std::vector<ValueId> Draft::node(NodeInfo info, std::vector<ValueId> inputs, size_t output_count) {

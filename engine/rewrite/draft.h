@@ -31,6 +31,9 @@ class Draft : public Builder {
   /// the old ones.
   void set_match(const std::vector<NodeId>& matched);
 
+  /// The result of a standard op, with the meaning that it has at `opset`.
+  ValueId op(std::string op, std::vector<ValueId> inputs, Attributes attributes = {},
+             int opset = kDefaultOpset);
   std::vector<ValueId> node(NodeInfo info, std::vector<ValueId> inputs,
                             size_t output_count) override;
 

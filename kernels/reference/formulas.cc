@@ -37,6 +37,8 @@ UnaryFormula<double> float_formula(UnaryOp op) {
     case sqrt: return [](double x, P) { return std::sqrt(x); };
     case exp: return [](double x, P) { return std::exp(x); };
     case log: return [](double x, P) { return std::log(x); };
+    case expm1: return [](double x, P) { return std::expm1(x); };
+    case log1p: return [](double x, P) { return std::log1p(x); };
     case erf: return [](double x, P) { return std::erf(x); };
     case tanh: return [](double x, P) { return std::tanh(x); };
     case sigmoid: return [](double x, P) { return logistic(x); };
@@ -133,6 +135,9 @@ T truncated_remainder(T a, T b) {
 template <class T>
 T floored_remainder(T a, T b) {
   const T rest = truncated_remainder(a, b);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (rest == 0) return std::copysign(rest, b);
+  }
   return rest != 0 && below_zero(rest) != below_zero(b) ? rest + b : rest;
 }
 
@@ -162,7 +167,8 @@ BinaryFormula<T> bit_formula(BinaryOp op) {
       case logical_xor:
       case bitwise_xor: return [](T a, T b) { return a ^ b; };
       case shift_left: return [](T a, T b) -> T { return wrapping(b) < 64 ? wrapping(a) << b : 0; };
-      case shift_right: return [](T a, T b) -> T { return wrapping(b) < 64 ? a >> b : 0; };
+      case shift_right:
+        return [](T a, T b) -> T { return wrapping(b) < 64 ? a >> b : below_zero(a) ? -1 : 0; };
       default: break;
     }
   }

@@ -29,7 +29,7 @@ std::string binding_text(const Graph& graph, const Binding& binding) {
 }  // namespace
 
 Query compile_query(const std::string& text, const Packs& packs) {
-  Scope scope;
+  Scope scope{.opset = kOpset};
   for (const auto& pack : with_includes(packs))
     scope.outer.insert(scope.outer.begin(), pack->scope);
   const std::vector<const RuleDefinition*> rules = rules_named(packs, "");

@@ -236,17 +236,17 @@ class ExpressionCompiler {
       require_mandatory_attributes(*op, keywords, callee.at);
     }
     return [op = op ? constant(*op) : compile(callee), arguments = std::move(arguments),
-            keywords = std::move(keywords)](Frame& frame) {
-      return call_op(frame, op(frame), arguments, keywords);
+            keywords = std::move(keywords), opset = scope_.opset](Frame& frame) {
+      return call_op(frame, op(frame), arguments, keywords, opset);
     };
   }
 
-  static void require_mandatory_attributes(const std::string& op, const Keywords& keywords,
-                                           const Location& at) {
+  void require_mandatory_attributes(const std::string& op, const Keywords& keywords,
+                                    const Location& at) const {
     const auto is_given = [&](const std::string& name) {
       return std::ranges::count(keywords, name, &Keywords::value_type::first) > 0;
     };
-    const Schema* schema = find_schema(op);
+    const Schema* schema = find_schema(op, scope_.opset);
     if (!schema || is_given("")) return;
     for (const auto& [name, formal] : schema->attributes) {
       if (formal.required && !is_given(name))

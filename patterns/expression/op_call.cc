@@ -1,4 +1,5 @@
 #include "patterns/expression/op_call.h"
+#include "engine/ops/opset.h"
 
 #include <algorithm>
 #include <bit>
@@ -114,7 +115,8 @@ Term apply(Context& context, OpCall call) {
   context.spend(16);
   NodeInfo info = op_named(call.op);
   info.attributes = std::move(call.attributes);
-  const Schema* schema = find_schema(info);
+  if (info.domain.empty()) info.version = version_for(info.op, call.opset);
+  const Schema* schema = find_schema(call.op, call.opset);
   if (!schema && info.domain.empty()) mistake("'{}' is not an op", call.op);
   List& inputs = call.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -11,6 +11,8 @@ struct OpCall {
   Attributes attributes;
   /// If given, the result is a list of that many values.
   std::optional<size_t> outputs;
+  /// Whose meaning the op has.
+  int opset = kDefaultOpset;
 };
 
 /// Folds an op on constants to a tensor, or adds a node to the draft. Literals take the dtype that

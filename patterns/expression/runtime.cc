@@ -15,8 +15,15 @@ bool set_keyword(Context& context, OpCall& call, const std::string& name, const 
     if (node == NodeId::none) return true;
     if (!context.graph[node].bodies.empty())
       throw Declined{"a node with subgraphs cannot be rebuilt"};
-    for (const auto& [key, attribute] : context.graph[node].attributes)
+    const Schema* own = find_schema(context.graph[node]);
+    const Schema* known = find_schema(context.graph[node].qualified_op(), call.opset);
+    for (const auto& [key, attribute] : context.graph[node].attributes) {
+      // The node matched, so an attribute that is newer than the pack only says what went without
+      // saying.
+      if (own && known && own->attributes.contains(key) && !known->attributes.contains(key))
+        continue;
       call.attributes.insert_or_assign(key, attribute);
+    }
     return true;
   }
   if (name == "outputs") {
@@ -29,7 +36,7 @@ bool set_keyword(Context& context, OpCall& call, const std::string& name, const 
   }
   call.attributes.erase(name);
   if (value.is<None>()) return true;
-  const Schema* schema = find_schema(call.op);
+  const Schema* schema = find_schema(call.op, call.opset);
   const auto formal = schema && schema->attributes.contains(name)
                           ? &schema->attributes.find(name)->second
                           : nullptr;
@@ -46,13 +53,14 @@ bool set_keyword(Context& context, OpCall& call, const std::string& name, const 
 
 }  // namespace
 
-Term call_op(Frame& frame, const Term& op, const Items& arguments, const Keywords& keywords) {
+Term call_op(Frame& frame, const Term& op, const Items& arguments, const Keywords& keywords,
+             int opset) {
   std::optional<List> inputs = arguments.evaluate(frame);
   if (!inputs || op.is<Unknown>()) return {};
   // The op of an optional node that was skipped passes its first input through.
   if (op.is<None>() && !inputs->empty()) return inputs->front();
   if (!op.is<std::string>()) mistake("{} cannot be called", frame.context.describe(op));
-  OpCall call{*op.as<std::string>(), std::move(*inputs)};
+  OpCall call{.op = *op.as<std::string>(), .inputs = std::move(*inputs), .opset = opset};
   for (const auto& [name, code] : keywords) {
     if (!set_keyword(frame.context, call, name, code(frame))) return {};
   }

@@ -39,7 +39,8 @@ class Items {
 /// `name=value`, or `**value` if the name is empty.
 using Keywords = std::vector<std::pair<std::string, Code>>;
 
-Term call_op(Frame& frame, const Term& op, const Items& arguments, const Keywords& keywords);
+Term call_op(Frame& frame, const Term& op, const Items& arguments, const Keywords& keywords,
+             int opset);
 
 /// The `for` and `if` clauses of a comprehension. A condition has no `names`.
 struct LoopClause {

@@ -21,14 +21,25 @@ std::optional<std::string> dotted_name(const Expr& expr) {
   return head ? std::optional(*head + "." + expr.text) : std::nullopt;
 }
 
+std::string needs_opset(std::string_view what, int stated, int needed) {
+  return fmt::format("{} is not in opset {}, which this pack uses; give the pack 'opset: {}'", what,
+                     stated, needed);
+}
+
+void refuse_newer_op(const std::string& op, int opset, const Location& at) {
+  if (const Schema* newest = find_schema(op); newest && !find_schema(op, opset))
+    at.fail(needs_opset(op, opset, newest->since));
+}
+
 }  // namespace
 
 const Function* Scope::find_op(std::string_view name) const {
   const NodeInfo info = op_named(name);
   const Scope* scope = holder(&Scope::ops, info.op);
   const Function* op = scope ? scope->ops.find(info.op)->second.get() : nullptr;
-  return op && (info.domain.empty() ? !find_schema(info.op) : info.domain == op->domain) ? op
-                                                                                         : nullptr;
+  return op && (info.domain.empty() ? !find_schema(info.op, opset) : info.domain == op->domain)
+             ? op
+             : nullptr;
 }
 
 std::optional<std::string> Scope::op_named_by(const Expr& expr) const {
@@ -41,9 +52,10 @@ std::optional<std::string> Scope::op_named_by(const Expr& expr) const {
   if (!name) return std::nullopt;
   if (const Function* declared = find_op(*name)) return declared->domain + "." + declared->name;
   const NodeInfo info = op_named(*name);
-  if (info.domain.empty() ? find_schema(info.op) != nullptr
+  if (info.domain.empty() ? find_schema(info.op, opset) != nullptr
                           : is_explicit || is_capitalised(info.op))
     return name;
+  if (is_explicit) refuse_newer_op(*name, opset, expr.children[1].at);
   if (is_explicit)
     expr.children[1].at.fail(
         fmt::format("unknown op '{}'{}", *name, suggestion(*name, standard_ops())));
@@ -54,13 +66,13 @@ void Scope::require_attribute(const std::vector<std::string>& qualified_ops,
                               const std::string& name, const Location& at) const {
   std::vector<std::string> known;
   for (const std::string& op : qualified_ops) {
-    if (const Schema* schema = find_schema(op)) {
+    if (const Schema* schema = find_schema(op, opset)) {
       for (const auto& attribute : schema->attributes) known.push_back(attribute.first);
       const auto is_named = [&](const Parameter& input) { return input.name == name; };
       if (qualified_ops.size() == 1 && std::ranges::any_of(schema->inputs, is_named)) {
-        at.fail(
-            fmt::format("'{}' is an input of {}, not an attribute: rules use the ops of opset {}",
-                        name, op, kOpset));
+        at.fail(fmt::format(
+            "'{}' is an input of {}, not an attribute: this pack uses the ops of opset {}", name,
+            op, opset));
       }
     } else if (const Function* declared = find_op(op)) {
       known.insert(known.end(), declared->parameters.begin(), declared->parameters.end());
@@ -69,6 +81,11 @@ void Scope::require_attribute(const std::vector<std::string>& qualified_ops,
     }
   }
   if (qualified_ops.empty() || std::ranges::find(known, name) != known.end()) return;
+  for (const std::string& op : qualified_ops) {
+    const Schema* newest = find_schema(op);
+    if (newest && newest->attributes.contains(name))
+      at.fail(needs_opset(fmt::format("'{}' of {}", name, op), opset, newest->since));
+  }
   std::string hint = suggestion(name, known);
   if (hint.empty() && !known.empty() && qualified_ops.size() == 1)
     hint = fmt::format("; it has {}", fmt::join(known, ", "));
@@ -76,6 +93,7 @@ void Scope::require_attribute(const std::vector<std::string>& qualified_ops,
 }
 
 void Scope::refuse_callee(const Expr& name, std::vector<std::string> functions) const {
+  refuse_newer_op(name.text, opset, name.at);
   functions.insert(functions.begin(), standard_ops().begin(), standard_ops().end());
   list_names(&Scope::ops, functions);
   name.at.fail(fmt::format("unknown {} '{}'{}", is_capitalised(name.text) ? "op" : "function",
@@ -87,7 +105,7 @@ void Scope::require_arity(const std::string& qualified_op, size_t count, bool op
   std::vector<std::string> names;
   size_t least = 0;
   bool unbounded = false;
-  if (const Schema* schema = find_schema(qualified_op)) {
+  if (const Schema* schema = find_schema(qualified_op, opset)) {
     least = schema->min_inputs;
     unbounded = schema->input(schema->inputs.size()) != nullptr;
     for (const Parameter& input : schema->inputs) {

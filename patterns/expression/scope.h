@@ -39,6 +39,8 @@ struct Scope {
   std::map<std::string, Definition, std::less<>> patterns;
   /// Declared ops, by their short names.
   std::map<std::string, std::shared_ptr<const Function>, std::less<>> ops;
+  /// The pack's: its ops are the standard ones here.
+  int opset = kDefaultOpset;
 
   /// The nearest scope that has `name` in `table`, or null.
   template <class Table>

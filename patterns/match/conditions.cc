@@ -6,14 +6,27 @@
 #include <cmath>
 
 #include "engine/ops/call.h"
+#include "engine/ops/opset.h"
+#include "engine/ops/schema.h"
 
 namespace tenon {
+namespace {
 
-bool has_op(const OpSet& set, const Node& node) {
-  if (node.version != 0 && node.domain.empty()) return false;
+bool names_op(const OpSet& set, const Node& node) {
   if (set.ops.empty()) return true;
   const auto has = [&](const std::string& op) { return std::ranges::count(set.ops, op) > 0; };
   return node.domain.empty() ? has(node.op) : has(node.qualified_op());
+}
+
+}  // namespace
+
+bool has_op(const OpSet& set, const Graph& graph, NodeId id) {
+  if (!names_op(set, graph[id])) return false;
+  if (keeps_meaning_at(graph, id, set.opset)) return true;
+  // An op that is asked for by name, and is newer than the set's opset, has its first meaning.
+  int first = set.opset;
+  while (!set.ops.empty() && first < kOpset && !find_schema(graph[id].op, first)) ++first;
+  return first != set.opset && keeps_meaning_at(graph, id, first);
 }
 
 bool has_value(const PatternNode& pattern, const Tensor& constant) {
@@ -50,6 +63,13 @@ const Attributes::value_type* unmet_attribute(const PatternNode& pattern, const 
     if (call.find_attribute(wanted.first) != wanted.second) return &wanted;
   }
   return nullptr;
+}
+
+std::string version_mismatch(const OpSet& set, const Graph& graph, NodeId id) {
+  if (!names_op(set, graph[id]) || has_op(set, graph, id)) return "";
+  if (graph[id].version != 0)
+    return fmt::format(", which keeps the meaning of opset {}", graph[id].version);
+  return fmt::format(", whose meaning the rule's opset {} cannot express", set.opset);
 }
 
 std::string constraint_text(const PatternNode& pattern) {

@@ -68,7 +68,7 @@ class LiftedMatch {
   void find_attribute_inputs(NodeId id, int opset) {
     if (auto reason = inexpressible(graph_, id, opset))
       throw Declined{std::move(*reason), Veto::opset};
-    const Form form = lower(graph_, id, opset);
+    const Form form = downgrade(graph_, id, opset);
     for (const ValueId input : graph_[id].inputs) {
       if (input == ValueId::none || !graph_[input].constant) continue;
       if (std::ranges::count(form.inputs, input, &Form::Input::value) > 0) continue;

@@ -106,7 +106,8 @@ Pattern OpSet::operator()(std::vector<Pattern> inputs) const {
 OpSet::operator Pattern() const { return (*this)(wildcard().repeated()); }
 
 OpSet operator|(OpSet a, const OpSet& b) {
-  if (a.ops.empty() || b.ops.empty()) return {{}, a.skippable || b.skippable};
+  a.opset = std::min(a.opset, b.opset);
+  if (a.ops.empty() || b.ops.empty()) return {{}, a.skippable || b.skippable, a.opset};
   for (const std::string& op : b.ops) {
     if (std::ranges::find(a.ops, op) == a.ops.end()) a.ops.push_back(op);
   }
@@ -127,13 +128,15 @@ Pattern is_constant(double scalar, double tolerance) {
   return is_constant(Tensor::scalar(DType::float64, scalar), tolerance);
 }
 
-OpSet is_op(std::string qualified_name) { return {{std::move(qualified_name)}}; }
-OpSet any_op() { return {}; }
+OpSet is_op(std::string qualified_name, int opset) {
+  return {.ops = {std::move(qualified_name)}, .opset = opset};
+}
+OpSet any_op(int opset) { return {.opset = opset}; }
 
-OpSet elementwise_ops() {
-  OpSet set;
+OpSet elementwise_ops(int opset) {
+  OpSet set{.opset = opset};
   for (const std::string& op : standard_ops()) {
-    if (has_trait({op}, Trait::elementwise)) set.ops.push_back(op);
+    if (has_trait({op}, Trait::elementwise) && find_schema(op, opset)) set.ops.push_back(op);
   }
   return set;
 }

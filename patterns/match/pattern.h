@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/graph/graph.h"
+#include "engine/graph/model.h"
 
 namespace tenon {
 
@@ -49,8 +49,10 @@ struct OpSet {
   std::vector<std::string> ops;
   /// If the op is not there, the pattern of its first input matches in its place.
   bool skippable = false;
+  /// A node matches only if this opset can say what it means.
+  int opset = kDefaultOpset;
 
-  OpSet optional() const { return {ops, true}; }
+  OpSet optional() const { return {ops, true, opset}; }
 
   /// The two operands of a commutative op match in either order.
   Pattern operator()(std::vector<Pattern> inputs) const;
@@ -72,9 +74,9 @@ Pattern is_constant(Tensor value, double tolerance = 0);
 Pattern is_constant(double scalar, double tolerance = 0);
 /// An input of the main graph.
 Pattern is_input();
-OpSet is_op(std::string qualified_name);
-OpSet any_op();
-OpSet elementwise_ops();
+OpSet is_op(std::string qualified_name, int opset = kDefaultOpset);
+OpSet any_op(int opset = kDefaultOpset);
+OpSet elementwise_ops(int opset = kDefaultOpset);
 
 /// The node that a move is carrying along.
 Pattern tagged(const Pattern& op);

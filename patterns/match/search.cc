@@ -257,17 +257,16 @@ class Matcher::Search {
   bool op(uint32_t index, ValueId v, Rest rest) {
     const PatternNode& pattern = *slot(index).pattern;
     const Node* node = producer(v);
-    if (!node || !has_op(pattern.ops, *node) || node->outputs.front() != v) {
+    if (!node || !has_op(pattern.ops, graph_, graph_[v].producer) || node->outputs.front() != v) {
       return miss(
           index,
           [&] {
-            const bool is_old = node && node->version != 0;
             return fmt::format(
                 "expected {}, found {}{}",
                 pattern.ops.ops.empty() ? "an op"
                                         : fmt::to_string(fmt::join(pattern.ops.ops, " or ")),
                 describe(graph_, v),
-                is_old ? fmt::format(", which keeps the meaning of opset {}", node->version) : "");
+                node ? version_mismatch(pattern.ops, graph_, graph_[v].producer) : "");
           },
           !node);
     }
@@ -300,7 +299,7 @@ class Matcher::Search {
     const std::vector<Use>& uses = graph_[v].uses;
     const bool follows = taken_.empty() && uses.size() == 1 &&
                          !graph_[uses.front().node].is_sink() &&
-                         has_op(slot(index).pattern->ops, graph_[uses.front().node]);
+                         has_op(slot(index).pattern->ops, graph_, uses.front().node);
     return !follows && value(slot(index).children.front(), v, rest);
   }
 

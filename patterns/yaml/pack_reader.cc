@@ -16,10 +16,11 @@ class PackReader {
 
   Pack read() {
     require_known_format();
-    mistakes_.allow_keys(
-        yaml_, {"format", "pack", "doc", "include", "ops", "patterns", "let", "rules", "moves"});
+    mistakes_.allow_keys(yaml_, {"format", "opset", "pack", "doc", "include", "ops", "patterns",
+                                 "let", "rules", "moves"});
     pack_.name = std::filesystem::path(yaml_.at.source->name()).stem().string();
     pack_.scope = scope_;
+    if (const Yaml* opset = yaml_.find("opset")) scope_->opset = read_opset(*opset);
     mistakes_.with(yaml_, "pack", [&](const Yaml& name) { pack_.name = read_name(name); });
     mistakes_.with(yaml_, "doc", [&](const Yaml& doc) { pack_.doc = doc.text(); });
     // Without its includes, every name that they define would be reported too.
@@ -58,6 +59,18 @@ class PackReader {
     if (format.integer() < 1) format.at.fail(fmt::format("there is no format {}", format.scalar));
   }
 
+  static int read_opset(const Yaml& opset) {
+    if (opset.integer() > kOpset) {
+      opset.at.fail(fmt::format("opset {} needs a newer Tenon; this one knows opsets up to {}",
+                                opset.scalar, kOpset));
+    }
+    if (opset.integer() < kDefaultOpset) {
+      opset.at.fail(fmt::format(
+          "a pack's opset is {} or newer; its rules still apply to older models", kDefaultOpset));
+    }
+    return static_cast<int>(opset.integer());
+  }
+
   void include(const Yaml& name) {
     pack_.includes.push_back(resolve_(name.text(), name.at));
     for (const auto& included : with_includes({pack_.includes.back()})) {
@@ -74,7 +87,7 @@ class PackReader {
       yaml.required("version").at.fail("this version is out of range");
     const std::string header =
         fmt::format(R"(<domain: "{0}", opset_import: ["" : {1}, "{0}" : {2}]>)", read_name(domain),
-                    kOpset, version);
+                    scope_->opset, version);
     const Yaml& text = yaml.required("function");
     const Model model = parse_model(text.embedded_text("none () => () {} " + header));
     if (model.graph.functions().size() != 1)

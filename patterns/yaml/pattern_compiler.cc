@@ -113,7 +113,7 @@ class PatternCompiler {
     const bool is_declared =
         expr.kind == Kind::name && (declared_.contains(expr.text) || named_.contains(expr.text));
     if (auto op = is_declared ? std::nullopt : scope_.op_named_by(expr))
-      return is_op(std::move(*op));
+      return is_op(std::move(*op), scope_.opset);
     switch (expr.kind) {
       case Kind::name: return name(expr);
       case Kind::call: return call(expr);
@@ -135,8 +135,8 @@ class PatternCompiler {
     if (const auto declaration = declared_.find(name); declaration != declared_.end())
       return resolve(*declaration->second);
     if (const auto known = named_.find(name); known != named_.end()) return known->second;
-    if (name == "any_op") return any_op();
-    if (name == "elementwise") return elementwise_ops();
+    if (name == "any_op") return any_op(scope_.opset);
+    if (name == "elementwise") return elementwise_ops(scope_.opset);
     if (const Scope* holder = scope_.holder(&Scope::patterns, name))
       return expand(expr, *holder, std::nullopt);
     if (std::ranges::count(function_names(), name) > 0)
@@ -161,7 +161,7 @@ class PatternCompiler {
   Part unary(const Expr& expr) {
     const Expr& operand = expr.children.front();
     if (expr.text == "~" || expr.text == "not") return ~value(operand);
-    if (expr.text == "-") return is_op("Neg")(value(operand));
+    if (expr.text == "-") return is_op("Neg", scope_.opset)(value(operand));
     if (expr.text != "?")
       expr.at.fail(fmt::format("'{}' can only stand before an op's input", expr.text));
     const Part inner = part(operand);
@@ -184,7 +184,7 @@ class PatternCompiler {
           fmt::format("'{}' makes no pattern; conditions belong in 'requires'", expr.text));
     }
     const Pattern a = value(left), b = value(right);
-    return ops.contains(expr.text) ? is_op(ops.at(expr.text))(a, b) : a & b;
+    return ops.contains(expr.text) ? is_op(ops.at(expr.text), scope_.opset)(a, b) : a & b;
   }
 
   static const std::vector<std::string>& function_names() {
@@ -259,7 +259,7 @@ class PatternCompiler {
     }
     const AttributeSchema* formal = nullptr;
     for (const std::string& op : ops.ops) {
-      const Schema* schema = find_schema(op);
+      const Schema* schema = find_schema(op, ops.opset);
       if (schema && schema->attributes.contains(keyword.text))
         formal = &schema->attributes.at(keyword.text);
     }
@@ -362,8 +362,8 @@ class PatternCompiler {
     };
     gather(expr, false);
     return located(expr, [&] {
-      return regrouped(is_op(is_sum ? "Add" : "Mul"), is_op(is_sum ? "Sub" : "Div"), terms[0],
-                       terms[1]);
+      return regrouped(is_op(is_sum ? "Add" : "Mul", scope_.opset),
+                       is_op(is_sum ? "Sub" : "Div", scope_.opset), terms[0], terms[1]);
     });
   }
 

@@ -35,7 +35,9 @@ Definition read_definition(const Yaml::Entry& entry) {
 class RuleReader {
  public:
   RuleReader(const Yaml& yaml, const std::shared_ptr<const Scope>& pack, Mistakes& mistakes)
-      : yaml_(yaml), mistakes_(mistakes), scope_(std::make_shared<Scope>(Scope{pack->outer})) {
+      : yaml_(yaml),
+        mistakes_(mistakes),
+        scope_(std::make_shared<Scope>(Scope{.outer = pack->outer, .opset = pack->opset})) {
     scope_->outer.insert(scope_->outer.begin(), pack);
     rule_.at = yaml.at;
     rule_.scope = scope_;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write engine/ops/schemas.jsonl: the signature of every version of every ONNX op, one a line.
 
-Run it with a release of the onnx package that has opset 26 (1.21 or later).
+It takes every opset that the installed onnx package has.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Any
 import onnx.defs
 import onnx.helper
 
-OLDEST_OPSET, NEWEST_OPSET = 7, 26
+OLDEST_OPSET = 7
 TABLE = Path(__file__).resolve().parents[2] / "engine/ops/schemas.jsonl"
 KINDS = ["tensor(%)", "seq(tensor(%))", "optional(tensor(%))", "optional(seq(tensor(%)))"]
 DTYPES = {name.lower(): number for name, number in onnx.TensorProto.DataType.items()}
@@ -52,25 +52,41 @@ def describe(schema: onnx.defs.OpSchema) -> dict[str, Any]:
     }
 
 
+def key(schema: onnx.defs.OpSchema) -> tuple[str, int]:
+    return schema.name, schema.since_version
+
+
+def meaning(schema: onnx.defs.OpSchema) -> list[Any]:
+    """All that the specification says of a version, but for its dtypes and its line breaks."""
+    formals = [*schema.inputs, *schema.outputs]
+    texts = [schema.doc or "", *(formal.description for formal in formals)]
+    texts += [formal.description for _, formal in sorted(schema.attributes.items())]
+    signature = [v for name, v in describe(schema).items() if name not in ("since", "types")]
+    return [*signature, *(text.split() for text in texts)]
+
+
+def only_adds_dtypes(old: onnx.defs.OpSchema, new: onnx.defs.OpSchema) -> bool:
+    """Such a version needs no entry in the op's record."""
+    pairs = zip([*old.inputs, *old.outputs], [*new.inputs, *new.outputs], strict=False)
+    return meaning(old) == meaning(new) and all(set(a.types) <= set(b.types) for a, b in pairs)
+
+
 def main() -> None:
     schemas = sorted(
-        (
-            schema
-            for schema in onnx.defs.get_all_schemas_with_history()
-            if not schema.domain and schema.since_version <= NEWEST_OPSET
-        ),
+        (schema for schema in onnx.defs.get_all_schemas_with_history() if not schema.domain),
         key=lambda schema: (schema.name, schema.since_version),
     )
-    superseded = {
-        (old.name, old.since_version)
-        for old, new in pairwise(schemas)
-        if old.name == new.name and new.since_version <= OLDEST_OPSET
-    }
+    successions = [(old, new) for old, new in pairwise(schemas) if old.name == new.name]
+    superseded = {key(old) for old, new in successions if new.since_version <= OLDEST_OPSET}
+    retyped = {key(new) for old, new in successions if only_adds_dtypes(old, new)}
     with TABLE.open("w") as table:
         for schema in schemas:
-            if (schema.name, schema.since_version) not in superseded:
-                line = json.dumps(describe(schema), separators=(",", ":"), default=bytes.decode)
-                print(line, file=table)
+            if key(schema) in superseded:
+                continue
+            entry = describe(schema)
+            if key(schema) in retyped:
+                entry["only_adds_dtypes"] = True
+            print(json.dumps(entry, separators=(",", ":"), default=bytes.decode), file=table)
 
 
 if __name__ == "__main__":

@@ -306,7 +306,8 @@ class BlockWriter {
     const Node& node = graph_[id];
     const auto* origin = origin_as<NodeOrigin>(node.origin);
     const bool was_valid = origin && origin->opset <= context_.opset;
-    const Form form = lower(graph_, id, context_.opset, was_valid ? &origin->attributes : nullptr);
+    const Form form =
+        downgrade(graph_, id, context_.opset, was_valid ? &origin->attributes : nullptr);
 
     onnx::NodeProto& proto = *proto_.add_node();
     if (origin && !origin->rest.empty()) proto.ParseFromString(origin->rest);

@@ -20,6 +20,12 @@ Opsets read_opsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdP
     if (import.version() < 0 || import.version() > INT_MAX) {
       fail("the opset of the domain '{}' cannot be {}", import.domain(), import.version());
     }
+    if (is_default_domain(import.domain()) && import.version() > kOpset) {
+      fail(
+          "opset {} is newer than this Tenon, which reads opsets {} to {}. Upgrade Tenon, or "
+          "export the model at an older opset",
+          import.version(), kOldestOpset, kOpset);
+    }
     int& version = opsets[is_default_domain(import.domain()) ? "" : import.domain()];
     version = std::max(version, static_cast<int>(import.version()));  // the highest counts
   }

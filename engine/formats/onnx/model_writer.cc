@@ -16,7 +16,8 @@ constexpr int64_t kIrFunctions = 8, kIrAttributeDefaults = 9, kIrOverloads = 10;
 
 /// The IR version of the ONNX release that brought the opset.
 int64_t ir_version_of_opset(int opset) {
-  constexpr std::array kFirstOpsets = {9, 10, 11, 12, 15, 19, 21, 23, 24, 25};  // of IR 4, 5, ...
+  constexpr std::array kFirstOpsets = {9,  10, 11, 12, 15, 19,
+                                       21, 23, 24, 25, 28};  // of IR 4, 5, ...
   return 3 + (std::ranges::upper_bound(kFirstOpsets, opset) - kFirstOpsets.begin());
 }
 
@@ -44,7 +45,7 @@ int version_of_domain(const Model& model, const std::string& domain) {
   for (const auto& function : model.graph.functions()) {
     if (function->opsets.contains(domain)) return function->opsets.at(domain);
   }
-  return domain.empty() ? kOpset : 1;
+  return domain.empty() ? kDefaultOpset : 1;
 }
 
 /// Brings the file's imports up to `opsets`, and adds those of `used` domains that it lacks.

@@ -34,7 +34,7 @@ Model parse_source(const Source& text, const ReadOptions& options,
                    const std::filesystem::path& file) {
   Document document;
   parse_onnx_text(text, document.proto,
-                  options.stand_ins ? ElidedData::seeded : ElidedData::refused);
+                  options.stand_ins ? ElidedData::seeded : ElidedData::refused, options.opset);
   return in_file(text.name(), [&] { return from_proto(document, file, options.misfits); });
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "engine/formats/onnx_text/six_bits.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 #include "kernels/memory.h"
@@ -70,6 +71,12 @@ void unpack_entries(const Tensor& tensor, google::protobuf::RepeatedField<T>& en
 }
 
 std::string typed_bytes(const TensorProto& proto, DType dtype) {
+  if (onnx_text::has_six_bits(dtype)) {
+    for (const int32_t entry : proto.int32_data()) {
+      if (entry >> 6 != 0) fail("its entry {} does not fit in 6 bits", entry);
+    }
+    return onnx_text::pack_six_bits(pack_entries(proto.int32_data(), 1));
+  }
   const size_t width = entry_bytes(dtype);
   switch (typed_field_of(dtype)) {
     case TypedField::floats: return pack_entries(proto.float_data(), width);
@@ -82,6 +89,13 @@ std::string typed_bytes(const TensorProto& proto, DType dtype) {
 }
 
 void write_typed(const Tensor& tensor, TensorProto& proto) {
+  if (onnx_text::has_six_bits(tensor.dtype())) {
+    const std::string_view stream(static_cast<const char*>(tensor.in().data),
+                                  tensor.bytes().size());
+    for (const char entry : onnx_text::unpack_six_bits(stream, tensor.size()))
+      proto.add_int32_data(entry);
+    return;
+  }
   switch (typed_field_of(tensor.dtype())) {
     case TypedField::floats: return unpack_entries(tensor, *proto.mutable_float_data());
     case TypedField::doubles: return unpack_entries(tensor, *proto.mutable_double_data());

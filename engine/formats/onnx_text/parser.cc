@@ -16,7 +16,6 @@ using google::protobuf::RepeatedPtrField;
 using onnx::AttributeProto;
 
 constexpr int kImpliedIrVersion = 10;
-constexpr int kImpliedOpset = 26;
 
 /// Each attribute type that holds one value, and the type that holds a list of them.
 constexpr std::pair<AttributeProto::AttributeType, AttributeProto::AttributeType> kListTypes[] = {
@@ -35,7 +34,7 @@ class Parser {
       stand_in_room_ = std::min(limits::kStandInBytes, kernels::MemoryBudget::room());
   }
 
-  void parse_model(onnx::ModelProto& model) {
+  void parse_model(onnx::ModelProto& model, int implied_opset) {
     model.set_ir_version(kImpliedIrVersion);
     if (in_.accept("<")) in_.list_until(">", [&] { parse_model_field(model); });
     parse_graph(*model.mutable_graph());
@@ -48,7 +47,7 @@ class Parser {
       for (const std::string& domain : domains_) {
         onnx::OperatorSetIdProto& opset = *model.add_opset_import();
         opset.set_domain(domain);
-        opset.set_version(domain.empty() || domain == "ai.onnx" ? kImpliedOpset : 1);
+        opset.set_version(domain.empty() || domain == "ai.onnx" ? implied_opset : 1);
       }
     }
     for (onnx::FunctionProto& function : *model.mutable_functions()) {
@@ -291,9 +290,9 @@ class Parser {
 
 namespace tenon {
 
-void parse_onnx_text(const Source& source, onnx::ModelProto& model, ElidedData elided) {
+void parse_onnx_text(const Source& source, onnx::ModelProto& model, ElidedData elided, int opset) {
   model.Clear();
-  onnx_text::Parser(source, elided).parse_model(model);
+  onnx_text::Parser(source, elided).parse_model(model, opset);
 }
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "engine/formats/onnx_text/six_bits.h"
 #include "engine/formats/onnx_text/types.h"
 #include "engine/graph/tensor.h"
 #include "engine/support/error.h"
@@ -77,7 +78,9 @@ void parse_entry(Scanner& in, DType dtype, std::string& raw) {
   const uint64_t bits = is_signed ? in.number<int64_t>() : in.number<uint64_t>();
   const bool fits = is_signed ? sign_extended(bits, entry.bytes) == static_cast<int64_t>(bits)
                               : std::cmp_less_equal(std::bit_width(bits),
-                                                    dtype == DType::boolean ? 1 : 8 * entry.bytes);
+                                                    dtype == DType::boolean ? 1
+                                                    : has_six_bits(dtype)   ? 6
+                                                                            : 8 * entry.bytes);
   if (!fits) refuse();
   append_low_bytes(raw, bits, entry.bytes);
 }
@@ -92,7 +95,9 @@ void parse_entries(Scanner& in, onnx::TensorProto& tensor) {
     parse_entry(in, dtype, *tensor.mutable_raw_data());
   });
   size_t needed = count_elements(tensor);
-  if (dtype != DType::string) {
+  if (has_six_bits(dtype)) {
+    tensor.set_raw_data(pack_six_bits(tensor.raw_data()));
+  } else if (dtype != DType::string) {
     const size_t bits = dtype == DType::boolean ? 8 : bit_width(dtype);
     needed = (needed * bits + 7) / 8 / Entry(dtype).bytes;
   }
@@ -125,7 +130,10 @@ void fill_seeded(const Scanner& in, double& room, std::string_view seed,
 
 /// The data, from whichever field holds it.
 std::string raw_entries(const onnx::TensorProto& tensor, Entry entry) {
-  if (tensor.has_raw_data()) return tensor.raw_data();
+  if (tensor.has_raw_data()) {
+    if (!has_six_bits(static_cast<DType>(tensor.data_type()))) return tensor.raw_data();
+    return unpack_six_bits(tensor.raw_data(), count_elements(tensor));
+  }
   std::string raw;
   for (const float value : tensor.float_data()) append_low_bytes(raw, value);
   for (const double value : tensor.double_data()) append_low_bytes(raw, value);

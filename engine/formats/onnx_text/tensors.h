@@ -7,7 +7,7 @@
 #include "engine/support/scanner.h"
 
 /// A tensor's data in ONNX's text syntax: `{1, 2}`, or `["location": "file"]` if it is external.
-/// Floats of under 32 bits are written as their bit patterns, and types of under 8 as packed bytes.
+/// Floats of under 32 bits are written as their bit patterns, and types of 2 or 4 as packed bytes.
 /// A float16 or bfloat16 entry with a point, such as `1.0`, is also read, as that value.
 namespace tenon::onnx_text {
 

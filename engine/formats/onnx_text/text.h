@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "engine/graph/model.h"
 #include "engine/support/source.h"
 
 namespace onnx {
@@ -15,9 +16,9 @@ namespace tenon {
 enum class ElidedData { refused, seeded };
 
 /// Reads the syntax of `onnx.parser`. The header may be left out: the model then has IR version
-/// 10, opset 26 of the default domain, and version 1 of each other domain that it uses.
+/// 10, `opset` of the default domain, and version 1 of each other domain that it uses.
 void parse_onnx_text(const Source& source, onnx::ModelProto& model,
-                     ElidedData elided = ElidedData::refused);
+                     ElidedData elided = ElidedData::refused, int opset = kDefaultOpset);
 
 /// The data of a tensor with more than `max_elements` is printed as `{...}`.
 std::string print_onnx_text(const onnx::ModelProto& model, size_t max_elements = SIZE_MAX);

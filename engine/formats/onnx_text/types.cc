@@ -59,6 +59,30 @@ void parse_tensor_type(Scanner& in, TensorType& type) {
   }
 }
 
+std::string parse_dotted_name(Scanner& in) {
+  if (in.at("\"")) return in.quoted();
+  std::string name = in.word("a name");
+  while (in.accept(".")) name += "." + in.word("a name");
+  return name;
+}
+
+/// Between the brackets stand a domain and a name, or a name, or nothing.
+void parse_opaque_type(Scanner& in, onnx::TypeProto::Opaque& type) {
+  if (in.at(")")) return;
+  const std::string first = parse_dotted_name(in);
+  if (!in.accept(",")) return type.set_name(first);
+  type.set_domain(first);
+  if (!in.at(")")) type.set_name(parse_dotted_name(in));
+}
+
+std::string print_opaque_type(const onnx::TypeProto::Opaque& type) {
+  const auto spelt = [](const std::string& name) {
+    return name.empty() || is_identifier(name) ? name : in_quotes(name);
+  };
+  return fmt::format("opaque({}{}{})", spelt(type.domain()), type.domain().empty() ? "" : ",",
+                     spelt(type.name()));
+}
+
 std::string print_dimension(const onnx::TensorShapeProto::Dimension& dim) {
   if (dim.has_dim_value()) return std::to_string(dim.dim_value());
   if (dim.dim_param().empty()) return "?";
@@ -86,7 +110,7 @@ std::string_view element_keyword(int element_type) {
 
 bool is_type_keyword(std::string_view word) {
   return word == "seq" || word == "optional" || word == "map" || word == "sparse_tensor" ||
-         element_named(word);
+         word == "opaque" || element_named(word);
 }
 
 void parse_type(Scanner& in, onnx::TypeProto& type) {
@@ -106,6 +130,8 @@ void parse_type(Scanner& in, onnx::TypeProto& type) {
     parse_type(in, *type.mutable_map_type()->mutable_value_type());
   } else if (opens("sparse_tensor")) {
     parse_tensor_type(in, *type.mutable_sparse_tensor_type());
+  } else if (opens("opaque")) {
+    parse_opaque_type(in, *type.mutable_opaque_type());
   } else {
     return parse_tensor_type(in, *type.mutable_tensor_type());
   }
@@ -123,7 +149,7 @@ std::string print_type(const onnx::TypeProto& type) {
                          print_type(type.map_type().value_type()));
     case onnx::TypeProto::kSparseTensorType:
       return fmt::format("sparse_tensor({})", print_tensor_type(type.sparse_tensor_type()));
-    case onnx::TypeProto::kOpaqueType: fail("ONNX text cannot express an opaque type");
+    case onnx::TypeProto::kOpaqueType: return print_opaque_type(type.opaque_type());
     default: return print_tensor_type(type.tensor_type());
   }
 }

@@ -7,6 +7,7 @@
 #include "engine/formats/relay/site.h"
 #include "engine/formats/relay/tokens.h"
 #include "engine/graph/order.h"
+#include "engine/ops/opset.h"
 
 namespace tenon::relay {
 namespace {
@@ -77,6 +78,7 @@ class Writer {
     };
     const Spelling* spelling = spelling_of(node);
     if (spelling == nullptr) return refuse("");
+    if (!keeps_meaning_at(graph_, id, kDefaultOpset)) return refuse(": it has a newer meaning");
     if (node.outputs.size() > 1) refuse(": only its first result has an equivalent");
     try {
       const Site site(graph_, id, layouts, listing_, values_);

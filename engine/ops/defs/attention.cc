@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/arithmetic.h"
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 
 namespace tenon {
@@ -53,6 +54,8 @@ void infer_attention(Inference& call) {
   call.require(
       call.real("softcap") >= 0 && (!call.has_attribute("scale") || call.real("scale") >= 0),
       "'softcap' and 'scale' cannot be negative");
+  call.require(call.integer("left_window_size") >= -1 && call.integer("right_window_size") >= -1,
+               "a window's size is -1, or not negative");
   const std::optional<int64_t> rank = call.type(0).rank();
   if (!rank) return;
   const Dims q = shape_by_heads(call, 0, *rank, "q_num_heads");
@@ -83,28 +86,52 @@ Tensor present_for_heads(Evaluation& call, size_t i, size_t past, int64_t heads)
   return take(x, 1, sources);
 }
 
-Tensor masked_scores(const Evaluation& call, Tensor scores) {
+/// Where each query lies among the keys, as [batch or 1, 1, queries, 1].
+Tensor query_positions(const Evaluation& call, int64_t queries) {
   const Arithmetic math(call);
-  const int64_t queries = scores.shape()[2], keys = scores.shape()[3];
+  const Tensor first =
+      call.has_input(kValidLengths)
+          ? math.sub(call.input(kValidLengths), Tensor::ints({queries}))
+          : Tensor::ints({call.has_input(kPastKey) ? call.input(kPastKey).shape()[2] : 0});
+  return math.add(along_axis(first, 0, 4), along_axis(as_vector(indices_below(queries)), 2, 4));
+}
+
+/// What is added to the scores: minus infinity for a hidden key. Empty if nothing is.
+Tensor attention_bias(const Evaluation& call, const Tensor& scores) {
+  const Arithmetic math(call);
+  const int64_t keys = scores.shape()[3];
+  Tensor bias;
   const auto bias_for = [&](const Tensor& allowed) {
     return math.where(allowed, Tensor::scalar(scores.dtype(), 0), -INFINITY);
   };
-  const auto allow_keys_before = [&](const Tensor& ends) {
-    scores = math.add(scores, bias_for(call.apply("Less", {as_vector(indices_below(keys)), ends})));
+  const auto allow_only = [&](const Tensor& allowed) {
+    bias = bias ? math.add(bias, bias_for(allowed)) : bias_for(allowed);
   };
   if (const Tensor mask = call.optional_input(kMask)) {
-    const Tensor bias = mask.dtype() == DType::boolean ? bias_for(mask) : mask.cast(scores.dtype());
-    scores = math.add(
-        scores, call.apply("Pad", {bias, Tensor::ints({0, keys - mask.shape().back()}),
-                                   Tensor::scalar(bias.dtype(), -INFINITY), Tensor::ints({-1})}));
+    bias = mask.dtype() == DType::boolean ? bias_for(mask) : mask.cast(scores.dtype());
+    bias = call.apply("Pad", {bias, Tensor::ints({0, keys - mask.shape().back()}),
+                              Tensor::scalar(bias.dtype(), -INFINITY), Tensor::ints({-1})});
   }
-  if (flag_attribute(call, "is_causal")) {
-    const int64_t past = call.has_input(kPastKey) ? call.input(kPastKey).shape()[2] : 0;
-    const Tensor ends = math.add(as_vector(indices_below(queries)), Tensor::ints({past + 1}));
-    allow_keys_before(along_axis(ends, 2, 4));
+  const Tensor key_positions = as_vector(indices_below(keys));
+  const int64_t left = call.integer("left_window_size");
+  const int64_t right = flag_attribute(call, "is_causal") ? 0 : call.integer("right_window_size");
+  if (left >= 0 || right >= 0) {
+    const Tensor ahead = math.sub(key_positions, query_positions(call, scores.shape()[2]));
+    if (left >= 0) allow_only(call.apply("GreaterOrEqual", {ahead, Tensor::ints({-left})}));
+    if (right >= 0) allow_only(call.apply("LessOrEqual", {ahead, Tensor::ints({right})}));
   }
-  if (call.has_input(kValidLengths)) allow_keys_before(along_axis(call.input(kValidLengths), 0, 4));
-  return scores;
+  if (call.has_input(kValidLengths))
+    allow_only(call.apply("Less", {key_positions, along_axis(call.input(kValidLengths), 0, 4)}));
+  return bias;
+}
+
+/// A query from which `bias` hides every key gets zeros.
+Tensor attention_weights(const Evaluation& call, const Tensor& biased, const Tensor& bias) {
+  Tensor weights = call.apply("Softmax", {biased});
+  if (!bias) return weights;
+  const Tensor highest = call.apply("ReduceMax", {bias, Tensor::ints({-1})});
+  const Tensor sees_none = call.apply("Equal", {highest, Tensor::scalar(bias.dtype(), -INFINITY)});
+  return call.apply("Where", {sees_none, Tensor::scalar(weights.dtype(), 0), weights});
 }
 
 void evaluate_attention(Evaluation& call) {
@@ -117,11 +144,11 @@ void evaluate_attention(Evaluation& call) {
   const double cap = call.real("softcap");
 
   const Tensor scores = call.apply("MatMul", {math.mul(q, scale), transposed(k, {0, 1, 3, 2})});
-  const Tensor masked = masked_scores(call, scores);
   const Tensor capped =
-      cap == 0 ? masked : math.mul(call.apply("Tanh", {math.mul(masked, 1 / cap)}), cap);
-  const Tensor weights = call.apply("Softmax", {capped});
-  const Tensor stages[] = {scores, masked, capped, weights};
+      cap == 0 ? scores : math.mul(call.apply("Tanh", {math.mul(scores, 1 / cap)}), cap);
+  const Tensor bias = attention_bias(call, scores), biased = bias ? math.add(capped, bias) : capped;
+  const Tensor weights = attention_weights(call, biased, bias);
+  const Tensor stages[] = {scores, capped, biased, weights};
   set_converted(call, stages[call.integer("qk_matmul_output_mode")], 3);
   set_with_heads_as_given(call, call.apply("MatMul", {weights.cast(v.dtype()), v}));
 }
@@ -171,11 +198,57 @@ void evaluate_rotary_embedding(Evaluation& call) {
                                        3));
 }
 
-/// A query that it hides all keys from gives NaN to some, and numbers to others. A hidden key
-/// scores minus infinity, or the lowest finite number.
+/// The specification was corrected in place, and runtimes follow either text: on a query that sees
+/// no key, and on whether the cap comes before the mask. A hidden key scores minus infinity to
+/// some, and the lowest finite number to others.
 bool has_attention_mask(Inference& call) {
-  return call.has_input(3) || call.has_input(6) ||
-         (call.integer("is_causal") == 1 && call.output_count() > 3);
+  const bool hides_keys = call.integer("is_causal") == 1 || call.integer("left_window_size") >= 0 ||
+                          call.integer("right_window_size") >= 0;
+  return call.has_input(kMask) || call.has_input(kValidLengths) ||
+         (hides_keys && call.output_count() > 3) ||
+         (call.real("softcap") != 0 && (hides_keys || call.output_count() > 3));
+}
+
+/// The extent of an input along an axis that is counted from the back.
+Dim extent_from_back(const Conversion& c, size_t input, int64_t back) {
+  const std::optional<Dims>& shape = c.type(input).shape;
+  return shape && std::ssize(*shape) >= back ? shape->end()[-back] : Dim::unknown();
+}
+
+/// A mask of one column was broadcast to all keys. Now the keys past its end are masked out.
+bool mask_spans_keys(const Conversion& c) {
+  const Dim keys = extent_from_back(c, 1, 2) + (c.has_input(4) ? extent_from_back(c, 4, 2) : 0);
+  return !c.has_input(3) || equal(extent_from_back(c, 3, 1), keys) == true;
+}
+
+void lift_attention_mask(Conversion& c) {
+  c.require(mask_spans_keys(c) || differ(extent_from_back(c, 3, 1), 1), "its mask may broadcast");
+}
+
+void downgrade_attention_mask(Conversion& c) {
+  c.require_proof(mask_spans_keys(c), "its mask may be shorter than its keys");
+}
+
+constexpr const char* kHeadCounts[] = {"q_num_heads", "kv_num_heads"};
+
+/// Inputs of rank 4 show how many heads they have, and the attributes may no longer repeat it.
+void drop_head_counts(Conversion& c) {
+  if (c.type(0).rank() != 4) return;
+  for (const char* name : kHeadCounts) c.attributes.erase(name);
+}
+
+void restore_head_counts(Conversion& c) {
+  for (const char* name : kHeadCounts) {
+    if (c.as_read && c.as_read->contains(name)) c.attributes.try_emplace(name, c.as_read->at(name));
+  }
+}
+
+std::optional<Attribute> attention_default(const Call& call, std::string_view name) {
+  const size_t input = std::ranges::find(kHeadCounts, name) - std::begin(kHeadCounts);
+  if (input == std::size(kHeadCounts) || !call.has_input(input) || call.type(input).rank() != 4)
+    return std::nullopt;
+  const Dim& heads = (*call.shape(input))[1];
+  return heads.is_number() ? std::optional<Attribute>(heads.number()) : std::nullopt;
 }
 
 /// Each element of the queries and of the result meets each key, masked or not.
@@ -189,6 +262,8 @@ void draw_attention(OperandDraw& draw) {
   if (k.size() != 4) return;
   const Shape v = draw.operand(2, {k[0], k[1], k[2], draw.random.extent()});
   const int64_t past = draw.has(4) ? draw.random.extent() : 0;
+  for (const char* name : {"left_window_size", "right_window_size"})
+    draw.offer(name, draw.random.integer(0, 2));
   draw.operand(3, {q[2], k[2] + past});
   draw.operand(4, {k[0], k[1], past, k[3]});
   draw.operand(5, {k[0], k[1], past, v.empty() ? 1 : v.back()});
@@ -216,6 +291,10 @@ void define_attention(Registry& ops) {
   ops["Attention"].draw = {draw_attention, {4, 4}};
   ops["RotaryEmbedding"] = {infer_rotary_embedding, evaluate_rotary_embedding};
   ops["RotaryEmbedding"].draw = {draw_rotary, {4, 4}};
+
+  ops["Attention"].computed_default = attention_default;
+  ops["Attention"].versions = {{24, lift_attention_mask, downgrade_attention_mask},
+                               {25, drop_head_counts, restore_head_counts}};
 }
 
 }  // namespace tenon

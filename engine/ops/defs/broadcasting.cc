@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
@@ -81,7 +82,6 @@ void infer_division(Inference& call, ElementRule rule) {
 
 void infer_mod(Inference& call) {
   const bool truncates = flag_attribute(call, "fmod");
-  call.require(truncates || !is_float(call.dtype(0)), "'fmod' must be 1 for floats");
   infer_division(call, truncates ? truncated_remainder : floored_remainder);
 }
 
@@ -121,8 +121,10 @@ Dim fold_elements(const Dims& x) {
   return std::accumulate(x.begin() + 1, x.end(), x.front(), kCombine);
 }
 
+/// Only opset 28 says what that gives.
 bool shifts_past_width(Inference& call) {
-  return has_element(call.constant(1), [&](double by) { return by >= bit_width(call.dtype(0)); });
+  return has_element(call.constant(1),
+                     [&](double by) { return by < 0 || by >= bit_width(call.dtype(0)); });
 }
 
 /// Some compute on integers in float64.
@@ -194,12 +196,30 @@ void define_logic(Registry& ops) {
   ops["BitShift"].draw = {draw_bit_shift};
 }
 
+void require_equal_shapes(Conversion& c) {
+  for (size_t i = 1; i < c.inputs.size(); ++i) {
+    c.require_proof(c.type(i).shape && c.type(i).shape == c.type(0).shape, "it does not broadcast");
+  }
+}
+
+void refuse_floored_floats(Conversion& c) {
+  c.require_proof(c.attribute<int64_t>("fmod", 0) != 0 || !is_float(c.type(0).dtype),
+                  "'fmod' must be 1 for floats");
+}
+
 }  // namespace
 
 void define_broadcasting(Registry& ops) {
   define_arithmetic(ops);
   define_comparisons(ops);
   define_logic(ops);
+
+  for (const char* op : {"Add", "Sub", "Mul", "Div"}) ops[op].versions = {compatible(14)};
+  for (const char* op : {"Max", "Mean", "Min", "Sum"})
+    ops[op].versions = {widened(8, require_equal_shapes)};
+  ops["Pow"].versions = {compatible(12), compatible(13)};
+  ops["Mod"].versions = {compatible(13), widened(28, refuse_floored_floats)};
+  ops["BitShift"].versions = {compatible(28)};
 }
 
 }  // namespace tenon

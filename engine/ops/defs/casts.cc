@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
@@ -81,6 +82,10 @@ void define_casts(Registry& ops) {
                     Trait::elementwise | Trait::exact | Trait::jumps | Trait::any_dtype};
   ops["Identity"] = {infer_identity, pass_first_input,
                      Trait::elementwise | Trait::exact | Trait::copies | Trait::any_dtype};
+
+  ops["Cast"].versions = {compatible(9), compatible(13), compatible(19), compatible(24)};
+  ops["CastLike"].versions = {compatible(19), compatible(24)};
+  ops["Identity"].versions = {compatible(14)};
 }
 
 }  // namespace tenon

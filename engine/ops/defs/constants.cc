@@ -1,3 +1,4 @@
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/registry.h"
 #include "engine/support/overloaded.h"
 
@@ -27,6 +28,16 @@ Tensor constant_value(const Inference& call) {
       attributes.begin()->second);
 }
 
+void downgrade_constant_spelling(Conversion& c) {
+  if (const Tensor& value = c.graph[c.node.outputs[0]].constant) c.attributes = {{"value", value}};
+}
+
+/// Exporters wrote, and runtimes read, integer constants before the specification had them.
+void downgrade_constant_dtype(Conversion& c) {
+  static const Type unchecked;
+  if (c.as_read) c.results[0] = &unchecked;
+}
+
 }  // namespace
 
 void define_constants(Registry& ops) {
@@ -35,6 +46,9 @@ void define_constants(Registry& ops) {
       [](Evaluation& call) { call.set(0, constant_value(call)); },
       Trait::exact | Trait::any_dtype,
   };
+
+  ops["Constant"].versions = {widened(9, downgrade_constant_dtype), compatible(11),
+                              widened(12, downgrade_constant_spelling)};
 }
 
 }  // namespace tenon

@@ -3,6 +3,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/merging.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/support/limits.h"
 
 namespace tenon {
@@ -312,6 +313,14 @@ void evaluate_sequence_map(Evaluation& call) {
   for (size_t i = 0; i < call.output_count(); ++i) call.set(i, std::move(mapped[i]));
 }
 
+void refuse_batched_scan(Conversion& c) { c.require(false, "it has a batch axis"); }
+
+void refuse_negative_scan_axes(Conversion& c) {
+  for (const char* name : {"scan_input_axes", "scan_output_axes"}) {
+    c.require_proof(!any_negative(c.attribute<Shape>(name, {})), "an axis is negative");
+  }
+}
+
 }  // namespace
 
 void define_control_flow(Registry& ops) {
@@ -333,6 +342,11 @@ void define_control_flow(Registry& ops) {
                         .evaluate = evaluate_sequence_map,
                         .traits = kTraits,
                         .body_inputs = sequence_map_body_inputs};
+
+  ops["If"].versions = {compatible(11)};
+  ops["Loop"].versions = {compatible(11), compatible(13), compatible(16)};
+  ops["Scan"].versions = {redefined(9, refuse_batched_scan),
+                          widened(11, refuse_negative_scan_axes)};
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/defs/common/window.h"
 #include "kernels/conv.h"
 
@@ -62,6 +63,8 @@ void define_convolution(Registry& ops) {
   ops["ConvTranspose"].is_implementation_defined = outgrows_windows;
   ops["ConvTranspose"].multiply_adds = conv_transpose_multiply_adds;
   ops["ConvTranspose"].draw = {[](OperandDraw& draw) { draw_convolution(draw, 1, 2, true); }, {3}};
+
+  for (const char* op : {"Conv", "ConvTranspose"}) ops[op].versions = {compatible(11)};
 }
 
 }  // namespace tenon

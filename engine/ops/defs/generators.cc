@@ -3,6 +3,7 @@
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/copy.h"
 
@@ -63,8 +64,12 @@ void evaluate_constant_of_shape(Evaluation& call) {
 
 Dim float_range_length(const Inference& call) {
   if (!call.constant(0) || !call.constant(1) || !call.constant(2)) return Dim::unknown();
-  // The distance is rounded to the operands' dtype, where 1.1 - 0.1 is 1.
-  const double distance = apply_op("Sub", {*call.constant(1), *call.constant(0)}).at(0);
+  // The distance is rounded to the dtype of the computation, where 1.1 - 0.1 is 1.
+  const bool widens = dtype_attribute(call, "stash_type") == DType::float32;
+  const auto operand = [&](size_t i) {
+    return widens ? at_least_float32(*call.constant(i)) : *call.constant(i);
+  };
+  const double distance = apply_op("Sub", {operand(1), operand(0)}).at(0);
   const double delta = call.constant(2)->at(0), length = std::ceil(distance / delta);
   call.require(length < 0x1p62 && delta != 0, "it never reaches its limit");
   return static_cast<int64_t>(std::max(length, 0.0));
@@ -184,6 +189,12 @@ void define_generators(Registry& ops) {
   ops["Range"].draw = {draw_range};
   ops["OneHot"] = {infer_one_hot, evaluate_one_hot, Trait::exact | Trait::jumps};
   ops["OneHot"].draw = {draw_one_hot};
+
+  ops["Shape"].versions = {compatible(15)};
+  ops["EyeLike"].versions = {compatible(22)};
+  ops["Range"].versions = {compatible(27)};
+  ops["OneHot"].versions = {negative_axes("axis", AxesOf::result),
+                            redefined(11, [](Conversion& c) { refuse_negative_indices(c, 0); })};
 }
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
@@ -41,6 +42,42 @@ void scatter_places(Evaluation& call, const Places& places, const Tensor& update
     }
     std::memcpy(target, reduction ? combined.bytes().data() : update, bytes);
   }
+}
+
+/// Replaces each row that has updates by the mean of it and them. `Sum` is wide enough not to
+/// overflow.
+template <class Sum, class T>
+void average_places(const Places& places, const Tensor& updates, const Tensor& y) {
+  const std::span<T> elements = y.writable<T>();
+  CountedVector<Sum> sums(elements.begin(), elements.end());
+  Indices counts(elements.size(), 1);
+  const std::span<const T> news = updates.data<T>();
+  for (size_t i = 0; i < news.size(); ++i) {
+    const size_t target = places.rows[i / places.row_size] * places.row_size + i % places.row_size;
+    sums[target] += news[i];
+    ++counts[target];
+  }
+  for (size_t i = 0; i < elements.size(); ++i) {
+    Sum mean = sums[i] / static_cast<Sum>(counts[i]);
+    if (std::is_integral_v<T> && mean * static_cast<Sum>(counts[i]) > sums[i])
+      --mean;  // it rounds down
+    elements[i] = static_cast<T>(mean);
+  }
+}
+
+void scatter_mean(Evaluation& call, const Places& places) {
+  __extension__ using WideInteger = __int128;
+  const Tensor& x = call.input(0);
+  const DType dtype = is_float(x.dtype())          ? DType::float64
+                      : x.dtype() == DType::uint64 ? DType::uint64
+                                                   : DType::int64;
+  const Tensor y = Tensor::uninitialized(dtype, x.shape());
+  kernels::convert(x.in(), y.out(), call.whole_path());
+  const auto average = dtype == DType::float64 ? average_places<long double, double>
+                       : dtype == DType::int64 ? average_places<WideInteger, int64_t>
+                                               : average_places<WideInteger, uint64_t>;
+  average(places, call.input(2).cast(dtype), y);
+  set_converted(call, y);
 }
 
 /// Refuses the few known indices that are out of range, without waiting for an evaluation.
@@ -106,7 +143,6 @@ std::optional<Dims> tuple_slices_shape(const Inference& call, int64_t batch_axes
   const std::optional<Dims>& indices = shape_of_min_rank(call, 1, batch_axes + size_t{1});
   if (!x || !indices || !indices->back().is_number()) return std::nullopt;
   const int64_t length = indices->back().number();
-  if (length == 0) fail<IrregularOp>("its index tuples are empty");
   call.require(length <= std::ssize(*x) - batch_axes,
                "index tuples of length {} do not fit its data", length);
   Dims shape = subrange(*indices, 0, std::ssize(*indices) - 1);
@@ -115,9 +151,9 @@ std::optional<Dims> tuple_slices_shape(const Inference& call, int64_t batch_axes
 }
 
 Places tuple_places(const Evaluation& call, int64_t batch_axes) {
-  const std::span<const int64_t> x = call.input(0).shape();
+  const std::span<const int64_t> x = call.input(0).shape(), tuples = call.input(1).shape();
   const Indices indices = counted_ints(call.input(1));
-  const int64_t length = call.input(1).shape().back(), count = std::ssize(indices) / length;
+  const int64_t length = tuples.back(), count = element_count(tuples.first(tuples.size() - 1));
   const int64_t per_batch = count / element_count(x.first(batch_axes));
   Places places = {Indices(count), element_count(x.subspan(batch_axes + length))};
   for (int64_t tuple = 0; tuple < count; ++tuple) {
@@ -133,9 +169,12 @@ Places tuple_places(const Evaluation& call, int64_t batch_axes) {
 
 std::optional<kernels::BinaryOp> scatter_reduction(const Inference& call) {
   using kernels::BinaryOp;
-  constexpr std::optional<BinaryOp> kOps[] = {std::nullopt, BinaryOp::add, BinaryOp::mul,
-                                              BinaryOp::max, BinaryOp::min};
-  const auto op = kOps[choice_index(call, "reduction", {"none", "add", "mul", "max", "min"})];
+  constexpr std::optional<BinaryOp> kOps[] = {std::nullopt,  BinaryOp::add, BinaryOp::mul,
+                                              BinaryOp::max, BinaryOp::min, BinaryOp::add};
+  const auto op =
+      kOps[choice_index(call, "reduction", {"none", "add", "mul", "max", "min", "mean"})];
+  call.require(call.dtype(0) != DType::boolean || call.text("reduction") != "mean",
+               "booleans have no mean");
   if (!op || call.dtype(0) != DType::boolean) return op;
   return op == BinaryOp::add || op == BinaryOp::max ? BinaryOp::logical_or : BinaryOp::logical_and;
 }
@@ -148,6 +187,7 @@ OpDefinition scatter_op(std::optional<Dims> (*updates_shape)(const Inference&),
             if (!scatter_reduction(call)) move_values(call, [](size_t i) { return i != 1; });
           },
           [=](Evaluation& call) {
+            if (call.text("reduction") == "mean") return scatter_mean(call, places(call));
             scatter_places(call, places(call), call.input(2), scatter_reduction(call));
           }};
 }
@@ -226,7 +266,7 @@ void draw_elements(OperandDraw& draw) {
   const int64_t extent = std::exchange(shape[axis], draw.has(2) ? 1 : draw.random.extent());
   draw.indices(1, shape, extent);
   draw.operand(2, shape);
-  draw.word("reduction", {"none", "add", "mul", "max", "min"});
+  draw.word("reduction", {"none", "add", "mul", "max", "min", "mean"});
 }
 
 void draw_tuples(OperandDraw& draw) {
@@ -237,7 +277,7 @@ void draw_tuples(OperandDraw& draw) {
   shape.erase(shape.begin(), shape.begin() + depth - 1);
   shape[0] = 1;
   draw.operand(2, shape);
-  draw.word("reduction", {"none", "add", "mul", "max", "min"});
+  draw.word("reduction", {"none", "add", "mul", "max", "min", "mean"});
 }
 
 void draw_tensor_scatter(OperandDraw& draw) {
@@ -255,6 +295,12 @@ void draw_reverse_sequence(OperandDraw& draw) {
   draw.numbers(1, draw.random.integers(shape[batch], 0, shape[1 - batch]));
 }
 
+void refuse_empty_tuples(Conversion& c) {
+  const std::optional<Dims>& indices = c.type(1).shape;
+  c.require_proof(!indices || indices->empty() || indices->back() != 0,
+                  "its index tuples are empty");
+}
+
 }  // namespace
 
 void define_indexing(Registry& ops) {
@@ -265,6 +311,8 @@ void define_indexing(Registry& ops) {
                 [](Evaluation& call) { gather_places(call, element_places(call)); });
   ops["GatherND"] = moving_op(
       [](Inference& call) {
+        const std::optional<Dims>& tuples = shape_of_min_rank(call, 1, 1);
+        if (tuples && tuples->back() == 0) fail<IrregularOp>("its index tuples are empty");
         call.output().shape = tuple_slices_shape(call, call.integer("batch_dims"));
       },
       [](Evaluation& call) {
@@ -282,6 +330,19 @@ void define_indexing(Registry& ops) {
   ops["TensorScatter"].draw = {draw_tensor_scatter, {3}};
   ops["ReverseSequence"] = moving_op(infer_reverse_sequence, evaluate_reverse_sequence);
   ops["ReverseSequence"].draw = {draw_reverse_sequence, {2}};
+
+  ops["Gather"].versions = {negative_indices(1), compatible(13)};
+  ops["GatherElements"].versions = {compatible(13)};
+  ops["GatherND"].versions = {compatible(12), compatible(13), compatible(29)};
+  ops["ScatterElements"].versions = {renamed(11, "Scatter", "ScatterElements"),
+                                     negative_indices(1),
+                                     compatible(16),
+                                     new_choice(18, "reduction", "max"),
+                                     new_choice(18, "reduction", "min"),
+                                     new_choice(29, "reduction", "mean")};
+  ops["ScatterND"].versions = {
+      compatible(16), new_choice(18, "reduction", "max"), new_choice(18, "reduction", "min"),
+      new_choice(29, "reduction", "mean"), widened(29, refuse_empty_tuples)};
 }
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/products.h"
 #include "engine/ops/defs/common/saturation.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/defs/common/window.h"
 
 // These run on the tuned float32 kernels, a few terms of each sum at a time so that none rounds.
@@ -205,6 +206,8 @@ void define_integer_products(Registry& ops) {
                         window_defaults<conv_geometry_of<3>>};
   ops["QLinearConv"].multiply_adds = conv_multiply_adds<3>;
   ops["QLinearConv"].draw = {draw_qlinear_conv, {3}};
+
+  ops["QLinearMatMul"].versions = {compatible(21)};
 }
 
 }  // namespace tenon

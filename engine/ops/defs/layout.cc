@@ -3,6 +3,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/copy.h"
 
@@ -114,6 +115,7 @@ void evaluate_depth_to_space(Evaluation& call) {
 }
 
 void infer_space_to_depth(Inference& call) {
+  is_channel_major(call);
   const int64_t block = count_attribute(call, "blocksize");
   const Dims x = shape_of_rank(call, 0, 4);
   call.output().shape = {x[0], x[1] * (block * block), exact_quotient(x[2], block),
@@ -123,7 +125,8 @@ void infer_space_to_depth(Inference& call) {
 void evaluate_space_to_depth(Evaluation& call) {
   const Shape& x = call.input(0).shape();
   const int64_t block = call.integer("blocksize");
-  copy_permuted(call, {x[0], x[1], x[2] / block, block, x[3] / block, block}, {0, 3, 5, 1, 2, 4});
+  copy_permuted(call, {x[0], x[1], x[2] / block, block, x[3] / block, block},
+                is_channel_major(call) ? Shape{0, 1, 3, 5, 2, 4} : Shape{0, 3, 5, 1, 2, 4});
 }
 
 void draw_transpose(OperandDraw& draw) {
@@ -163,6 +166,10 @@ void define_layout(Registry& ops) {
   ops["DepthToSpace"] = moving_op(infer_depth_to_space, evaluate_depth_to_space);
   ops["SpaceToDepth"] = moving_op(infer_space_to_depth, evaluate_space_to_depth);
   ops["DepthToSpace"].draw = ops["SpaceToDepth"].draw = {draw_blocks, {4, 4}};
+
+  ops["Transpose"].versions = {compatible(21), compatible(25)};
+  ops["DepthToSpace"].versions = {compatible(11), compatible(13)};
+  ops["SpaceToDepth"].versions = {compatible(28)};
 }
 
 }  // namespace tenon

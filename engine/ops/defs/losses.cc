@@ -3,6 +3,7 @@
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 
 namespace tenon {
@@ -80,6 +81,9 @@ void define_losses(Registry& ops) {
       infer_loss, [](Evaluation& call) { set_likelihood_loss(call, call.input(0)); }};
   ops["SoftmaxCrossEntropyLoss"] = {infer_cross_entropy, evaluate_cross_entropy};
   ops["NegativeLogLikelihoodLoss"].draw = ops["SoftmaxCrossEntropyLoss"].draw = {draw_loss, {2}};
+
+  for (const char* op : {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"})
+    ops[op].versions = {compatible(13)};
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 #include "kernels/reduce.h"
@@ -141,7 +142,7 @@ void infer_mean_variance_norm(Inference& call) {
 void evaluate_mean_variance_norm(Evaluation& call) {
   const Moments moments = moments_over(call, call.input(0), call.integers("axes"));
   const Arithmetic math(call);
-  const Tensor deviation = math.add(call.apply("Sqrt", {moments.variance}), 1e-9);
+  const Tensor deviation = math.add(call.apply("Sqrt", {moments.variance}), call.real("epsilon"));
   set_converted(call, math.div(moments.centered, deviation));
 }
 
@@ -206,6 +207,21 @@ void draw_mean_variance_norm(OperandDraw& draw) {
 
 void draw_lp_norm(OperandDraw& draw) { draw.offer("p", draw.random.integer(1, 2)); }
 
+void require_spatial(Conversion& c) {
+  c.require(c.take_attribute<int64_t>("spatial").value_or(1) != 0, "it is not spatial");
+}
+
+void require_inference_mode(Conversion& c) {
+  c.require(c.results.size() == 1, "its training outputs differ");
+}
+
+/// Scale and bias were per group, and are now per channel.
+void require_group_per_channel(Conversion& c) {
+  const std::optional<Dims> shape = refine(c.type(0), *c.results[0]).shape;
+  c.require(shape && shape->size() > 1 && (*shape)[1] == c.attribute<int64_t>("num_groups", 0),
+            "its scale and bias are per channel");
+}
+
 }  // namespace
 
 void define_normalization(Registry& ops) {
@@ -227,6 +243,12 @@ void define_normalization(Registry& ops) {
   ops["LpNormalization"].draw = {draw_lp_norm, {1}};
   ops["LRN"] = {infer_lrn, evaluate_lrn};
   ops["LRN"].draw = {.ranks = {3}};
+
+  ops["BatchNormalization"].versions = {redefined(9, require_spatial),
+                                        redefined(14, require_inference_mode), compatible(15)};
+  ops["GroupNormalization"].versions = {redefined(21, require_group_per_channel)};
+  ops["MeanVarianceNormalization"].versions = {compatible(13), compatible(29)};
+  ops["LRN"].versions = {compatible(13)};
 }
 
 }  // namespace tenon

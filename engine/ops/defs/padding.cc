@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "kernels/copy.h"
 
 namespace tenon {
@@ -162,6 +163,21 @@ void draw_center_crop_pad(OperandDraw& draw) {
 
 void draw_trilu(OperandDraw& draw) { draw.numbers(1, {draw.random.integer(-2, 2)}, Shape()); }
 
+void downgrade_pad_axes(Conversion& c) {
+  const Tensor axes = c.take_input(3, "axes");
+  const Tensor given = axes ? c.take_input(1, "pads") : Tensor();
+  if (!given || !c.require(c.type(0).shape.has_value(), "its rank is unknown")) return;
+  const int64_t rank = *c.type(0).rank();
+  const Shape listed = axes.to_ints(), amounts = given.to_ints();
+  Shape pads(2 * rank);
+  for (size_t i = 0; i < listed.size(); ++i) {
+    const int64_t axis = listed[i] < 0 ? listed[i] + rank : listed[i];
+    pads.at(axis) = amounts.at(i);
+    pads.at(rank + axis) = amounts.at(listed.size() + i);
+  }
+  c.set_input(1, Tensor::ints(pads));
+}
+
 }  // namespace
 
 void define_padding(Registry& ops) {
@@ -173,6 +189,10 @@ void define_padding(Registry& ops) {
   ops["CenterCropPad"].draw = {draw_center_crop_pad, {1}};
   ops["Trilu"] = moving_op(infer_trilu, evaluate_trilu);
   ops["Trilu"].draw = {draw_trilu, {2}};
+
+  ops["Pad"].versions = {ints_became_input(11, "pads", 1), float_became_input(11, "value", 2),
+                         compatible(13), widened(18, downgrade_pad_axes),
+                         new_choice(19, "mode", "wrap")};
 }
 
 }  // namespace tenon

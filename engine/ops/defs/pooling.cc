@@ -2,6 +2,7 @@
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/defs/common/window.h"
 #include "kernels/copy.h"
 #include "kernels/pool.h"
@@ -108,7 +109,7 @@ std::optional<WindowGeometry> unpool_geometry(const Inference& call) {
   return spreading_geometry(call, input, Dims(input.size()));
 }
 
-/// The shape in which MaxUnpool's indices count.
+/// Unless 'output_shape' gives another.
 Dims unpooled_shape(const Inference& call) {
   const Dims output = unpool_geometry(call)->output;
   return joined(subrange(match_shape(call, 1, pooled_shape(call)), 0, 2), output);
@@ -120,7 +121,6 @@ void infer_max_unpool(Inference& call) {
     match_shape(call, 2, {std::ssize(shape)});
     const Dims wanted = extent_values(call, 2).value_or(Dims(shape.size()));
     for (size_t i = 0; i < shape.size(); ++i) {
-      call.require(less(wanted[i], shape[i]) != true, "'output_shape' is too small");
       shape[i] = i < 2 ? same_extent(shape[i], wanted[i]) : wanted[i];
     }
   }
@@ -129,15 +129,11 @@ void infer_max_unpool(Inference& call) {
 
 void evaluate_max_unpool(Evaluation& call) {
   const Tensor& x = call.input(0);
-  const Tensor y = call.allocate();
-  const std::optional<Shape> shape = to_numbers(unpooled_shape(call));
-  call.require(shape.has_value(), "the size of its result overflows");
+  const Shape shape = call.output_shape();
   const Tensor scattered =
-      call.apply("ScatterElements", {Tensor::zeros(x.dtype(), {element_count(*shape)}),
+      call.apply("ScatterElements", {Tensor::zeros(x.dtype(), {element_count(shape)}),
                                      call.input(1).reshaped({x.size()}), x.reshaped({x.size()})});
-  kernels::fill(y.out());
-  kernels::strided_write(scattered.reshaped(*shape).in(), {0, row_major_strides(y.shape())},
-                         y.out(), call.whole_path());
+  call.set(0, scattered.reshaped(shape));
 }
 
 /// Its taps may then all fall into the padding.
@@ -154,7 +150,7 @@ bool counts_uneven_padding(Inference& call) {
          (call.integer("ceil_mode") == 1 || pads != Shape(pads.size(), pads.front()));
 }
 
-/// Indices count in that shape to some, and in the default one to others.
+/// Indices count in that shape, but to older runtimes in the default one.
 bool has_unpooled_shape(Inference& call) { return call.has_input(2); }
 
 void draw_pool(OperandDraw& draw) {
@@ -168,6 +164,23 @@ void draw_unpool(OperandDraw& draw) {
   const Shape image = draw.data();
   draw.set("kernel_shape", draw.random.integers(image.size() - 2, 1, 2));
   draw.numbers(1, draw.random.permutation(element_count(image)), image);
+}
+
+void drop_unit_dilations(Conversion& c) {
+  if (only_ones(c.attribute<Shape>("dilations", {}))) c.attributes.erase("dilations");
+}
+
+/// With `ceil_mode`, a last window that starts in the padding used to count.
+void require_no_window_in_padding(Conversion& c) {
+  if (c.attribute<int64_t>("ceil_mode", 0) == 0) return;
+  const Shape kernel = c.attribute<Shape>("kernel_shape", {});
+  Shape strides = c.attribute<Shape>("strides", {}), pads = c.attribute<Shape>("pads", {});
+  strides.resize(kernel.size(), 1);
+  pads.resize(2 * kernel.size());
+  for (size_t i = 0; i < kernel.size(); ++i) {
+    c.require_proof(pads[kernel.size() + i] <= kernel[i] - strides[i],
+                    "a window may start in the padding");
+  }
 }
 
 }  // namespace
@@ -192,6 +205,14 @@ void define_pooling(Registry& ops) {
                       window_defaults<unpool_geometry>};
   ops["MaxUnpool"].is_implementation_defined = has_unpooled_shape;
   ops["MaxUnpool"].draw = {draw_unpool, {3}};
+
+  const OpVersion last_window = widened(22, require_no_window_in_padding);
+  ops["MaxPool"].versions = {compatible(8), widened(10, drop_unit_dilations), compatible(11),
+                             compatible(12), last_window};
+  ops["AveragePool"].versions = {compatible(10), compatible(11), widened(19, drop_unit_dilations),
+                                 last_window};
+  ops["LpPool"].versions = {compatible(11), widened(18, drop_unit_dilations), last_window};
+  ops["MaxUnpool"].versions = {compatible(11)};
 }
 
 }  // namespace tenon

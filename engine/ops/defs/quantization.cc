@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 
 namespace tenon {
@@ -101,14 +102,15 @@ void evaluate_dynamic_quantize(Evaluation& call) {
   const auto number = [&](double value) { return Tensor::scalar(x.dtype(), value); };
   const double low = std::min(call.apply("ReduceMin", {x}).at(0), 0.0);
   const double high = std::max(call.apply("ReduceMax", {x}).at(0), 0.0);
-  const Tensor scale = call.apply("Div", {number(high == low ? 1 : high - low), number(255)});
+  const Tensor scale =
+      high == low ? number(1) : call.apply("Div", {number(high - low), number(255)});
   const Tensor zero_point = saturated(call, call.apply("Div", {number(-low), scale}), {});
   call.set(0, call.apply("QuantizeLinear", {x, scale, zero_point}));
   set_converted(call, scale, 1);
   call.set(2, zero_point);
 }
 
-/// Its scale would be 0.
+/// By the formula its scale would be 0. Most make it 1, and some 1 / 255.
 bool quantizes_only_zeros(Inference& call) {
   return !has_element(call.constant(0), [](double value) { return value != 0; });
 }
@@ -122,6 +124,11 @@ void draw_quantization(OperandDraw& draw) {
   draw.operand(2, draw.known(1).value_or(parameters));
 }
 
+void require_one_scale(Conversion& c) {
+  c.require_proof(c.type(1).shape && product(*c.type(1).shape) == 1, "it takes only one scale");
+  c.attributes.erase("axis");
+}
+
 }  // namespace
 
 void define_quantization(Registry& ops) {
@@ -131,6 +138,16 @@ void define_quantization(Registry& ops) {
   ops["QuantizeLinear"].draw = ops["DequantizeLinear"].draw = {draw_quantization};
   ops["DynamicQuantizeLinear"] = {infer_dynamic_quantize, evaluate_dynamic_quantize, Trait::jumps};
   ops["DynamicQuantizeLinear"].is_implementation_defined = quantizes_only_zeros;
+
+  ops["QuantizeLinear"].versions = {widened(13, require_one_scale),
+                                    compatible(19),
+                                    compatible(21),
+                                    compatible(23),
+                                    compatible(24),
+                                    compatible(25),
+                                    compatible(28)};
+  ops["DequantizeLinear"].versions = {widened(13, require_one_scale), compatible(19),
+                                      compatible(21), compatible(23)};
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "engine/support/random.h"
 
@@ -119,6 +120,20 @@ void draw_dropout(OperandDraw& draw) {
   draw.numbers(2, {draw.random.chance(0.3) ? 1 : 0}, Shape());
 }
 
+/// Nothing said what the mask holds outside training, and runtimes differ.
+void require_unused_mask(Conversion& c) {
+  c.require(c.results.size() < 2 || c.graph[c.node.outputs[1]].uses.empty(), "its mask is used");
+}
+
+/// The mask had the dtype of the data.
+void downgrade_mask_dtype(Conversion& c) { c.results.back() = c.results.front(); }
+
+void downgrade_dropout_mode(Conversion& c) {
+  const Tensor training = c.take_input(2, "training_mode");
+  c.require(!training || training.at(0) == 0, "it is in training mode");
+  c.attributes.erase("seed");
+}
+
 }  // namespace
 
 void define_random(Registry& ops) {
@@ -131,6 +146,10 @@ void define_random(Registry& ops) {
   ops["Multinomial"].draw = {draw_multinomial, {2, 2}};
   ops["Dropout"] = {.infer = infer_dropout, .evaluate = evaluate_dropout, .is_random = may_drop};
   ops["Dropout"].draw = {draw_dropout};
+
+  ops["Dropout"].versions = {widened(10, downgrade_mask_dtype), redefined(12, require_unused_mask),
+                             float_became_input(12, "ratio", 1, DType::float32),
+                             widened(12, downgrade_dropout_mode), compatible(22)};
 }
 
 }  // namespace tenon

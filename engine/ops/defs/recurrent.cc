@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 
 namespace tenon {
@@ -318,6 +319,9 @@ void define_recurrent(Registry& ops) {
       .is_implementation_defined = either_of<has_empty_sequence, has_unusual_activation>,
       .multiply_adds = recurrent_multiply_adds,
       .draw = {draw_recurrence, {3, 3}}};
+
+  for (const char* op : {"RNN", "GRU"}) ops[op].versions = {compatible(14)};
+  ops["LSTM"].versions = {compatible(14), compatible(22)};
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/reduce.h"
 
@@ -190,6 +191,44 @@ void draw_cumulative(OperandDraw& draw) {
   draw.numbers(1, {draw.random.axis(std::ssize(draw.data()))}, Shape());
 }
 
+void drop_noop_flag(Conversion& c) {
+  if (c.take_attribute<int64_t>("noop_with_empty_axes").value_or(0) == 0) return;
+  c.require(!c.attribute<Shape>("axes", {}).empty(), "no axes would mean all axes");
+}
+
+/// Opset `since` made an input of the attribute `axes`.
+std::vector<OpVersion> reduction_versions(int since, const std::vector<OpVersion>& others = {}) {
+  std::vector versions = {negative_axes("axes"), compatible(13), widened(since, drop_noop_flag),
+                          ints_became_input(since, "axes", 1)};
+  versions.insert(versions.end(), others.begin(), others.end());
+  std::ranges::stable_sort(versions, {}, &OpVersion::since);
+  return versions;
+}
+
+void infer_log_cum_sum_exp(Inference& call) {
+  keep_shape(call);
+  if (call.shape(0)) normalize_axis(call.integer("axis"), *call.type(0).rank());
+}
+
+/// log(exp(a) + exp(b)), without overflow.
+double log_add_exp(double a, double b) {
+  if (std::isnan(a) || std::isnan(b)) return NAN;
+  const double high = std::max(a, b);
+  return std::isinf(high) ? high : high + std::log1p(std::exp(std::min(a, b) - high));
+}
+
+void evaluate_log_cum_sum_exp(Evaluation& call) {
+  const Tensor& x = call.input(0);
+  const AxisView view(x.shape(), normalize_axis(call.integer("axis"), x.rank()));
+  CountedVector<double> y = counted_doubles(x);
+  for (int64_t lane = 0; lane < view.lanes(); ++lane) {
+    double* first = &y[view.start(lane)];
+    for (int64_t i = 1; i < view.extent; ++i)
+      first[i * view.inner] = log_add_exp(first[(i - 1) * view.inner], first[i * view.inner]);
+  }
+  set_doubles(call, y);
+}
+
 }  // namespace
 
 void define_reductions(Registry& ops) {
@@ -222,8 +261,22 @@ void define_reductions(Registry& ops) {
       has_open_extreme;
   ops["ArgMax"].draw = ops["ArgMin"].draw = {.ranks = {1}};
   ops["CumSum"] = {infer_cumulative, evaluate_cumulative<false>};
+  ops["LogCumSumExp"] = {infer_log_cum_sum_exp, evaluate_log_cum_sum_exp};
+  ops["LogCumSumExp"].draw = {.ranks = {1}};
   ops["CumProd"] = {infer_cumulative, evaluate_cumulative<true>};
   ops["CumSum"].draw = ops["CumProd"].draw = {draw_cumulative, {1}};
+
+  ops["ReduceSum"].versions = reduction_versions(13);
+  for (const char* op : {"ReduceL1", "ReduceL2", "ReduceMean", "ReduceProd", "ReduceSumSquare"})
+    ops[op].versions = reduction_versions(18);
+  for (const char* op : {"ReduceMax", "ReduceMin"})
+    ops[op].versions = reduction_versions(18, {compatible(12), compatible(20)});
+  for (const char* op : {"ReduceLogSum", "ReduceLogSumExp"}) {
+    ops[op].versions = reduction_versions(18, {integers_dropped(28)});
+    ops[op].oldest_opset = 18;
+  }
+  for (const char* op : {"ArgMax", "ArgMin"})
+    ops[op].versions = {negative_axes("axis"), compatible(12), compatible(13)};
 }
 
 }  // namespace tenon

@@ -2,6 +2,7 @@
 
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 
 namespace tenon {
 namespace {
@@ -179,6 +180,12 @@ void draw_unsqueeze(OperandDraw& draw) {
   draw.numbers(1, draw.random.axes(std::ssize(draw.data()) + count, count));
 }
 
+void downgrade_allow_zero(Conversion& c) {
+  const std::optional<Dims>& shape = c.type(1).values;
+  const auto is_nonzero = [](const Dim& extent) { return differ(extent, 0); };
+  if (shape && std::ranges::all_of(*shape, is_nonzero)) c.attributes.erase("allowzero");
+}
+
 }  // namespace
 
 void define_reshaping(Registry& ops) {
@@ -190,6 +197,13 @@ void define_reshaping(Registry& ops) {
   ops["Squeeze"].draw = {draw_squeeze};
   ops["Unsqueeze"] = reshaping_op(infer_unsqueeze);
   ops["Unsqueeze"].draw = {draw_unsqueeze};
+
+  ops["Reshape"].versions = {widened(14, downgrade_allow_zero)};
+  ops["Flatten"].versions = {negative_axes("axis")};
+  ops["Squeeze"].versions = {negative_axes("axes"), ints_became_input(13, "axes", 1),
+                             compatible(23)};
+  ops["Unsqueeze"].versions = {negative_axes("axes", AxesOf::result),
+                               ints_became_input(13, "axes", 1), compatible(23)};
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/interpolation.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "engine/support/interrupt.h"
 
@@ -243,6 +244,26 @@ void draw_roi_align(OperandDraw& draw) {
   for (const char* name : {"output_height", "output_width"}) draw.offer(name, draw.random.extent());
 }
 
+void lift_roi_align(Conversion& c) {
+  c.attributes["coordinate_transformation_mode"] = std::string("output_half_pixel");
+}
+
+void downgrade_roi_align(Conversion& c) {
+  c.require(c.take_attribute<std::string>("coordinate_transformation_mode") == "output_half_pixel",
+            "it does not shift by half a pixel");
+}
+
+void lift_grid_sample(Conversion& c) {
+  const std::string mode = c.attribute<std::string>("mode", {});
+  if (mode.starts_with("bi")) c.attributes["mode"] = mode.substr(2);
+}
+
+void downgrade_grid_sample(Conversion& c) {
+  c.require_proof(c.type(0).rank() == 4, "it takes only images");
+  const std::string mode = c.attribute<std::string>("mode", {});
+  if (mode == "linear" || mode == "cubic") c.attributes["mode"] = "bi" + mode;
+}
+
 }  // namespace
 
 void define_sampling(Registry& ops) {
@@ -254,6 +275,9 @@ void define_sampling(Registry& ops) {
   ops["AffineGrid"].draw = {draw_affine_grid};
   ops["RoiAlign"] = {infer_roi_align, evaluate_roi_align, Trait::jumps};
   ops["RoiAlign"].draw = {draw_roi_align, {4, 4}};
+
+  ops["GridSample"].versions = {{20, lift_grid_sample, downgrade_grid_sample}};
+  ops["RoiAlign"].versions = {{16, lift_roi_align, downgrade_roi_align}};
 }
 
 }  // namespace tenon

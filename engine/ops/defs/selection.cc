@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 
 namespace tenon {
@@ -162,6 +163,14 @@ void draw_compress(OperandDraw& draw) {
   draw.operand(1, {shape[draw.axis(shape.size())]});
 }
 
+void lift_top_k(Conversion& c) {
+  c.set_input(1, Tensor::ints({c.take_attribute<int64_t>("k").value_or(0)}));
+}
+
+void downgrade_top_k(Conversion& c) {
+  if (const Tensor k = c.take_input(1, "K")) c.attributes["k"] = k.to_ints().at(0);
+}
+
 }  // namespace
 
 void define_selection(Registry& ops) {
@@ -174,6 +183,9 @@ void define_selection(Registry& ops) {
   ops["Compress"].draw = {draw_compress, {1}};
   ops["Unique"] = {infer_unique, evaluate_unique, kTraits};
   ops["Unique"].is_implementation_defined = compares_nan;
+
+  ops["TopK"].versions = {{10, lift_top_k, downgrade_top_k}, negative_axes("axis")};
+  ops["Compress"].versions = {negative_axes("axis")};
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/merging.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "engine/support/limits.h"
 
@@ -211,6 +212,9 @@ void define_sequences(Registry& ops) {
       infer_scalar_result,
       [](Evaluation& call) { call.set(0, Tensor::scalar(DType::boolean, call.has_input(0))); },
       kTraits};
+
+  for (const char* op : {"OptionalGetElement", "OptionalHasElement"})
+    ops[op].versions = {compatible(18)};
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "engine/support/interrupt.h"
 
@@ -120,14 +121,21 @@ void evaluate_dft(Evaluation& call) {
   set_doubles(call, y);
 }
 
+/// [batch, samples, parts]. ONNX Runtime also takes a real signal without the last axis, and
+/// published models rely on it.
+Dims stft_signal_shape(const Inference& call) {
+  if (call.type(0).rank() == 2) return joined(*call.shape(0), {1});
+  return or_irregular([&] { return shape_of_rank(call, 0, 3); });
+}
+
 Dim frame_length(const Inference& call) {
-  call.require(call.has_input(2) || call.has_input(3), "it needs a window or a frame length");
+  if (!call.has_input(2) && !call.has_input(3)) return stft_signal_shape(call)[1];
   return match_shape(call, 2, {call.has_input(3) ? positive_value(call, 3) : Dim::unknown()})[0];
 }
 
 void infer_stft(Inference& call) {
   const bool one_sided = flag_attribute(call, "onesided");
-  const Dims x = or_irregular([&] { return shape_of_rank(call, 0, 3); });
+  const Dims x = stft_signal_shape(call);
   require_signal_parts(x[2], true, !one_sided);
   const Dim length = frame_length(call);
   call.require(length != 0 && less(x[1], length) != true, "its frame does not fit its signal");
@@ -141,21 +149,34 @@ void evaluate_stft(Evaluation& call) {
   const Tensor places = Tensor::uninitialized(DType::int64, {count, length});
   for (int64_t i = 0; i < places.size(); ++i)
     places.writable<int64_t>()[i] = i / length * step + i % length;
+  const Tensor signal = call.input(0).reshaped(*to_numbers(stft_signal_shape(call)));
   Tensor frames =
-      call.apply("Gather", {call.input(0).cast(DType::float64), places}, {{"axis", int64_t{1}}});
+      call.apply("Gather", {signal.cast(DType::float64), places}, {{"axis", int64_t{1}}});
   if (call.has_input(2))
     frames = call.apply("Mul", {frames, along_axis(call.input(2), 2, 4).cast(DType::float64)});
   set_converted(call, call.apply("DFT", {frames}, {{"onesided", call.integer("onesided")}}));
 }
 
 /// The window a0 - a1 cos(t) + a2 cos(2 t), for t from 0 to 2 pi.
-OpDefinition cosine_window_op(double a0, double a1, double a2) {
+struct CosineTerms {
+  double a0, a1, a2;
+};
+
+constexpr float kOldHammingAlpha = 25.0f / 46, kOldHammingBeta = 21.0f / 46;
+
+CosineTerms hamming_terms(const Call& call) {
+  if (call.is_older_than(29)) return {kOldHammingAlpha, kOldHammingBeta, 0};
+  return {call.real("alpha"), call.real("beta"), 0};
+}
+
+OpDefinition cosine_window_op(CosineTerms (*terms)(const Call&)) {
   return {
       [](Inference& call) {
         flag_attribute(call, "periodic");
         call.output() = {dtype_attribute(call, "output_datatype"), Dims{positive_value(call, 0)}};
       },
       [=](Evaluation& call) {
+        const auto [a0, a1, a2] = terms(call);
         CountedVector<double> y = output_doubles(call);
         const auto period =
             static_cast<double>(y.size() - (flag_attribute(call, "periodic") ? 0 : 1));
@@ -201,7 +222,7 @@ void evaluate_mel_weights(Evaluation& call) {
   set_doubles(call, y);
 }
 
-bool has_complex_signal(Inference& call) { return call.constant(0)->shape().back() == 2; }
+bool has_complex_signal(Inference& call) { return stft_signal_shape(call)[2] == 2; }
 
 /// Whether a weight of about 1 is cut to 0 or to 1 depends on how the runtime rounds.
 bool gives_integer_weights(Inference& call) { return is_integer(call.output().dtype); }
@@ -230,6 +251,28 @@ void draw_mel_weights(OperandDraw& draw) {
   draw.reals(4, {draw.random.uniform(2000, 4000)}, Shape());
 }
 
+void lift_dft_axis(Conversion& c) {
+  c.set_input(2, Tensor::ints({c.take_attribute<int64_t>("axis").value_or(1)}).reshaped({}));
+}
+
+void downgrade_dft_axis(Conversion& c) {
+  const Tensor given = c.take_input(2, "axis");
+  const int64_t axis = given ? given.to_ints().at(0) : -2;
+  if (axis != 1) c.attributes["axis"] = axis;
+}
+
+/// These were fixed, and are not the defaults of the attributes that now give them.
+void lift_hamming_coefficients(Conversion& c) {
+  c.attributes["alpha"] = kOldHammingAlpha;
+  c.attributes["beta"] = kOldHammingBeta;
+}
+
+void downgrade_hamming_coefficients(Conversion& c) {
+  c.require(c.take_attribute<float>("alpha") == kOldHammingAlpha &&
+                c.take_attribute<float>("beta") == kOldHammingBeta,
+            "its coefficients are not 25/46 and 21/46");
+}
+
 }  // namespace
 
 void define_signals(Registry& ops) {
@@ -237,15 +280,21 @@ void define_signals(Registry& ops) {
   ops["STFT"] = {infer_stft, evaluate_stft};
   ops["STFT"].is_implementation_defined = has_complex_signal;
   ops["DFT"].draw = ops["STFT"].draw = {draw_fourier, {3, 3}};
-  ops["HannWindow"] = cosine_window_op(0.5, 0.5, 0);
-  ops["HammingWindow"] = cosine_window_op(25.0 / 46, 21.0 / 46, 0);
-  ops["BlackmanWindow"] = cosine_window_op(0.42, 0.5, 0.08);
+  ops["HannWindow"] = cosine_window_op([](const Call&) { return CosineTerms{0.5, 0.5, 0}; });
+  ops["HammingWindow"] = cosine_window_op(hamming_terms);
+  ops["BlackmanWindow"] = cosine_window_op([](const Call&) {
+    return CosineTerms{0.42, 0.5, 0.08};
+  });
   ops["MelWeightMatrix"] = {infer_mel_weights, evaluate_mel_weights, Trait::jumps};
   for (const char* op : {"HannWindow", "HammingWindow", "BlackmanWindow", "MelWeightMatrix"})
     ops[op].is_implementation_defined = gives_integer_weights;
   ops["MelWeightMatrix"].draw = {draw_mel_weights};
   for (const char* op : {"HannWindow", "HammingWindow", "BlackmanWindow"})
     ops[op].draw = {draw_cosine_window};
+
+  ops["DFT"].versions = {{20, lift_dft_axis, downgrade_dft_axis}};
+  ops["HammingWindow"].versions = {{29, lift_hamming_coefficients, downgrade_hamming_coefficients}};
+  ops["HammingWindow"].oldest_opset = 17;
 }
 
 }  // namespace tenon

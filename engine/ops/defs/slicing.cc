@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "kernels/copy.h"
 
 namespace tenon {
@@ -222,6 +223,45 @@ void draw_slice(OperandDraw& draw) {
   draw.numbers(4, steps);
 }
 
+/// The extent of the first input along the attribute `axis`, whose default is 0.
+Dim extent_along_axis(const Conversion& c) {
+  const int64_t rank = c.type(0).rank().value_or(0);
+  const int64_t axis = c.attribute<int64_t>("axis", 0);
+  return axis >= -rank && axis < rank ? (*c.type(0).shape)[(axis + rank) % rank] : Dim::unknown();
+}
+
+void lift_equal_split(Conversion& c) {
+  if (!c.has_input(1)) c.attributes["num_outputs"] = int64_t{std::ssize(c.results)};
+}
+
+void downgrade_equal_split(Conversion& c) {
+  if (!c.take_attribute<int64_t>("num_outputs")) return;
+  const int64_t parts = std::ssize(c.results);
+  const Dim extent = extent_along_axis(c);
+  if (floor_mod(extent, parts) == 0) return;
+  if (!extent.is_number()) {
+    c.require_proof(false, "its parts may be unequal");
+    return;
+  }
+  Shape sizes(parts, ceil_div(extent, parts).number());
+  sizes.back() = extent.number() - sizes.front() * (parts - 1);
+  c.set_input(1, Tensor::ints(sizes));
+}
+
+void downgrade_slice_axes(Conversion& c) {
+  const Tensor given = c.constant(3);
+  if (c.as_read || !c.has_input(3) || !c.require(bool{given}, "'axes' is not a constant")) return;
+  Shape axes = given.to_ints();
+  if (!any_negative(axes)) return;
+  count_from_front(c, axes, c.type(0).rank());
+  c.set_input(3, Tensor::ints(axes).cast(given.dtype()));
+}
+
+void downgrade_slice_steps(Conversion& c) {
+  const Tensor steps = c.take_input(4, "steps");
+  c.require(!steps || only_ones(steps.to_ints()), "a step is not 1");
+}
+
 }  // namespace
 
 void define_slicing(Registry& ops) {
@@ -231,6 +271,14 @@ void define_slicing(Registry& ops) {
   ops["Split"].draw = {draw_split, {1}};
   ops["Slice"] = moving_op(infer_slice, evaluate_slice);
   ops["Slice"].draw = {draw_slice, {1}};
+
+  ops["Concat"].versions = {negative_axes("axis")};
+  ops["Split"].versions = {negative_axes("axis"),
+                           ints_became_input(13, "split", 1),
+                           {18, lift_equal_split, downgrade_equal_split}};
+  ops["Slice"].versions = {ints_became_input(10, "starts", 1), ints_became_input(10, "ends", 2),
+                           ints_became_input(10, "axes", 3),   widened(10, downgrade_slice_steps),
+                           widened(11, downgrade_slice_axes),  compatible(13)};
 }
 
 }  // namespace tenon

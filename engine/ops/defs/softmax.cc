@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "kernels/reduce.h"
 
 namespace tenon {
@@ -32,16 +35,42 @@ void evaluate_hardmax(Evaluation& call) {
   set_converted(call, call.apply("Equal", {classes, best}));
 }
 
+/// Softmax worked on all axes from `axis` on, and now works on that one alone.
+void require_one_long_axis(Conversion& c, int64_t axis) {
+  if (axis == -1) return;
+  const std::optional<Dims> shape = refine(c.type(0), *c.results[0]).shape;
+  const int64_t rank = shape ? std::ssize(*shape) : 0;
+  c.require(axis >= -rank && axis < rank &&
+                std::all_of(shape->begin() + (axis + rank) % rank + 1, shape->end(),
+                            [](const Dim& extent) { return extent == 1; }),
+            "its axis is not the last");
+}
+
+void lift_softmax(Conversion& c) {
+  const int64_t axis = c.attribute<int64_t>("axis", 1);
+  require_one_long_axis(c, axis);
+  c.attributes["axis"] = axis;
+}
+
+void downgrade_softmax(Conversion& c) {
+  const int64_t axis = c.take_attribute<int64_t>("axis").value_or(-1);
+  require_one_long_axis(c, axis);
+  if (axis != 1) c.attributes["axis"] = axis;
+}
+
 }  // namespace
 
 void define_softmax(Registry& ops) {
-  ops["Softmax"] = {infer_softmax, evaluate_softmax<kernels::softmax>, Trait::older_versions};
-  ops["LogSoftmax"] = {infer_softmax, evaluate_softmax<kernels::log_softmax>,
-                       Trait::older_versions};
-  ops["Hardmax"] = {infer_softmax, evaluate_hardmax,
-                    Trait::older_versions | Trait::exact | Trait::jumps};
+  ops["Softmax"] = {infer_softmax, evaluate_softmax<kernels::softmax>};
+  ops["LogSoftmax"] = {infer_softmax, evaluate_softmax<kernels::log_softmax>};
+  ops["Hardmax"] = {infer_softmax, evaluate_hardmax, Trait::exact | Trait::jumps};
   ops["Hardmax"].is_implementation_defined = compares_nan;
   for (const char* op : {"Softmax", "LogSoftmax", "Hardmax"}) ops[op].draw = {.ranks = {1}};
+
+  for (const char* op : {"Softmax", "LogSoftmax", "Hardmax"}) {
+    ops[op].versions = {negative_axes("axis"), {13, lift_softmax, downgrade_softmax}};
+    ops[op].oldest_opset = 1;
+  }
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
+#include "engine/ops/defs/common/versions.h"
 #include "engine/ops/operand_draw.h"
 #include "engine/support/interrupt.h"
 
@@ -92,6 +93,8 @@ void define_suppression(Registry& ops) {
                               Trait::exact | Trait::jumps};
   ops["NonMaxSuppression"].is_implementation_defined = either_of<compares_nan, scores_at_threshold>;
   ops["NonMaxSuppression"].draw = {draw_suppression, {3, 3}};
+
+  ops["NonMaxSuppression"].versions = {compatible(11)};
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/values.h"
+#include "engine/ops/defs/common/versions.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -105,6 +106,11 @@ bool shrinks_inexactly(Inference& call) {
 
 void draw_gelu(OperandDraw& draw) { draw.word("approximate", {"none", "tanh"}); }
 
+void require_ordered_bounds(Conversion& c) {
+  c.require_proof(c.attribute("min", -INFINITY) <= c.attribute("max", INFINITY),
+                  "its bounds cross");
+}
+
 }  // namespace
 
 void define_unary(Registry& ops) {
@@ -139,17 +145,14 @@ void define_unary(Registry& ops) {
   };
   for (const auto& [name, op] : kSmooth) ops[name] = unary_op(op);
   constexpr std::pair<std::string_view, UnaryOp> kPartial[] = {
-      {"Reciprocal", UnaryOp::reciprocal},
-      {"Sqrt", UnaryOp::sqrt},
-      {"Log", UnaryOp::log},
-      {"Asin", UnaryOp::asin},
-      {"Acos", UnaryOp::acos},
-      {"Acosh", UnaryOp::acosh},
-      {"Atanh", UnaryOp::atanh},
+      {"Reciprocal", UnaryOp::reciprocal}, {"Sqrt", UnaryOp::sqrt},   {"Log", UnaryOp::log},
+      {"Log1p", UnaryOp::log1p},           {"Asin", UnaryOp::asin},   {"Acos", UnaryOp::acos},
+      {"Acosh", UnaryOp::acosh},           {"Atanh", UnaryOp::atanh},
   };
   for (const auto& [name, op] : kPartial) ops[name] = unary_op(op, Trait::partial);
   ops["Erf"].is_implementation_defined = has_integer_input;
   ops["Exp"] = unary_op(UnaryOp::exp, Trait::explodes);
+  ops["Expm1"] = unary_op(UnaryOp::expm1, Trait::explodes);
   ops["Sinh"] = unary_op(UnaryOp::sinh, Trait::explodes);
   ops["Cosh"] = unary_op(UnaryOp::cosh, Trait::explodes);
 
@@ -167,6 +170,11 @@ void define_unary(Registry& ops) {
   ops["Clip"] = {infer_clip, evaluate_clip, Trait::elementwise | Trait::exact};
   ops["Clip"].is_implementation_defined = clips_infinity_by_default;
   ops["Clip"].draw = {draw_scalars};
+
+  for (const char* op : {"Abs", "Ceil", "Floor"}) ops[op].versions = {compatible(13)};
+  ops["Erf"].versions = {integers_dropped(13)};
+  ops["Clip"].versions = {widened(11, require_ordered_bounds), float_became_input(11, "min", 1),
+                          float_became_input(11, "max", 2), compatible(13)};
 }
 
 }  // namespace tenon

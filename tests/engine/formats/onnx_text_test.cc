@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "engine/formats/model_file.h"
 #include "engine/formats/onnx_text/text.h"
 #include "tests/catch.h"
 
@@ -37,8 +38,25 @@ TEST_CASE("other spellings of ONNX text are understood") {
       {"g () => () { y = x.\"a-b\".\"F!\"() }", "x.\"a-b\".\"F!\"()"},
       {R"(g () => () { y = F <a = "\r\0\q"> () })", R"("\r\0q")"},
       {"g () => () <float16[2] x = {1.0, -2.0}> {}", "{15360, 49152}"},
+      {"g () => () <float6e3m2[5] x = {1, 63, 0, 42, 7}> {}", "{1, 63, 0, 42, 7}"},
+      {"g (opaque(a.b, c) x, opaque(c) y, opaque(d,) z, opaque() w) => () {}",
+       R"((opaque("a.b",c) x, opaque(c) y, opaque(d,) z, opaque() w))"},
   }));
   CHECK_THAT(print_onnx_text(proto_of(text)), contains(printed));
+}
+
+TEST_CASE("6-bit floats are kept, packed as raw data and one to an entry otherwise") {
+  onnx::ModelProto proto =
+      proto_of("g () => (float6e2m3[4] w) <float6e2m3[4] w = {1, 2, 3, 63}> {}");
+  onnx::TensorProto& tensor = *proto.mutable_graph()->mutable_initializer(0);
+  CHECK(tensor.raw_data() == "\x81\x30\xfc");
+  tensor.clear_raw_data();
+  for (const int entry : {1, 2, 3, 63}) tensor.add_int32_data(entry);
+  const Model model = decode_model(proto.SerializeAsString(), "typed");
+  CHECK(model.graph[model.graph.outputs()[0]].constant.bytes().size() == 3);
+  CHECK_THAT(print_model(as_written(model)), contains("{1, 2, 3, 63}"));
+  tensor.set_int32_data(0, 64);
+  CHECK_THROWS_WITH(decode_model(proto.SerializeAsString(), "typed"), contains("fit in 6 bits"));
 }
 
 TEST_CASE("mistakes in ONNX text are cited") {
@@ -52,6 +70,7 @@ TEST_CASE("mistakes in ONNX text are cited") {
       {"g () => () <float[3] w = {1, 2}> {}", "needs 3 values, but there are 2"},
       {"g () => () <float[N] w = {1}> {}", "a shape of numbers"},
       {"g () => () <int8 w = {128}> {}", "out of range for int8"},
+      {"g () => () <float6e2m3 w = {64}> {}", "out of range for float6e2m3"},
       {"g () => () <int32 w = {1.5}> {}", "expected an integer"},
       {"g () => () <float w = {1e39}> {}", "out of range"},
       {"g () => () <float16 w = {1e6}> {}", "out of range for float16"},

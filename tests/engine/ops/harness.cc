@@ -43,7 +43,7 @@ class TypeChecker : public Evaluator {
 
 }  // namespace
 
-Model model_of(std::string nodes) {
+Model model_of(std::string nodes, int opset) {
   std::string constants(kConstants);
   for (size_t at = nodes.find('#'); at != std::string::npos; at = nodes.find('#')) {
     const bool is_list = nodes[at + 1] == '[';
@@ -56,7 +56,8 @@ Model model_of(std::string nodes) {
     nodes.replace(at, end - at + (is_list ? 1 : 0), name);
   }
   return parse_model(
-      {"case", fmt::format("g ({}) => (y) <{}> {{ {} }}", kInputs, constants, nodes)});
+      {"case", fmt::format("g ({}) => (y) <{}> {{ {} }}", kInputs, constants, nodes)},
+      {.opset = opset});
 }
 
 std::vector<Datum> inputs_for(const Graph& graph, const SymbolSizes& sizes) {

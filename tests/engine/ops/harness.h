@@ -6,7 +6,7 @@ namespace tenon::testing {
 
 /// The graph of these nodes in ONNX's text syntax, whose result is `y`. They may use the inputs and
 /// constants that harness.cc declares, and write int64 constants in place, as #3 or #[1,-1].
-Model model_of(std::string nodes);
+Model model_of(std::string nodes, int opset = kOpset);
 
 /// Seeded values for a graph's inputs: floats from -1 to 1, bytes of any size, else 0 and 1.
 std::vector<Datum> inputs_for(const Graph& graph, const SymbolSizes& sizes);

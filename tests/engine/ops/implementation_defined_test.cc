@@ -73,7 +73,8 @@ const Case kCases[] = {
 // clang-format on
 
 std::string ops_after_folding(std::string nodes, std::string_view filling) {
-  Model model = model_of("minus = Neg(one) " + nodes.replace(nodes.find('$'), 1, filling));
+  Model model =
+      model_of("minus = Neg(one) " + nodes.replace(nodes.find('$'), 1, filling), kDefaultOpset);
   optimize(model, {});
   return ops_of(model.graph);
 }

@@ -89,13 +89,15 @@ TEST_CASE("nodes are lifted to the current form, and written as they were read")
       {18, "y = GroupNormalization <num_groups = 4> (x, v, v)",
        "GroupNormalization(x,v,v) num_groups=4"},
       {1, "y = Identity (v)", "Identity(v)"},
+      {17, "y = HammingWindow (some)", "HammingWindow(some) alpha=0.54347825 beta=0.45652175"},
+      {23, "y = Attention <kv_num_heads = 4, q_num_heads = 4> (x, x, x)", "Attention(x,x,x)"},
   };
   for (const OpsetCase& item : cases) {
     INFO(item.node);
     const Model model = model_at(item.opset, item.node);
     const NodeId id = last_node(model.graph);
     CHECK(model.graph[id].version == 0);
-    CHECK(spelling(model.graph, lower(model.graph, id, kOpset)) == item.expected);
+    CHECK(spelling(model.graph, downgrade(model.graph, id, kOpset)) == item.expected);
     std::string written = print_model(model), read = item.node;
     std::erase(written, ' ');
     std::erase(read, ' ');
@@ -117,7 +119,6 @@ TEST_CASE("a node with no exact equivalent keeps its version") {
       {9, "y = OneHot (last, two, both)"},
       {18, "s = Slice(v, zero, two) y = GroupNormalization <num_groups = 2> (x, s, s)"},
       {13, "y = LayerNormalization (m, v)"},
-      {27, "y = Relu (v)"},
   };
   for (const OpsetCase& item : cases) {
     INFO(item.node);
@@ -150,7 +151,7 @@ TEST_CASE("new nodes are respelt for older opsets") {
     INFO(item.node);
     const Graph graph = model_at(kOpset, item.node).graph;
     CHECK_FALSE(inexpressible(graph, last_node(graph), item.opset));
-    CHECK(spelling(graph, lower(graph, last_node(graph), item.opset)) == item.expected);
+    CHECK(spelling(graph, downgrade(graph, last_node(graph), item.opset)) == item.expected);
   }
 }
 
@@ -160,7 +161,10 @@ TEST_CASE("what an opset cannot say is refused, with the reason") {
   const std::vector<OpsetCase> cases = {
       {13, "y = HardSwish (v)", "lacks the op"},
       {9, "y = Upsample (x, up)", "does not know the op"},
-      {27, "y = Relu (v)", "newer than Tenon"},
+      {kOpset + 1, "y = Relu (v)", "newer than Tenon"},
+      {28, "y = Gemm (v, w)", "may not be a matrix"},
+      {27, "y = Mod (v, v)", "must be 1 for floats"},
+      {28, "y = HammingWindow (some)", "not 25/46"},
       {13, "y = Relu (whole)", "cannot be int32"},
       {11, "y = Unsqueeze (v, some)", "'axes' is not a constant"},
       {17, "y = ReduceMax <noop_with_empty_axes = 1> (v, nil)", "no axes would mean all"},
@@ -190,7 +194,7 @@ TEST_CASE("what an opset cannot say is refused, with the reason") {
     const NodeId id = last_node(graph);
     graph.edit(id).version = 0;
     CHECK_THAT(inexpressible(graph, id, item.opset).value_or("yes"), contains(item.expected));
-    CHECK_THROWS_WITH(lower(graph, id, item.opset), contains(item.expected));
+    CHECK_THROWS_WITH(downgrade(graph, id, item.opset), contains(item.expected));
   }
 }
 
@@ -249,9 +253,22 @@ TEST_CASE("raising the opset spells out an old Softmax, and refuses what it cann
   CHECK_THROWS_WITH(print_model(model), contains("it has the meaning of opset 10"));
 }
 
+TEST_CASE("an old Gemm keeps saying that its operand of unknown rank is a matrix") {
+  Model model = parse_model({"case", R"(<opset_import: ["" : 9]>
+      g (float[] a, float[4,4] w) => (y) { y = Gemm(a, w, w) })"});
+  CHECK(model.graph[model.graph.outputs()[0]].type.rank() == 2);
+  for (const int opset : {9, kOpset}) {
+    model.opsets[""] = opset;
+    CHECK_THAT(print_model(model), contains("y = Gemm(a, w, w)"));
+  }
+  CHECK_THAT(print_model(model), contains("ir_version: 14"));
+}
+
 TEST_CASE("a node must fit the opset that it is read in") {
   CHECK_THROWS_WITH(model_at(11, "y = Squeeze (column, two)"), contains("at most 1 inputs"));
   CHECK_THROWS_WITH(model_at(13, "y = Squeeze <axes = [2]> (column)"), contains("no attribute"));
+  CHECK_THROWS_WITH(model_at(28, "y = Gemm (x, w)"), contains("must have rank 2"));
+  CHECK_THROWS_WITH(model_at(kOpset + 1, "y = Relu (v)"), contains("is newer than this Tenon"));
   CHECK_THROWS_WITH(model_at(6, "y = Add (v, v)"), contains("opset 6 is too old"));
 }
 

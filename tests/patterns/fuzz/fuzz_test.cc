@@ -77,7 +77,8 @@ TEST_CASE("cases are generated for the ops that the interpreter runs") {
     rules += fmt::format(
         "  - {{name: Copy{0}, match: {{f: {0}(*xs), root: Identity(f)}}, rewrite: f}}\n", op);
   }
-  for (const FuzzResult& result : fuzz(pack_of(rules), {.cases = 20}).rules) {
+  for (const FuzzResult& result :
+       fuzz(pack_of(rules + fmt::format("opset: {}\n", kOpset)), {.cases = 20}).rules) {
     INFO(result.name << ": " << result.reason);
     CHECK(result.verdict == FuzzVerdict::passed);
   }

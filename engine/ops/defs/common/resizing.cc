@@ -114,7 +114,7 @@ CountedVector<double> ResizedAxis::positions(ResizeOptions::Coordinates mode) co
       case Coordinates::half_pixel: return centered;
       case Coordinates::half_pixel_symmetric: return centered + before / 2 * (1 - after / width);
       case Coordinates::pytorch_half_pixel: return after > 1 ? centered : 0;
-      case Coordinates::align_corners: return spread;
+      case Coordinates::align_corners: return after > 1 ? i * (before - 1) / (after - 1) : 0;
       case Coordinates::asymmetric: return i * before / width;
       case Coordinates::crop: break;
     }

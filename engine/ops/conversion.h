@@ -14,7 +14,7 @@ const T* attribute_in(const Attributes& attributes, std::string_view name) {
 /// A node on its way from one opset to another.
 class Conversion : public Form {
  public:
-  /// `opset` is the older of the two. See `lower` for `as_read`.
+  /// `opset` is the older of the two. See `downgrade` for `as_read`.
   Conversion(const Graph& graph, NodeId id, int opset, const Attributes* as_read = nullptr);
 
   const Graph& graph;

@@ -1,4 +1,4 @@
-#include "engine/ops/history/conversion.h"
+#include "engine/ops/conversion.h"
 
 #include <fmt/core.h>
 
