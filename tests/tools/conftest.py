@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from relay_cases import Relay
 
 ROOT = Path(__file__).resolve().parents[2]
 # AddressSanitizer is ten times slower and reserves terabytes of addresses. It caps memory itself.
@@ -49,3 +50,8 @@ def write(tmp_path):
 def example(tenon):
     tenon("convert", ROOT / "examples/small_cnn.onnxtxt", "--stand-ins", "-o", "in.onnx")
     return "in.onnx"
+
+
+@pytest.fixture
+def relay(tenon, tmp_path):
+    return Relay(tenon, tmp_path)

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/formats/relay/invocation.h"
+#include "engine/formats/relay/same_ops.h"
+#include "engine/formats/relay/spatial.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 
@@ -207,14 +208,9 @@ Flat import_strided_slice(Invocation& call) {
                  {x, call.ints(starts), call.ints(ends), call.ints(axes), call.ints(steps)});
 }
 
-ValueId shape_like(Invocation& call, ValueId like) {
-  const std::optional<Ints> numbers = to_numbers(call.shape(like));
-  return numbers ? call.ints(*numbers) : call.op("Shape", {like});
-}
-
 Flat import_broadcast_to_like(Invocation& call) {
   const ValueId like = call.operand(1);
-  const ValueId result = call.op("Expand", {call.operand(0), shape_like(call, like)});
+  const ValueId result = call.filled(call.operand(0), like);
   if (!call.fits(result, call.shape(like))) {
     fail<InvalidOp>("cannot broadcast {} to {}", to_string(call.shape(call.operand(0))),
                     to_string(call.shape(like)));
@@ -222,11 +218,84 @@ Flat import_broadcast_to_like(Invocation& call) {
   return result;
 }
 
+ValueId scalar_operand(Invocation& call, size_t i) {
+  if (call.rank(call.operand(i)) != 0) fail<InvalidOp>("the value must be a scalar");
+  return call.operand(i);
+}
+
 Flat import_full(Invocation& call) {
-  const ValueId fill = call.operand(0);
-  if (call.rank(fill) != 0) fail<InvalidOp>("the value must be a scalar");
+  const ValueId fill = scalar_operand(call, 0);
   const ValueId value = call.cast(fill, call.dtype_attribute("dtype", call.dtype(fill)));
   return call.op("Expand", {value, call.ints(call.integers("shape"))});
+}
+
+/// From a pair for each axis to ONNX's order: all that go before, then all that go after.
+Ints pad_widths(Invocation& call, ValueId x) {
+  const std::vector<Ints> pairs = call.integer_lists("pad_width");
+  if (std::ssize(pairs) != call.rank(x) ||
+      std::ranges::any_of(pairs, [](const Ints& pair) { return pair.size() != 2; })) {
+    fail<InvalidOp>("'pad_width' must have two numbers for each of the {} axes", call.rank(x));
+  }
+  Ints pads;
+  for (const size_t side : {0, 1}) {
+    for (const Ints& pair : pairs) pads.push_back(pair[side]);
+  }
+  return pads;
+}
+
+ValueId padded(Invocation& call, ValueId x, const Ints& pads, const std::string& mode,
+               ValueId value = ValueId::none) {
+  require_same_padding(call.shape(x), pads, mode);
+  if (mode == "constant") return call.op("Pad", {x, call.ints(pads), value});
+  return call.op("Pad", {x, call.ints(pads)}, {{"mode", mode}});
+}
+
+/// The value is an operand of any dtype, or before TVM 0.8 an attribute.
+Flat import_pad(Invocation& call) {
+  const ValueId x = call.operand(0);
+  ValueId value = call.operand_count() > 1 ? call.fold_cast(call.operand(1), call.dtype(x))
+                                           : call.scalar(x, call.real("pad_value", 0));
+  if (call.rank(value) != 0) value = call.fold("Reshape", {value, call.ints({})});
+  return padded(call, x, pad_widths(call, x), call.text("pad_mode", "constant"), value);
+}
+
+Flat import_mirror_pad(Invocation& call) {
+  const ValueId x = call.operand(0);
+  const Ints pads = pad_widths(call, x);
+  const std::string mode = call.text("mode", "SYMMETRIC");
+  if (mode == "REFLECT") return padded(call, x, pads, "reflect");
+  if (mode != "SYMMETRIC") fail<InvalidOp>("unknown mode \"{}\"", mode);
+  if (std::ranges::any_of(pads, [](int64_t pad) { return pad > 1; })) {
+    fail<Unsupported>("SYMMETRIC is supported only for a width of 1");
+  }
+  return padded(call, x, pads, "edge");
+}
+
+/// The axes of a layout, without its blocks.
+std::string primal_axes(std::string layout) {
+  std::erase_if(layout, [](char c) { return c < 'A' || c > 'Z'; });
+  if (std::set(layout.begin(), layout.end()).size() != layout.size()) {
+    fail<InvalidOp>("a layout names an axis twice");
+  }
+  return layout;
+}
+
+Flat import_layout_transform(Invocation& call) {
+  const std::string from = call.text("src_layout");
+  const std::string to = call.text("dst_layout");
+  // Going by way of a side that has no blocks saves a Transpose.
+  const std::string plain = primal_axes(primal_axes(to) == to ? to : from);
+  return pack(call, unpack(call, call.operand(0), Layout(from, plain)), Layout(to, plain));
+}
+
+/// The shorter of the shape and `reps` gets ones in front.
+Flat import_tile(Invocation& call) {
+  ValueId x = call.operand(0);
+  Ints repeats = call.integers("reps");
+  const int64_t missing = std::ssize(repeats) - call.rank(x);
+  if (missing > 0) x = call.op("Unsqueeze", {x, call.ints(axes_from(0, missing))});
+  if (missing < 0) repeats.insert(repeats.begin(), -missing, 1);
+  return call.op("Tile", {x, call.ints(repeats)});
 }
 
 }  // namespace
@@ -252,10 +321,23 @@ void add_shape_importers(Importers& table) {
     call.find("dtype");
     return call.op("Expand", {call.operand(0), call.ints(call.integers("shape"))});
   };
-  table["zeros_like"] = [](Invocation& call) {
+  for (const auto& [name, number] : {std::pair("zeros", 0.0), std::pair("ones", 1.0)}) {
+    table[name] = [value = number](Invocation& call) {
+      return call.op("Expand", {call.constant(Tensor::scalar(call.dtype_attribute("dtype"), value)),
+                                call.ints(call.integers("shape"))});
+    };
+    table[std::string(name) + "_like"] = [value = number](Invocation& call) {
+      return call.filled(call.scalar(call.operand(0), value), call.operand(0));
+    };
+  }
+  table["full_like"] = [](Invocation& call) {
     const ValueId like = call.operand(0);
-    return call.op("Expand", {call.scalar(like, 0), shape_like(call, like)});
+    return call.filled(call.fold_cast(scalar_operand(call, 1), call.dtype(like)), like);
   };
+  table["nn.pad"] = import_pad;
+  table["nn.mirror_pad"] = import_mirror_pad;
+  table["layout_transform"] = import_layout_transform;
+  table["tile"] = import_tile;
   table["full"] = import_full;
   table["shape_of"] = [](Invocation& call) {
     return call.cast(call.op("Shape", {call.operand(0)}),

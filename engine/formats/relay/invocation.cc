@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ops/evaluation.h"
 #include "engine/support/error.h"
 
 namespace tenon::relay {
@@ -9,7 +10,8 @@ namespace {
 
 template <class T>
 std::optional<T> literal_as(const Literal& literal) {
-  if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, std::vector<double>>) {
+  if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, std::vector<double>> ||
+                std::is_same_v<T, std::vector<Ints>>) {
     const auto* list = std::get_if<Literal::List>(&literal.value);
     T items;
     for (const Literal& entry : list != nullptr ? std::span(*list) : std::span(&literal, 1)) {
@@ -28,8 +30,11 @@ std::optional<T> literal_as(const Literal& literal) {
 }  // namespace
 
 Invocation::Invocation(Graph& graph, std::vector<Flat> operands,
-                       const std::vector<Keyword>& keywords)
-    : Builder(graph), operands_(std::move(operands)), keywords_(keywords) {}
+                       const std::vector<Keyword>& keywords, bool is_before_tvm_0_7)
+    : Builder(graph),
+      operands_(std::move(operands)),
+      keywords_(keywords),
+      is_before_tvm_0_7_(is_before_tvm_0_7) {}
 
 const Flat& Invocation::use_operand(size_t i) {
   if (i >= operands_.size()) fail<InvalidOp>("operand {} is missing", i + 1);
@@ -63,6 +68,15 @@ ValueId Invocation::operand(size_t i, DType dtype, const Dims& shape) {
                     to_string(shape));
   }
   return value;
+}
+
+std::pair<ValueId, ValueId> Invocation::operand_pair(size_t first) {
+  const ValueId a = operand(first);
+  const ValueId b = operand(first + 1);
+  if (dtype(a) != dtype(b)) {
+    fail<InvalidOp>("the operands are {} and {}", name_of(dtype(a)), name_of(dtype(b)));
+  }
+  return {a, b};
 }
 
 Values Invocation::tuple(size_t i) {
@@ -122,6 +136,10 @@ std::vector<double> Invocation::reals(std::string_view name) {
   return attribute<std::vector<double>>(name, std::vector<double>(), "a list of numbers");
 }
 
+std::vector<Ints> Invocation::integer_lists(std::string_view name) {
+  return attribute<std::vector<Ints>>(name, std::nullopt, "a list of lists of integers");
+}
+
 DType Invocation::dtype_attribute(std::string_view name, std::optional<DType> fallback) {
   const std::string given = text(name, "");
   const std::optional<DType> dtype =
@@ -150,6 +168,36 @@ void Invocation::check_all_used() const {
       fail<InvalidOp>("attribute '{}' is given twice", keyword.name);
     }
   }
+}
+
+ValueId Invocation::fold(const std::string& name, const Values& inputs,
+                         const Attributes& attributes) {
+  std::vector<Tensor> known;
+  for (const ValueId input : inputs) {
+    if (!graph()[input].constant) return op(name, inputs, attributes);
+    known.push_back(graph()[input].constant);
+  }
+  return constant(apply_op(name, known, attributes));
+}
+
+ValueId Invocation::fold_cast(ValueId value, DType to) {
+  return dtype(value) == to ? value : fold("Cast", {value}, {{"to", static_cast<int64_t>(to)}});
+}
+
+ValueId Invocation::shape_of(ValueId value) {
+  const std::optional<Ints> numbers = to_numbers(shape(value));
+  return numbers ? ints(*numbers) : op("Shape", {value});
+}
+
+ValueId Invocation::filled(ValueId value, ValueId like) {
+  return op("Expand", {value, shape_of(like)});
+}
+
+ValueId Invocation::along(ValueId vector, int64_t axis, int64_t rank) {
+  if (axis + 1 == rank) return vector;
+  Ints spread(rank - axis, 1);
+  spread[0] = shape(vector)[0].as_number().value_or(-1);
+  return fold("Reshape", {vector, ints(spread)});
 }
 
 ValueId Invocation::cast(ValueId value, DType to) {

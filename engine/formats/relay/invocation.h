@@ -17,13 +17,19 @@ using Flat = std::variant<ValueId, Values>;
 /// One call of a Relay op, as its importer sees it. Whatever does not fit throws InvalidOp.
 class Invocation : public Builder {
  public:
-  Invocation(Graph& graph, std::vector<Flat> operands, const std::vector<Keyword>& keywords);
+  Invocation(Graph& graph, std::vector<Flat> operands, const std::vector<Keyword>& keywords,
+             bool is_before_tvm_0_7);
 
+  /// Some ops had another meaning then.
+  bool is_before_tvm_0_7() const { return is_before_tvm_0_7_; }
+  size_t operand_count() const { return operands_.size(); }
   /// An operand whose type is known.
   ValueId operand(size_t i);
   /// An operand that must have this shape, and is given it if it was declared without a type.
   ValueId operand(size_t i, DType dtype, const Dims& shape);
   bool is_untyped(size_t i);
+  /// Two operands of one dtype, from `first` on.
+  std::pair<ValueId, ValueId> operand_pair(size_t first = 0);
   Values tuple(size_t i);
 
   DType dtype(ValueId value) const { return type(value).dtype; }
@@ -39,6 +45,7 @@ class Invocation : public Builder {
   std::string text(std::string_view name, std::optional<std::string> fallback = {});
   Ints integers(std::string_view name, std::optional<Ints> fallback = {});
   std::vector<double> reals(std::string_view name);
+  std::vector<Ints> integer_lists(std::string_view name);
   DType dtype_attribute(std::string_view name, std::optional<DType> fallback = {});
   /// Counted from the front.
   int64_t axis(int64_t rank, std::optional<int64_t> fallback = {});
@@ -49,7 +56,16 @@ class Invocation : public Builder {
   ValueId scalar(ValueId like, double value) {
     return constant(Tensor::scalar(dtype(like), value));
   }
+  /// Like `op`, but gives a constant if all operands are constants. For scales, fill values and the
+  /// like, which the result should hold as the numbers that they are.
+  ValueId fold(const std::string& name, const Values& inputs, const Attributes& attributes = {});
+  ValueId fold_cast(ValueId value, DType to);
   ValueId cast(ValueId value, DType to);
+  /// A tensor with the shape of `like`, full of the scalar `value`.
+  ValueId filled(ValueId value, ValueId like);
+  ValueId shape_of(ValueId value);
+  /// A vector, made ready to be broadcast along `axis` of a tensor of this rank.
+  ValueId along(ValueId vector, int64_t axis, int64_t rank);
   ValueId reshape(ValueId value, const Dims& to);
   ValueId rearrange(ValueId value, const Steps& steps);
 
@@ -61,6 +77,7 @@ class Invocation : public Builder {
 
   std::vector<Flat> operands_;
   const std::vector<Keyword>& keywords_;
+  bool is_before_tvm_0_7_;
   size_t operands_used_ = 0;
   std::vector<std::string> names_asked_;
 };
@@ -71,6 +88,13 @@ using Importers = std::map<std::string, Importer>;
 
 void add_math_importers(Importers& table);
 void add_network_importers(Importers& table);
+void add_pool_importers(Importers& table);
+void add_product_importers(Importers& table);
+void add_quantized_importers(Importers& table);
+void add_resize_importers(Importers& table);
 void add_shape_importers(Importers& table);
+
+/// Relay's rounding: halves go away from zero, where ONNX's Round takes them to the even neighbour.
+ValueId round_half_away(Invocation& call, ValueId x);
 
 }  // namespace tenon::relay

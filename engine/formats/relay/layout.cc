@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 #include <deque>
+#include <numeric>
 
 #include "engine/support/error.h"
 
@@ -75,6 +76,14 @@ Ints inverse_of(const Ints& perm) {
   Ints inverse(perm.size());
   for (size_t i = 0; i < perm.size(); ++i) inverse[perm[i]] = static_cast<int64_t>(i);
   return inverse;
+}
+
+Ints moving_axis(int64_t rank, int64_t from, int64_t to) {
+  Ints perm(rank);
+  std::iota(perm.begin(), perm.end(), 0);
+  perm.erase(perm.begin() + from);
+  perm.insert(perm.begin() + to, from);
+  return perm;
 }
 
 bool keeps_order(Dims shape, const Steps& steps) {
@@ -180,6 +189,10 @@ std::optional<Steps> Layout::packing(const Dims& plain, bool broadcasts) const {
 
 std::string plain_data_layout(size_t spatial_rank) {
   return "NC" + std::string("DHW").substr(3 - spatial_rank);
+}
+
+std::string plain_kernel_layout(size_t spatial_rank, bool is_transposed) {
+  return plain_data_layout(spatial_rank).replace(0, 2, is_transposed ? "IO" : "OI");
 }
 
 }  // namespace tenon::relay

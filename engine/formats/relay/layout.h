@@ -18,6 +18,9 @@ using Steps = std::vector<Step>;
 
 Ints inverse_of(const Ints& perm);
 
+/// The permutation that takes one axis to another place and keeps the order of the rest.
+Ints moving_axis(int64_t rank, int64_t from, int64_t to);
+
 /// Whether the steps provably leave the elements of a tensor of this shape in their order.
 bool keeps_order(Dims shape, const Steps& steps);
 
@@ -60,6 +63,9 @@ class Layout {
 
 /// "NCW", "NCHW" or "NCDHW"
 std::string plain_data_layout(size_t spatial_rank);
+
+/// "OIHW" and its kin, or "IOHW" for a transposed convolution.
+std::string plain_kernel_layout(size_t spatial_rank, bool is_transposed);
 
 /// How a convolution, pooling or resize takes its operands and gives its result.
 struct Layouts : Origin {

@@ -13,11 +13,10 @@ Ref Listing::add(Entry entry) {
   return static_cast<Ref>(entries_.size() - 1);
 }
 
-Ref Listing::parameter(std::string name, const Type& type) {
-  for (size_t valid = 0; (valid = name_length(name)) < name.size();) name[valid] = '_';
-  // `%7` is a value on the way, and TVM takes no such parameter.
-  if (name.empty() || (name.front() >= '0' && name.front() <= '9')) name.insert(0, "v");
-  while (!names_.insert(name).second) name += '_';
+Ref Listing::parameter(const std::string& wanted, const Type& type) {
+  std::string name = legal_name(wanted);
+  while ((name != wanted && reserved_.contains(name)) || !declared_.insert(name).second)
+    name += '_';
   parameters_.push_back(fmt::format("%{}: {}", name, print_annotation(type)));
   return add({Entry::Kind::inlined, "%" + name});
 }

@@ -13,8 +13,10 @@ enum class Ref : size_t {};
 /// A Relay function under construction. Only what its result needs is printed.
 class Listing {
  public:
-  /// The name is respelled if Relay text cannot hold it.
-  Ref parameter(std::string name, const Type& type);
+  /// Keeps a name for the parameter that asks for it, so that no respelled name takes it first.
+  void reserve(std::string name) { reserved_.insert(std::move(name)); }
+  /// The name is respelled if TVM's parser does not accept it.
+  Ref parameter(const std::string& wanted, const Type& type);
   /// `meta[relay.Constant][index]`, with no data.
   Ref absent_constant(int64_t index, const Type& type);
   Ref constant(const Tensor& tensor);
@@ -45,7 +47,8 @@ class Listing {
 
   std::deque<Entry> entries_;
   std::vector<std::string> parameters_;
-  std::set<std::string> names_;
+  std::set<std::string> reserved_;
+  std::set<std::string> declared_;
   std::set<int64_t> absent_;
 };
 

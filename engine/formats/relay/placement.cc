@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/formats/relay/same_ops.h"
 #include "engine/ops/call.h"
 
 namespace tenon::relay {
 namespace {
 
 bool takes_layout(const Node& node) {
-  return node.op == "Conv" || node.op == "Resize" || node.op == "BatchNormalization" ||
-         node.op.ends_with("Pool");
+  return convolution_of(node.op) != nullptr || node.op == "Resize" ||
+         node.op == "BatchNormalization" || node.op.ends_with("Pool");
 }
 
 /// The layout in which `perm` puts the axes of `split`, which are those of `whole` with blocks cut
@@ -93,9 +94,10 @@ class Placer {
       if (data.is_blocked()) data = Layout(plain, plain);
     }
     Layouts layouts(data, data);
-    if (node.op == "Conv") {
+    if (const Convolution* kind = convolution_of(node.op)) {
       layouts.out = layout_after(node.outputs[0], plain).value_or(Layout(plain, plain));
-      layouts.kernel = layout_before(node.inputs[1], "OIHW");
+      layouts.kernel =
+          layout_before(node.inputs[1], plain_kernel_layout(plain.size() - 2, kind->is_transposed));
     }
     return layouts;
   }
@@ -111,9 +113,12 @@ class Placer {
     if (!layouts.data.packing(data) || !layouts.out.packing(shape(node.outputs[0]))) {
       layouts.data = layouts.out = Layout(plain, plain);
     }
-    if (node.op == "Conv" &&
+    const Convolution* kind = convolution_of(node.op);
+    if (kind != nullptr &&
         !kernel_packing(layouts, shape(node.inputs[1]), Call(graph_, id).integer("group"))) {
-      layouts = Layouts(layouts.data, layouts.out);
+      const std::string kernel = plain_kernel_layout(data.size() - 2, kind->is_transposed);
+      layouts.kernel = Layout(kernel, kernel);
+      layouts.has_multiplier_axis = false;
     }
     placement_.emplace(id, std::move(layouts));
   }
@@ -132,7 +137,7 @@ class Placer {
     for (const Use& use : graph_[graph_[id].outputs[0]].uses) {
       const auto found = placement_.find(use.node);
       if (found == placement_.end()) return std::nullopt;
-      const bool is_kernel = graph_[use.node].op == "Conv" && use.index == 1;
+      const bool is_kernel = convolution_of(graph_[use.node].op) != nullptr && use.index == 1;
       const Layout& layout = is_kernel ? found->second.kernel : found->second.data;
       if (wanted && *wanted != layout) return std::nullopt;
       wanted = layout;

@@ -48,6 +48,10 @@ const Importer& importer_of(const std::string& op) {
     Importers all;
     add_math_importers(all);
     add_network_importers(all);
+    add_pool_importers(all);
+    add_product_importers(all);
+    add_quantized_importers(all);
+    add_resize_importers(all);
     add_shape_importers(all);
     return all;
   }();
@@ -214,6 +218,7 @@ class Reader {
 
   Term call(Closure function, std::span<const Term> arguments, int depth) {
     const Procedure& procedure = *function.procedure;
+    if (procedure.error) std::rethrow_exception(procedure.error);
     if (arguments.size() != procedure.parameters.size()) {
       fail<InvalidOp>("the function takes {} arguments, not {}", procedure.parameters.size(),
                       arguments.size());
@@ -300,7 +305,7 @@ class Reader {
       for (const Term& field : fields_of(operand)) values.push_back(tensor_of(field));
       flats.emplace_back(std::move(values));
     }
-    Invocation invocation(graph_, std::move(flats), op.keywords);
+    Invocation invocation(graph_, std::move(flats), op.keywords, module_.is_before_tvm_0_7);
     const Flat result = importer(invocation);
     invocation.check_all_used();
     spend(0, graph_.value_slots() - values_before);

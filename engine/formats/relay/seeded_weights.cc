@@ -17,6 +17,10 @@ std::optional<Dim> fan_in(const Graph& graph, ValueId value) {
       const Dims& shape = *graph[value].type.shape;
       return user.op == "MatMul" ? shape.end()[-2] : floor_div(product(shape), shape[0]);
     }
+    if (use.index == 1 && user.op == "ConvTranspose") {
+      const Dims& shape = *graph[value].type.shape;
+      return floor_div(product(shape), shape[1]);
+    }
     if (user.op != "Transpose" && user.op != "Reshape") break;
     value = user.outputs[0];
   }

@@ -80,6 +80,21 @@ Ref Site::clip(Ref ref, double low, double high) const {
               {real_keyword("a_min", low, dtype(0)), real_keyword("a_max", high, dtype(0))});
 }
 
+std::vector<Ref> Site::qnn_operands(Ref data, Ref weight) const {
+  const auto zero_point = [&](size_t i) {
+    if (!has_input(i)) return listing_.constant(Tensor::scalar(DType::int32, 0));
+    const Dims& own = dims(input(i));
+    const bool is_single = product(own) == 1;
+    require(is_single || (i == 3 && own.size() == 1), "its data has more than one zero point");
+    if (const Tensor* known = constant(i)) {
+      return listing_.constant((is_single ? known->reshaped({}) : *known).cast(DType::int32));
+    }
+    return cast(values_.reshape(plain(i), own, is_single ? Dims() : own), dtype(i), DType::int32);
+  };
+  const Ref one = listing_.constant(Tensor::scalar(DType::float32, 1));
+  return {data, weight, zero_point(2), zero_point(3), one, one};
+}
+
 void Site::define(Ref ref, size_t i) const {
   if (output(i) == ValueId::none) return;
   values_.define(output(i), ref, has_layouts() ? *layouts_->out.packing(dims(output(i))) : Steps());
@@ -90,7 +105,7 @@ std::string keyword(std::string_view name, int64_t number) {
 }
 
 std::string real_keyword(std::string_view name, double number, DType dtype) {
-  return fmt::format("{}={}f", name, print_real(number, dtype));
+  return fmt::format("{}={}", name, print_real(number, dtype));
 }
 
 std::string text_keyword(std::string_view name, std::string_view text) {

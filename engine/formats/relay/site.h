@@ -39,6 +39,9 @@ class Site : public Call {
   }
   Ref cast(Ref ref, DType from, DType to) const;
   Ref clip(Ref ref, double low, double high) const;
+  /// The operands of the `qnn` op for a ConvInteger or MatMulInteger. The scales, which do not
+  /// affect its result, are 1.
+  std::vector<Ref> qnn_operands(Ref data, Ref weight) const;
 
   /// Gives an output its expression, which is in the node's output layout.
   void define(Ref ref, size_t i = 0) const;

@@ -104,6 +104,16 @@ Ref spell_reduction(const Site& site, std::string_view op) {
                     flag_keyword("keepdims", site.integer("keepdims") != 0)});
 }
 
+/// Relay's indices are int32.
+Ref spell_arg_reduction(const Site& site, std::string_view op) {
+  const Ref index =
+      site.emit(op, {site.plain(0)},
+                {keyword("axis", Ints{site.integer("axis")}),
+                 flag_keyword("keepdims", site.integer("keepdims") != 0),
+                 flag_keyword("select_last_index", site.integer("select_last_index") != 0)});
+  return site.cast(index, DType::int32, DType::int64);
+}
+
 /// LayerNormalization, or RMSNormalization if it does not centre.
 Ref spell_normalization(const Site& site, bool centres) {
   const int64_t rank = std::ssize(site.dims(site.input(0)));
@@ -112,13 +122,26 @@ Ref spell_normalization(const Site& site, bool centres) {
   const auto mean = [&](Ref x) {
     return site.emit("mean", {x}, {keyword("axis", axes), flag_keyword("keepdims", true)});
   };
-  Site::require(bit_width(site.dtype(0)) >= 32, "it computes in a wider type than it is given");
-  Ref x = site.plain(0);
-  if (centres) x = site.emit("subtract", {x, mean(x)});
-  const Ref variance = plus(site, mean(site.emit("multiply", {x, x})), site.real("epsilon"));
-  x = site.emit("multiply",
-                {site.emit("divide", {x, site.emit("sqrt", {variance})}), site.plain(1)});
-  return site.has_input(2) ? site.emit("add", {x, site.plain(2)}) : x;
+  // ONNX computes the 16-bit types in float32.
+  const DType dtype = bit_width(site.dtype(0)) < 32 ? DType::float32 : site.dtype(0);
+  const auto wide = [&](size_t i) { return site.cast(site.plain(i), site.dtype(i), dtype); };
+  const auto is_vector = [&](size_t i) {
+    return site.shape(i) == Dims{site.dims(site.input(0)).back()};
+  };
+  Ref x = wide(0);
+  if (centres && axes.size() == 1 && is_vector(1) && (!site.has_input(2) || is_vector(2))) {
+    const Ref gamma = wide(1);
+    x = site.emit(
+        "nn.layer_norm", {x, gamma, site.has_input(2) ? wide(2) : gamma},
+        {real_keyword("epsilon", site.real("epsilon")), site.has_input(2) ? "" : "center=False"});
+  } else {
+    if (centres) x = site.emit("subtract", {x, mean(x)});
+    const Ref epsilon = site.listing().constant(Tensor::scalar(dtype, site.real("epsilon")));
+    const Ref variance = site.emit("add", {mean(site.emit("multiply", {x, x})), epsilon});
+    x = site.emit("multiply", {site.emit("divide", {x, site.emit("sqrt", {variance})}), wide(1)});
+    if (site.has_input(2)) x = site.emit("add", {x, wide(2)});
+  }
+  return site.cast(x, dtype, site.graph()[site.output()].type.dtype);
 }
 
 Ref spell_gemm(const Site& site) {
@@ -164,6 +187,22 @@ Ref spell_matmul(const Site& site) {
                               {"transpose_b=False"});
   return site.values().reshape(stack, {product(batch), a.end()[-2], b.back()},
                                site.dims(site.output()));
+}
+
+Ref spell_matmul_integer(const Site& site) {
+  const Dims& b = site.dims(site.input(1));
+  Site::require(b.size() == 2 && site.dims(site.input(0)).size() >= 2,
+                "it is no product with a matrix");
+  // TVM lowers qnn.dense only for matrices.
+  const Dims& a = site.dims(site.input(0));
+  const Dim rows = product(Dims(a.begin(), a.end() - 1));
+  const Ref result =
+      site.emit("qnn.dense",
+                site.qnn_operands(site.values().reshape(site.plain(0), a, {rows, a.back()}),
+                                  site.values().get(site.input(1), {{{b[1], b[0]}, {1, 0}}})),
+                {b[1].is_number() ? keyword("units", b[1].number()) : "units=None",
+                 text_keyword("out_dtype", "int32")});
+  return site.values().reshape(result, {rows, b[1]}, site.dims(site.output()));
 }
 
 void add_activations(Spellings& table) {
@@ -213,7 +252,14 @@ void add_math_spellings(Spellings& table) {
       return site.emit(same.relay, {site.plain(0)}, {keyword("axis", site.integer("axis"))});
     }};
   }
+  for (const SameOp& same : kArgReductions) {
+    table[std::string(same.onnx)] = {
+        [same](const Site& site) { return spell_arg_reduction(site, same.relay); }};
+  }
   elementwise("Add", spell_add);
+  elementwise("Where", [](const Site& site) {
+    return site.emit("where", {site.operand(0), site.operand(1), site.operand(2)});
+  });
   elementwise("Sum", [](const Site& site) { return spell_chain(site, "add"); });
   elementwise("Mod", [](const Site& site) {
     return spell_chain(site, site.integer("fmod") != 0 ? "mod" : "floor_mod");
@@ -238,6 +284,7 @@ void add_math_spellings(Spellings& table) {
   table["RMSNormalization"] = {[](const Site& site) { return spell_normalization(site, false); }};
   table["Gemm"] = {spell_gemm};
   table["MatMul"] = {spell_matmul};
+  table["MatMulInteger"] = {spell_matmul_integer};
 }
 
 }  // namespace tenon::relay

@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "engine/formats/relay/same_ops.h"
 #include "engine/formats/relay/site.h"
 
 namespace tenon::relay {
@@ -126,9 +129,44 @@ Ref spell_shape(const Site& site) {
   const Ref whole = site.emit("shape_of", {site.plain(0)}, {text_keyword("dtype", "int64")});
   if (site.integer("start") == 0 && !site.has_attribute("end")) return whole;
   const int64_t end = site.has_attribute("end") ? site.integer("end") : INT32_MAX;
-  return site.emit(
-      "strided_slice", {whole},
-      {keyword("begin", Ints{site.integer("start")}), keyword("end", Ints{end}), "strides=[1]"});
+  return site.emit("strided_slice", {whole},
+                   {keyword("begin", Ints{site.integer("start")}), keyword("end", Ints{end}),
+                    "strides=[1]", "axes=None"});
+}
+
+Ref spell_pad(const Site& site) {
+  const Dims& shape = site.dims(site.input(0));
+  const Ints given = site.known_numbers(1);
+  Ints pads = given;
+  if (site.has_input(3)) {
+    const Ints axes = normalize_axes(site.known_numbers(3), std::ssize(shape));
+    pads.assign(2 * shape.size(), 0);
+    for (size_t i = 0; i < given.size(); ++i) {
+      pads[i / axes.size() * shape.size() + axes[i % axes.size()]] = given[i];
+    }
+  }
+  if (shape.empty()) return site.plain(0);
+  const std::string mode = site.text("mode");
+  require_same_padding(shape, pads, mode);
+  std::vector<std::string> pairs;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    pairs.push_back(fmt::format("[{}, {}]", pads[i], pads[shape.size() + i]));
+  }
+  Ref value = site.scalar(0);
+  if (site.has_input(2)) {
+    value = site.dims(site.input(2)).empty() ? site.plain(2)
+                                             : site.values().get(site.input(2), {Step{}});
+  }
+  return site.emit("nn.pad", {site.plain(0), value},
+                   {fmt::format("pad_width=[{}]", fmt::join(pairs, ", ")),
+                    mode == "constant" ? "" : text_keyword("pad_mode", mode)});
+}
+
+Ref spell_tile(const Site& site) {
+  const Ints repeats = site.known_numbers(1);
+  Site::require(std::ranges::count(repeats, 0) == 0, "it repeats an axis 0 times");
+  return repeats.empty() ? site.plain(0)
+                         : site.emit("tile", {site.plain(0)}, {keyword("reps", repeats)});
 }
 
 }  // namespace
@@ -152,6 +190,8 @@ void add_shape_spellings(Spellings& table) {
   table["Expand"] = {
       [](const Site& site) { return spread(site, site.plain(0), site.type(0).rank() == 0, 1); }};
   table["ConstantOfShape"] = {spell_constant_of_shape};
+  table["Pad"] = {spell_pad};
+  table["Tile"] = {spell_tile};
   table["Shape"] = {spell_shape};
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/formats/relay/tokens.h"
+#include "engine/support/error.h"
 
 namespace tenon::relay {
 namespace {
@@ -15,7 +16,7 @@ class ModuleParser {
 
   Module parse() {
     Module module;
-    skip_version();
+    module.is_before_tvm_0_7 = parse_version() < 5;
     while (in_.next_word() == "def" || in_.next_word() == "type") parse_definition(module);
     if (module.globals.empty()) {
       current_ = &module.script.emplace();
@@ -31,12 +32,17 @@ class ModuleParser {
   }
 
  private:
-  void skip_version() {
-    if (in_.accept("v0.0.")) in_.number<int64_t>();
-    if (!in_.accept("#[")) return;
+  /// The N of `v0.0.N` or of `#[version = "0.0.N"]`; the newest if there is neither.
+  size_t parse_version() {
+    constexpr size_t kNewest = 5;
+    size_t version = in_.accept("v0.0.") ? in_.number<size_t>() : kNewest;
+    if (!in_.accept("#[")) return version;
     for (const std::string_view token : {"version", "="}) in_.expect(token);
-    in_.quoted();
+    if (const std::string text = in_.quoted(); text.starts_with("0.0.")) {
+      version = index_in(std::string_view(text).substr(4)).value_or(kNewest);
+    }
     in_.expect("]");
+    return version;
   }
 
   void skip_braces() {
@@ -53,7 +59,32 @@ class ModuleParser {
     const size_t start = in_.offset();
     const auto [entry, is_new] = module.globals.try_emplace(parse_name("@"));
     if (!is_new) in_.fail_at(start, fmt::format("@{} is defined twice", entry->first));
-    parse_procedure(entry->second);
+    const Scanner signature = in_;
+    try {
+      parse_procedure(entry->second);
+    } catch (const Error&) {
+      // The prelude is full of `match` and data types, and a model seldom calls it.
+      in_ = signature;
+      if (entry->first == "main" || !skip_procedure()) throw;
+      entry->second = {.offset = start, .error = std::current_exception()};
+      current_ = nullptr;
+      unbind_down_to(0);
+      type_parameters_.clear();
+    }
+  }
+
+  /// False if the brackets do not match.
+  bool skip_procedure() {
+    try {
+      if (in_.accept("[")) in_.list_until("]", [&] { skip_item(in_); });
+      in_.expect("(");
+      in_.list_until(")", [&] { skip_item(in_); });
+      while (!in_.at("{") && !in_.at_end()) in_.take(1);
+      skip_braces();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
   }
 
   std::string parse_name(std::string_view sigil) {
@@ -78,7 +109,7 @@ class ModuleParser {
 
   Annotation parse_optional_annotation() {
     if (in_.at("{")) skip_braces();  // a virtual device
-    return in_.accept(":") ? parse_annotation(in_) : Annotation{};
+    return in_.accept(":") ? parse_annotation(in_, type_parameters_) : Annotation{};
   }
 
   void parse_parameter() {
@@ -90,19 +121,24 @@ class ModuleParser {
   void parse_procedure(Procedure& procedure) {
     Procedure* outer = std::exchange(current_, &procedure);
     const size_t outer_names = bound_.size();
+    const size_t outer_types = type_parameters_.size();
     procedure.offset = in_.offset();
+    if (in_.accept("[")) {
+      in_.list_until("]", [&] { type_parameters_.push_back(in_.word("a type parameter")); });
+    }
     in_.expect("(");
     in_.list_until(")", [&] {
       if (!at_keyword()) return parse_parameter();
       skip_item(in_);  // Primitive=1, hash="..." and the like are for TVM's compiler
     });
     const size_t arrow = in_.offset();
-    Annotation returned = in_.accept("->") ? parse_annotation(in_) : Annotation{};
+    Annotation returned = in_.accept("->") ? parse_annotation(in_, type_parameters_) : Annotation{};
     in_.expect("{");
     const Slot result = parse_sequence();
     procedure.result = emit(arrow, Statement::Annotated{std::move(returned)}, {result});
     in_.expect("}");
     unbind_down_to(outer_names);
+    type_parameters_.resize(outer_types);
     current_ = outer;
   }
 
@@ -260,6 +296,7 @@ class ModuleParser {
   Slot next_slot_ = 0;
   std::map<std::string, std::vector<Slot>, std::less<>> slots_;  // the innermost is last
   std::vector<std::string> bound_;                               // in scope, in order
+  std::vector<std::string> type_parameters_;
 };
 
 }  // namespace

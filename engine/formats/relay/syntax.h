@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <map>
 #include <memory>
 
@@ -85,6 +86,8 @@ struct Procedure {
   std::vector<Parameter> parameters;
   std::vector<Statement> statements;
   Slot result = 0;
+  /// Why a global function could not be read, which matters only if it is called.
+  std::exception_ptr error;
 };
 
 struct Module {
@@ -93,6 +96,8 @@ struct Module {
   std::optional<Procedure> script;
   /// Where the JSON of the `#[metadata]` section starts.
   std::optional<size_t> metadata;
+  /// The header gives a version of the text format below 0.0.5, which TVM 0.7 brought.
+  bool is_before_tvm_0_7 = false;
 };
 
 Module parse_module(const Source& source);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "engine/support/error.h"
@@ -28,12 +29,38 @@ struct Number {
   double real = 0;
 };
 
+/// `inff`, `-inff16`, `nanf64`
+std::optional<Number> parse_non_finite(Scanner& in) {
+  Scanner ahead = in;
+  const double sign = ahead.accept("-") ? -1 : 1;
+  const std::string_view word = ahead.next_word();
+  if (!word.starts_with("inff") && !word.starts_with("nanf")) return std::nullopt;
+  const Suffix* suffix = std::ranges::find(kSuffixes, word.substr(3), &Suffix::text);
+  if (suffix == std::end(kSuffixes)) return std::nullopt;
+  ahead.take(word.size());
+  in = ahead;
+  return Number{suffix->dtype, 0, std::copysign(word[0] == 'i' ? HUGE_VAL : std::nan(""), sign)};
+}
+
+/// TVM reads the digits with `stod`, which refuses a subnormal double, and has no token for NaN.
+bool has_literal(double value) {
+  return !std::isnan(value) && std::fpclassify(value) != FP_SUBNORMAL;
+}
+
+/// The shortest digits that give `value` back once they are rounded to `dtype`.
+std::string real_digits(double value, DType dtype) {
+  // Text is read as a double and then rounded, which the shortest float does not always survive.
+  // TVM also checks the range before it rounds.
+  if (!is_float(dtype) || std::abs(value) >= FLT_MAX) return fmt::to_string(value);
+  const std::string shortest = fmt::to_string(static_cast<float>(value));
+  return Tensor::scalar(dtype, std::stod(shortest)).at(0) == value ? shortest
+                                                                   : fmt::to_string(value);
+}
+
 std::optional<Number> parse_number(Scanner& in) {
   if (in.accept_word("True")) return Number{DType::boolean, 1};
   if (in.accept_word("False")) return Number{DType::boolean, 0};
-  for (const std::string_view special : {"inff", "-inff", "nanf", "-nanf"}) {
-    if (in.accept(special)) return Number{DType::float32, 0, std::stod(std::string(special))};
-  }
+  if (const std::optional<Number> special = parse_non_finite(in)) return special;
   const std::string_view numeral = in.next_numeral();
   if (numeral.empty()) return std::nullopt;
   const std::string_view after = in.rest().substr(numeral.size());
@@ -99,6 +126,18 @@ size_t name_length(std::string_view text) {
   return tail == "Tensor" || dtype_named(tail) ? colon : text.size();  // as in `%x:int32`
 }
 
+std::string legal_name(std::string name) {
+  constexpr std::string_view kReserved[] = {"let",       "fn",    "def",    "if",       "else",
+                                            "type",      "match", "extern", "ref",      "ref_read",
+                                            "ref_write", "True",  "False",  "free_var", "_"};
+  std::ranges::replace_if(
+      name, [](char c) { return !is_word_character(c) && c != '/'; }, '_');
+  // Other tokens are tried first: a number, a division, an infinity.
+  const bool starts_otherwise = name.empty() || (name[0] >= '0' && name[0] <= '9') ||
+                                name[0] == '/' || name.starts_with("inff");
+  return starts_otherwise || std::ranges::count(kReserved, name) != 0 ? "v" + name : name;
+}
+
 std::string meta_name(int64_t index) { return fmt::format("meta[relay.Constant][{}]", index); }
 
 Tensor parse_scalar(Scanner& in) {
@@ -120,16 +159,19 @@ std::optional<std::string> print_scalar(const Tensor& tensor) {
   if (tensor.dtype() == DType::boolean) return tensor.at(0) != 0 ? "True" : "False";
   const Suffix* suffix = std::ranges::find(kSuffixes, tensor.dtype(), &Suffix::dtype);
   if (suffix == std::end(kSuffixes) || !std::isfinite(tensor.at(0))) return std::nullopt;
-  if (!is_float(tensor.dtype())) return fmt::format("{}{}", tensor.to_ints()[0], suffix->text);
-  return print_real(tensor.at(0), tensor.dtype()).append(suffix->text);
+  if (is_float(tensor.dtype())) {
+    if (!has_literal(tensor.at(0))) return std::nullopt;
+    return real_digits(tensor.at(0), tensor.dtype()).append(suffix->text);
+  }
+  const int64_t number = tensor.to_ints()[0];
+  if (number < kLowestLiteral) return std::nullopt;
+  return fmt::format("{}{}", number, suffix->text);
 }
 
 std::string print_real(double value, DType dtype) {
-  // Text is read as a double and then rounded, which the shortest float does not always survive.
-  const std::string shortest = fmt::to_string(static_cast<float>(value));
-  const bool survives =
-      is_float(dtype) && Tensor::scalar(dtype, std::stod(shortest)).at(0) == value;
-  return survives ? shortest : fmt::to_string(value);
+  if (!has_literal(value)) fail<Unsupported>("there is no literal for {}", value);
+  const bool is_wide = std::isfinite(value) && std::abs(value) > FLT_MAX;
+  return real_digits(value, dtype) + (is_wide ? "f64" : "f");
 }
 
 Literal parse_literal(Scanner& in) {
@@ -163,20 +205,25 @@ void skip_item(Scanner& in) {
   }
 }
 
-Annotation parse_annotation(Scanner& in) {
+Annotation parse_annotation(Scanner& in, std::span<const std::string> type_parameters) {
   const Scanner::Nested nested(in);
+  if (std::ranges::count(type_parameters, in.next_word()) != 0) {
+    in.take(in.next_word().size());
+    return {};
+  }
   const bool is_function = in.accept_word("fn");
   if (!in.accept("(")) return {.tensor = parse_tensor_annotation(in)};
   std::vector<Annotation> fields;
-  in.list_until(")", [&] { fields.push_back(parse_annotation(in)); });
+  in.list_until(")", [&] { fields.push_back(parse_annotation(in, type_parameters)); });
   if (!is_function) return {.fields = std::move(fields)};
   in.expect("->");
-  parse_annotation(in);
+  parse_annotation(in, type_parameters);
   return {};
 }
 
 std::string print_annotation(const Type& type) {
-  if (type.shape->empty()) return std::string(name_of(type.dtype));
+  // TVM takes a bare `bfloat16` for the name of a data type that the module defines.
+  if (type.shape->empty() && type.dtype != DType::bfloat16) return std::string(name_of(type.dtype));
   std::vector<std::string> extents;
   for (const Dim& dim : *type.shape) extents.push_back(dim.is_number() ? to_string(dim) : "?");
   return fmt::format("Tensor[({}), {}]", fmt::join(extents, ", "), name_of(type.dtype));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "engine/formats/relay/syntax.h"
 #include "engine/support/scanner.h"
 
@@ -10,6 +12,12 @@ namespace tenon::relay {
 /// as its importers found them, with dots, colons and slashes.
 size_t name_length(std::string_view text);
 
+/// The nearest name that TVM's parser accepts, which is far less than its printer prints.
+std::string legal_name(std::string name);
+
+/// TVM reads the digits of an integer before it applies the sign, so 2^63 overflows.
+inline constexpr int64_t kLowestLiteral = -INT64_MAX;
+
 /// `meta[relay.Constant][3]`
 std::string meta_name(int64_t index);
 
@@ -18,14 +26,16 @@ Tensor parse_scalar(Scanner& in);
 /// Nothing for a tensor that TVM keeps in the metadata.
 std::optional<std::string> print_scalar(const Tensor& tensor);
 
-/// The shortest digits that give `value` back once they are rounded to `dtype`.
+/// An attribute's literal, which gives `value` back once it is rounded to `dtype`. Throws
+/// Unsupported if TVM has none.
 std::string print_real(double value, DType dtype);
 
 Literal parse_literal(Scanner& in);
 /// Passes brackets of any kind and what they hold, up to a comma or a closing bracket.
 void skip_item(Scanner& in);
 
-Annotation parse_annotation(Scanner& in);
+/// A type parameter of a generic function stands for any type.
+Annotation parse_annotation(Scanner& in, std::span<const std::string> type_parameters = {});
 std::string print_annotation(const Type& type);
 
 }  // namespace tenon::relay

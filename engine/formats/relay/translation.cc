@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/formats/relay/tokens.h"
 #include "engine/ops/evaluation.h"
 
 namespace tenon::relay {
@@ -132,7 +133,8 @@ Ref Translation::reshape(Ref ref, const Dims& from, const Dims& to) {
 
 std::string keyword(std::string_view name, const Ints& numbers) {
   std::vector<std::string> items;
-  for (const int64_t number : numbers) {
+  for (int64_t number : numbers) {
+    number = std::max(number, kLowestLiteral);  // only the bound or step of a slice is so low
     items.push_back(
         fmt::format("{}{}", number, number == static_cast<int32_t>(number) ? "" : "i64"));
   }

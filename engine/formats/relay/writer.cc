@@ -37,6 +37,7 @@ class Writer {
   explicit Writer(const Model& model) : model_(model), graph_(model.graph) {}
 
   std::string write() {
+    for (const ValueId input : graph_.inputs()) listing_.reserve(graph_[input].name);
     for (const ValueId input : graph_.inputs()) values_.define(input, declare(graph_[input]));
     const std::vector<NodeId> nodes = order(graph_);
     std::vector<NodeId> spelled = nodes;
@@ -131,6 +132,13 @@ Model through_relay(const Model& model) {
   auto original = originals.begin();
   for (const ValueId input : parameters(copy))
     copy.graph.edit(input).name = model.graph[*original++].name;
+  // The text does not mention an absent constant that nothing uses, such as a scale of qnn.conv2d.
+  for (const ValueId input : model.graph.inputs()) {
+    const Value& value = model.graph[input];
+    if (!relay::is_absent(model, value) || relay::is_absent(copy, value)) continue;
+    copy.graph.add_input(value.name, value.type);
+    copy.absent_constants.push_back(value.name);
+  }
   size_t next = 0;
   for (const Port& port : model.graph[BlockId::main].ports) {
     if (!port.internal) copy.graph.edit_port(next++).name = port.name;

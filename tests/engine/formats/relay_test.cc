@@ -149,7 +149,7 @@ TEST_CASE("constants without data are inputs, or stand-ins on request") {
 
 TEST_CASE("mistakes in Relay text are cited") {
   const auto [body, message] = GENERATE(table<std::string, std::string>({
-      {"nn.lrn(%x)", "m.relay:2:1: nn.lrn: this op is not supported"},
+      {"argsort(%x)", "m.relay:2:1: argsort: this op is not supported"},
       {"%7 = squeeze(%x, axis=[1]); %7", "%7 = squeeze: axis 1 of float32[1,2,4,4] has extent 2"},
       {"nn.softmax(%x, axes=1)", "unknown attribute 'axes'; did you mean 'axis'?"},
       {"nn.softmax(%x, axis=\"a\")", "'axis' must be given as an integer"},
@@ -186,7 +186,8 @@ TEST_CASE("a short Relay text cannot expand without end") {
 TEST_CASE("what Relay text cannot express is named") {
   const auto [nodes, message] = GENERATE(table<std::string, std::string>({
       {"[norm] y = LRN <size = 1> (x)", "Relay text cannot express LRN 'norm'"},
-      {"y = Conv(x, x)", "only a 2-D kernel"},
+      {"y = ConvTranspose <output_shape = [5], strides = [2]> (x, x)", "its padding is negative"},
+      {"y = LeakyRelu <alpha = nan> (x)", "there is no literal for nan"},
       {"p, y = MaxPool <kernel_shape = [1]> (x)", "only its first result"},
   }));
   CHECK_THROWS_WITH(write_relay(onnx_twin("g (float[1,1,2] x) => (y) {" + nodes + "}")),
