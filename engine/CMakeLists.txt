@@ -15,6 +15,7 @@ target_link_libraries(tenon_engine
   PUBLIC tenon_kernels fmt::fmt
   PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::ZIP tenon_onnx_proto)
 tenon_embed(tenon_engine embedded_schemas ${CMAKE_CURRENT_SOURCE_DIR}/ops/schemas.jsonl)
+tenon_embed(tenon_engine embedded_kernels ${CMAKE_CURRENT_SOURCE_DIR}/ops/onnxruntime_kernels.txt)
 
 # A static library drops files that only register themselves, so the op families are called by name.
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops/defs ops/defs/*.cc)

@@ -61,6 +61,10 @@ void require_writable_model_path(const std::filesystem::path& path) {
   const OutputFile trial(path, AtLink::replace);
 }
 
+bool is_onnx_path(const std::filesystem::path& path) {
+  return model_format_of(path).extension.starts_with(".onnx");
+}
+
 Model as_written(const Model& model, const std::filesystem::path& path) {
   return model_format_of(path).as_written(model);
 }

@@ -25,6 +25,8 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options =
 void write_model(const Model& model, const std::filesystem::path& path, const Notify& notify = {});
 /// Throws Error unless the extension names a format and the folder exists.
 void require_writable_model_path(const std::filesystem::path& path);
+/// Whether the extension names ONNX, binary or as text.
+bool is_onnx_path(const std::filesystem::path& path);
 
 /// ONNX's text syntax. Tensors of more than `max_elements` are printed as `{...}`.
 Model parse_model(const Source& text, const ReadOptions& options = {});

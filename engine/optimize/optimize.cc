@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/formats/model_file.h"
 #include "engine/formats/onnx/ports.h"
 #include "engine/graph/order.h"
 #include "engine/interpreter/inputs.h"
 #include "engine/ops/function.h"
 #include "engine/ops/opset.h"
 #include "engine/optimize/final_check.h"
+#include "engine/optimize/legality.h"
 #include "engine/optimize/preparation.h"
 #include "engine/rewrite/driver.h"
 #include "engine/rewrite/rule_index.h"
@@ -37,10 +39,10 @@ class Optimizer {
         opsets_(model.opsets),
         final_check_(report.original, rules, options) {}
 
-  void run() {
+  void run(const RewriteOptions& how) {
     constexpr size_t kMostLeftOut = 16;
-    rewrite_and_check(options_.rewriting);
-    RewriteOptions quiet = options_.rewriting;
+    rewrite_and_check(how);
+    RewriteOptions quiet = how;
     std::tie(quiet.on_event, quiet.snapshots) = std::pair(nullptr, false);
     std::vector<Event> culprits;
     while (report_.end_to_end.failed() && culprits.size() < kMostLeftOut) {
@@ -49,7 +51,7 @@ class Optimizer {
       rewrite_anew(quiet);
       if (!culprit) break;
     }
-    for (Event& culprit : culprits) report_.rewrites.record(std::move(culprit), options_.rewriting);
+    for (Event& culprit : culprits) report_.rewrites.record(std::move(culprit), how);
   }
 
  private:
@@ -108,7 +110,7 @@ class Optimizer {
 };
 
 /// The nodes at which some rule would fire at once, were the initializers bound.
-int64_t count_blocked(const Model& model, const RuleSet& rules) try {
+int64_t count_blocked(const Model& model, const RuleSet& rules, const Legality& legality) try {
   const auto has_default = [&](ValueId input) { return bool(model.graph[input].fallback); };
   if (std::ranges::none_of(model.graph.inputs(), has_default)) return 0;
   Model bound = model;
@@ -119,13 +121,25 @@ int64_t count_blocked(const Model& model, const RuleSet& rules) try {
   for (const NodeId id : order_with_bodies(bound.graph)) {
     const Graph::Transaction undone(bound.graph);
     index.try_at(
-        bound.graph, id, {AttemptOptions::Checking::off, model.opset()},
+        bound.graph, id,
+        {.checking = AttemptOptions::Checking::off,
+         .opset = model.opset(),
+         .legality = legality ? &legality : nullptr},
         [](const Rule&) { return true; },
         [&](const Rule&, const Attempt& attempt) { blocked += attempt.took_effect(); });
   }
   return blocked;
 } catch (const Error&) {
   return 0;  // the defaults do not fit, which is no fault of a model that is given other values
+}
+
+bool has_user_rules(const RuleSet& set) {
+  const auto any_of = [](const std::vector<Rule>& rules) {
+    return !std::ranges::all_of(rules, &Rule::is_shipped);
+  };
+  return any_of(set.rules) || std::ranges::any_of(set.moves, [&](const Move& move) {
+           return any_of(move.starts) || any_of(move.steps);
+         });
 }
 
 }  // namespace
@@ -144,12 +158,19 @@ OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOption
   fix_shapes(model.graph, options.shapes);
   declare_ops(model.graph, rules.ops);
   report.original = model.graph;
-  Optimizer(model, rules, options, report).run();
+  const int original_opset = model.opset();
+  RewriteOptions how = options.rewriting;
+  const bool is_for_onnxruntime = !how.legality && is_onnx_path(options.format);
+  if (is_for_onnxruntime) how.legality = default_legality(report.original);
+  Optimizer(model, rules, options, report).run(how);
+  if (is_for_onnxruntime && (options.opset || has_user_rules(rules)))
+    report.stops_loading = what_stops_loading(report.original, original_opset, model);
+  if (!is_onnx_path(options.format)) report.rewrites.needing_opset.clear();
   report.ops_after = written_ops(model.graph);
   report.all_ops_after = written_ops_with_subgraphs(model.graph);
   if (report.is_sound() && report.rewrites.problems.empty() &&
       report.rewrites.applied() < options.rewriting.max_rewrites && !options.rewriting.once) {
-    report.blocked_by_inputs = count_blocked(model, rules);
+    report.blocked_by_inputs = count_blocked(model, rules, how.legality);
   }
   return report;
 }

@@ -39,6 +39,8 @@ struct OptimizeReport {
   Graph original;
   /// How many rewrites wait for `bind_initializers`.
   int64_t blocked_by_inputs = 0;
+  /// What onnxruntime no longer loads, for a raised opset or by a user's rule. A sentence each.
+  std::vector<std::string> stops_loading;
 
   /// Whether the result may be written: the rules settled, and the final check did not fail.
   bool is_sound() const { return rewrites.unsettled.empty() && !end_to_end.failed(); }

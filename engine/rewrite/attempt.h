@@ -20,6 +20,9 @@ struct Change {
   void append(const Change& other);
 };
 
+/// Says why a node may not stand in a model of some opset, or nothing if it may.
+using Legality = std::function<std::optional<std::string>(const Graph&, NodeId, int opset)>;
+
 /// What kept a rule from firing where its pattern matched.
 enum class Veto : uint8_t { other, outside_user, opset, dtype, overflow };
 
@@ -52,6 +55,8 @@ struct Attempt {
   std::vector<NodeId> tagged;
   /// On request: the matched nodes and their replacement, as graphs with the same inputs.
   std::shared_ptr<const Graph> before, after;
+  /// If the opset declined it: the next one at which its nodes could be made, or 0 for none.
+  int needed_opset = 0;
 
   bool took_effect() const {
     return status == Status::tagged || status == Status::checked || status == Status::unchecked;

@@ -52,7 +52,8 @@ class Driver {
             .seed = options.seed,
             .spare_bytes = options.max_growth.value_or(default_growth(graph_)),
             .snapshots = options.snapshots,
-            .deferred = deferred};
+            .deferred = deferred,
+            .legality = options.legality ? &options.legality : nullptr};
   }
 
   RewriteReport run() {
@@ -67,6 +68,9 @@ class Driver {
       for (auto& [id, stuck] : stage.stuck) {
         if (graph_[id].alive) report_.stuck.push_back(std::move(stuck.record));
       }
+    }
+    for (const auto& [place, need] : needing_opset_) {
+      if (graph_[place.second].alive) ++report_.needing_opset[need.first][need.second->name];
     }
     return std::move(report_);
   }
@@ -162,7 +166,10 @@ class Driver {
     const auto has_not_failed = [&](const Rule& rule) {
       return !failed_.contains({&rule, id}) && may_edit(rule.name, id);
     };
+    needing_opset_.erase({&rules, id});
     rules.try_at(graph_, id, how_, has_not_failed, [&](const Rule& rule, Attempt attempt) {
+      if (attempt.needed_opset != 0)
+        needing_opset_.try_emplace({&rules, id}, attempt.needed_opset, &rule);
       if (attempt.status == Attempt::Status::declined) return;
       if (attempt.took_effect()) {
         report_.tolerance += rule.tolerance;
@@ -256,6 +263,8 @@ class Driver {
   Vicinity vicinity_;
   /// Rules and moves that were rejected or skipped at a node, so that each is reported once.
   std::set<std::pair<const void*, NodeId>> failed_;
+  /// For the latest try of a stage at a node: the opset that a rule would have needed.
+  std::map<std::pair<const RuleIndex*, NodeId>, std::pair<int, const Rule*>> needing_opset_;
   Lineage lineage_;
   int64_t rewrite_limit_ = 0;
   int64_t net_nodes_added_ = 0;

@@ -53,6 +53,9 @@ struct RewriteOptions {
   std::function<void(const Event&)> on_event;
   /// Sees how many rewrites have been applied so far.
   std::function<void(int64_t)> on_progress;
+  /// Which nodes the passes and the shipped rules may make. If it is empty, `rewrite` allows any,
+  /// and `optimize` takes `default_legality`.
+  Legality legality;
 };
 
 struct RewriteReport {
@@ -69,6 +72,8 @@ struct RewriteReport {
   /// Those skipped, rejected, unsafe or applied unchecked.
   std::vector<Event> problems;
   std::vector<StuckMove> stuck;
+  /// By opset and rule: how many rewrites would need the model to be raised to that opset.
+  std::map<int, std::map<std::string, int64_t>> needing_opset;
   // Nodes, by the passes.
   int64_t folded = 0, merged = 0, dead = 0, inlined = 0;
   int64_t edits = 0;

@@ -53,7 +53,7 @@ class Operation {
     decline_if_cyclic();
     find_boundary();
     if (options_.snapshots) take_snapshots();
-    if (options_.checking != Checking::off_and_lenient) decline_if_inexpressible();
+    if (options_.checking != Checking::off_and_lenient) decline_if_illegal();
     judge();
     if (result_.took_effect()) install();
   }
@@ -130,11 +130,23 @@ class Operation {
     }
   }
 
-  void decline_if_inexpressible() const {
+  /// Why some new node may not stand in a model of `opset`.
+  std::optional<std::string> objection_at(int opset) const {
     for (const NodeId id : result_.change.added) {
-      if (auto reason = inexpressible(graph_, id, options_.opset))
-        throw Declined{std::move(*reason), Veto::opset};
+      std::optional<std::string> reason = inexpressible(graph_, id, opset);
+      if (!reason && options_.legality) reason = (*options_.legality)(graph_, id, opset);
+      if (reason) return reason;
     }
+    return std::nullopt;
+  }
+
+  void decline_if_illegal() {
+    std::optional<std::string> reason = objection_at(options_.opset);
+    if (!reason) return;
+    for (int opset = options_.opset + 1; opset <= kOpset && result_.needed_opset == 0; ++opset) {
+      if (!objection_at(opset)) result_.needed_opset = opset;
+    }
+    throw Declined{std::move(*reason), Veto::opset};
   }
 
   void find_boundary() {

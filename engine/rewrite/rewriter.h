@@ -30,6 +30,8 @@ struct AttemptOptions {
   /// If set, it may take the check over, under the name `rule`; the attempt then counts as checked.
   DeferredChecks* deferred = nullptr;
   std::string_view rule;
+  /// If set, each new node must be legal.
+  const Legality* legality = nullptr;
 };
 
 /// Gives an attempt the status and the reason that follow from its verdict.

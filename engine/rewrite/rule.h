@@ -54,6 +54,8 @@ struct Rule {
   int priority = 0;
   /// See `CheckOptions::tolerance`.
   double tolerance = 0;
+  /// It comes with Tenon. Any other rule names its ops on purpose, so no `Legality` holds it back.
+  bool is_shipped = false;
 
   bool may_match_at(const Node& node) const {
     const std::string op = node.qualified_op();

@@ -92,6 +92,7 @@ void RuleIndex::try_at(Graph& graph, NodeId id, AttemptOptions options,
   const std::vector<uint32_t> found = candidates(graph, id);
   if (found.empty()) return;
   const Rule* rule = nullptr;
+  const Legality* legality = options.legality;
   bool applied = false;
   const Offer offer = [&](const Proposal& proposal) {
     Attempt result = attempt(graph, proposal, options);
@@ -106,6 +107,7 @@ void RuleIndex::try_at(Graph& graph, NodeId id, AttemptOptions options,
     if (!wanted(*rule)) continue;
     options.tolerance = rule->tolerance;
     options.rule = rule->name;
+    options.legality = rule->is_shipped ? legality : nullptr;
     rule->propose(graph, id, offer);
     if (applied) return;
   }

@@ -6,6 +6,7 @@
 
 #include "engine/graph/order.h"
 #include "engine/ops/axis_names.h"
+#include "engine/optimize/legality.h"
 #include "engine/rewrite/functions.h"
 #include "engine/rewrite/move.h"
 #include "engine/support/words.h"
@@ -72,9 +73,9 @@ class ClauseValues {
 
 class RuleExplainer {
  public:
-  RuleExplainer(Model& model, const RuleDefinition& definition)
+  RuleExplainer(Model& model, const RuleDefinition& definition, const AttemptOptions& options)
       : graph_(model.graph),
-        opset_(model.opset()),
+        options_(options),
         definition_(definition),
         rule_(to_rule(definition)),
         matcher_(definition.patterns()) {
@@ -109,7 +110,7 @@ class RuleExplainer {
  private:
   std::vector<Attempt> undone_attempts(NodeId id) {
     const Graph::Transaction undone(graph_);
-    return attempts_at(graph_, rule_, id, {.opset = opset_});
+    return attempts_at(graph_, rule_, id, options_);
   }
 
   std::vector<std::string> values_of(const CompiledExpr& clause, NodeId id, size_t match_number) {
@@ -142,17 +143,18 @@ class RuleExplainer {
   }
 
   Graph& graph_;
-  int opset_;
+  AttemptOptions options_;
   const RuleDefinition& definition_;
   Rule rule_;
   Matcher matcher_;
   std::optional<Matcher> with_any_root_;
 };
 
-std::optional<Explanation> explain_move_at(Model& model, const MoveRunner& runner, NodeId id) {
+std::optional<Explanation> explain_move_at(Model& model, const MoveRunner& runner, NodeId id,
+                                           const AttemptOptions& options) {
   const std::string place = describe(model.graph, id);
   const Graph::Transaction undone(model.graph);
-  const MoveResult result = runner.run(model.graph, id, {.opset = model.opset()});
+  const MoveResult result = runner.run(model.graph, id, options);
   if (result.committed) return Explanation{Outcome::fires, 0, place};
   if (!result.events.empty()) {
     const Event& fault = result.events.front();
@@ -175,25 +177,29 @@ std::vector<Explanation> explain(Model model, const Packs& packs, const std::str
       to_rule_set(packs, {.enable = {named.move.empty() ? named.name : named.move}});
   declare_ops(model.graph, rules.ops);
   untie_axes(model.graph);
+  const Graph held = model.graph;
+  const Legality legality = default_legality(held);
+  const AttemptOptions options{.opset = model.opset(), .legality = &legality};
   rewrite_trusting_names(model, {.ops = rules.ops});
 
   std::optional<MoveRunner> runner;
   std::vector<RuleExplainer> starts;
   if (named.move.empty()) {
-    starts.emplace_back(model, named);
+    starts.emplace_back(model, named, options);
   } else {
     runner.emplace(*std::ranges::find(rules.moves, named.move, &Move::name));
     for (const auto& pack : with_includes(packs)) {
       for (const MoveDefinition& move : pack->moves) {
         for (const RuleDefinition& start : move.starts) {
-          if (move.name == named.move) starts.emplace_back(model, start);
+          if (move.name == named.move) starts.emplace_back(model, start, options);
         }
       }
     }
   }
   std::vector<Explanation> all;
   for (const NodeId id : order_with_bodies(model.graph)) {
-    std::optional<Explanation> best = runner ? explain_move_at(model, *runner, id) : std::nullopt;
+    std::optional<Explanation> best =
+        runner ? explain_move_at(model, *runner, id, options) : std::nullopt;
     for (RuleExplainer& start : best ? std::span<RuleExplainer>() : std::span(starts)) {
       std::optional<Explanation> own = start.at(id);
       if (own && (!best || is_nearer(*own, *best))) best = std::move(own);

@@ -30,11 +30,13 @@ Packs Library::load(const std::vector<std::string>& names_or_paths) {
   return packs;
 }
 
-std::shared_ptr<const Pack> Library::parse(Source text) {
+std::shared_ptr<const Pack> Library::parse(Source text) { return read(std::move(text), false); }
+
+std::shared_ptr<const Pack> Library::read(Source text, bool is_shipped) {
   const Assume deeper(depth_, depth_ + 1);
-  return std::make_shared<const Pack>(
-      read_pack(std::move(text),
-                [&](const std::string& name, const Location& at) { return find(name, &at); }));
+  return std::make_shared<const Pack>(read_pack(
+      std::move(text), [&](const std::string& name, const Location& at) { return find(name, &at); },
+      is_shipped));
 }
 
 std::shared_ptr<const Pack> Library::find(const std::string& name, const Location* included_at) {
@@ -61,8 +63,9 @@ std::shared_ptr<const Pack> Library::find(const std::string& name, const Locatio
     if (depth_ > limits::kNesting)
       refuse(fmt::format("includes nest more than {} deep", limits::kNesting));
     return entry->second =
-               parse(is_shipped ? Source("rules/" + std::string(shipped->name), shipped->text)
-                                : read_source(path));
+               read(is_shipped ? Source("rules/" + std::string(shipped->name), shipped->text)
+                               : read_source(path),
+                    is_shipped);
   } catch (...) {
     loaded_.erase(entry);
     throw;

@@ -17,6 +17,7 @@ class Library {
   std::shared_ptr<const Pack> parse(Source text);
 
  private:
+  std::shared_ptr<const Pack> read(Source text, bool is_shipped);
   std::shared_ptr<const Pack> find(const std::string& name, const Location* included_at);
 
   std::map<std::string, std::shared_ptr<const Pack>> loaded_;  // null while it is being loaded

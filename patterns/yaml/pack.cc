@@ -140,6 +140,7 @@ Rule to_rule(const RuleDefinition& definition) {
   Rule rule = make_rule(definition.name, std::move(roots), RuleBody(definition));
   rule.priority = definition.priority;
   rule.tolerance = definition.tolerance;
+  rule.is_shipped = definition.is_shipped;
   return rule;
 }
 

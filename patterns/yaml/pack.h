@@ -50,6 +50,7 @@ struct RuleDefinition {
   int priority = 0;
   double tolerance = 0;
   bool enabled = true;
+  bool is_shipped = false;
   /// Whether inner nodes may have users outside the match.
   bool shared = false;
   /// If set, each match is lifted into a local function, and each root's `rewrite` is only its

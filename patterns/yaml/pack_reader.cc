@@ -12,7 +12,8 @@ namespace {
 
 class PackReader {
  public:
-  PackReader(const Yaml& yaml, const IncludeResolver& resolve) : yaml_(yaml), resolve_(resolve) {}
+  PackReader(const Yaml& yaml, const IncludeResolver& resolve, bool is_shipped)
+      : yaml_(yaml), resolve_(resolve), is_shipped_(is_shipped) {}
 
   Pack read() {
     require_known_format();
@@ -119,6 +120,7 @@ class PackReader {
     claim(rule.name, rule.at);
     rule.pack = pack_.name;
     rule.move = move;
+    rule.is_shipped = is_shipped_;
     return rule;
   }
 
@@ -189,6 +191,7 @@ class PackReader {
 
   const Yaml& yaml_;
   const IncludeResolver& resolve_;
+  const bool is_shipped_;
   Mistakes mistakes_;
   std::shared_ptr<Scope> scope_ = std::make_shared<Scope>();
   std::map<std::string, Location> names_;
@@ -197,9 +200,9 @@ class PackReader {
 
 }  // namespace
 
-Pack read_pack(Source source, const IncludeResolver& resolve) {
+Pack read_pack(Source source, const IncludeResolver& resolve, bool is_shipped) {
   const Yaml yaml = parse_yaml(std::make_shared<const Source>(std::move(source)));
-  return PackReader(yaml, resolve).read();
+  return PackReader(yaml, resolve, is_shipped).read();
 }
 
 }  // namespace tenon

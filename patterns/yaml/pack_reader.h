@@ -9,6 +9,6 @@ using IncludeResolver =
     std::function<std::shared_ptr<const Pack>(const std::string& name, const Location& at)>;
 
 /// Throws one Error that cites every mistake in the file.
-Pack read_pack(Source source, const IncludeResolver& resolve);
+Pack read_pack(Source source, const IncludeResolver& resolve, bool is_shipped);
 
 }  // namespace tenon

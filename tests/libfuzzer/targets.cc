@@ -106,9 +106,9 @@ void expression_target(std::string_view text) {
 }
 
 void rules_target(std::string_view text) {
-  const auto pack = std::make_shared<const Pack>(
-      read_pack({"input", text},
-                [](const std::string& name, const Location&) { return shipped_pack(name); }));
+  const auto pack = std::make_shared<const Pack>(read_pack(
+      {"input", text}, [](const std::string& name, const Location&) { return shipped_pack(name); },
+      false));
   for (const RuleDefinition* rule : pack->all_rules()) {
     for (const Example& example : rule->examples) run_example(*rule, example);
   }

@@ -21,6 +21,11 @@ std::string to_json(const OptimizeReport& report, double seconds) {
   for (const StuckMove& move : rewrites.stuck) {
     stuck.push_back({{"move", move.move}, {"node", move.start}, {"reason", move.reason}});
   }
+  Json held_back = Json::array();
+  for (const auto& [opset, counts] : rewrites.needing_opset) {
+    for (const auto& [rule, count] : counts)
+      held_back.push_back({{"rule", rule}, {"opset", opset}, {"count", count}});
+  }
   const Json json = {
       {"nodes_before", node_total(report.ops_before)},
       {"nodes_after", node_total(report.ops_after)},
@@ -50,6 +55,8 @@ std::string to_json(const OptimizeReport& report, double seconds) {
       {"rules", rules},
       {"problems", problems},
       {"stuck_moves", stuck},
+      {"held_back", held_back},
+      {"stops_loading", report.stops_loading},
       {"seconds", seconds},
   };
   // Names in a model need not be UTF-8.

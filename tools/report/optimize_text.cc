@@ -96,6 +96,7 @@ std::vector<std::string> warnings_of(const OptimizeReport& report) {
       warnings.push_back(fmt::format("{} had {} more such problems; --report lists them", rule,
                                      count - kShownPerRule));
   }
+  warnings.insert(warnings.end(), report.stops_loading.begin(), report.stops_loading.end());
   if (report.end_to_end.outcome == Verdict::Outcome::unchecked && report.is_sound()) {
     warnings.emplace_back(
         "the whole model could not be checked; if it needs particular values or sizes, give them "
@@ -160,6 +161,11 @@ std::string summary_text(const OptimizeReport& report, double seconds) {
   if (rewrites.tolerance > 0)
     text += fmt::format("approximate  by design, with tolerances that add up to {:.2g}\n",
                         rewrites.tolerance);
+  for (const auto& [opset, rules] : rewrites.needing_opset) {
+    std::vector<std::string> counts;
+    for (const auto& [rule, count] : rules) counts.push_back(fmt::format("{} ({})", rule, count));
+    text += fmt::format("held back    --opset {} would allow {}\n", opset, fmt::join(counts, ", "));
+  }
   text += fmt::format("whole model  {}\n", final_check_text(report.end_to_end));
   return text + fmt::format("time         {:.2f} s\n", seconds);
 }
