@@ -18,7 +18,9 @@ tenon_embed(tenon_engine embedded_schemas ${CMAKE_CURRENT_SOURCE_DIR}/ops/schema
 tenon_embed(tenon_engine embedded_kernels ${CMAKE_CURRENT_SOURCE_DIR}/ops/onnxruntime_kernels.txt)
 
 # A static library drops files that only register themselves, so the op families are called by name.
-file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops/defs ops/defs/*.cc)
+file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops/defs ops/defs/*.cc
+     ops/defs/vendor/*.cc)
+list(TRANSFORM families REPLACE "^vendor/" "")
 list(TRANSFORM families REPLACE "(.*)\\.cc" "  FAMILY(\\1)\n")
 string(JOIN "" families ${families})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/families.cc.in families.cc @ONLY)

@@ -47,6 +47,10 @@ if(TENON_PYTHON)
 endif()
 add_subdirectory(libfuzzer)
 
+add_test(NAME vendor COMMAND ${PROJECT_SOURCE_DIR}/tools/scripts/onnxruntime-python
+                             -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/vendor)
+set_tests_properties(vendor PROPERTIES ENVIRONMENT TENON=$<TARGET_FILE:tenon>)
+
 foreach(folder docs tools)
   add_test(NAME ${folder} COMMAND /usr/bin/python3 -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT TENON=$<TARGET_FILE:tenon>)

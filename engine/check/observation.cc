@@ -179,7 +179,7 @@ class Observer : public Evaluator {
   std::vector<Datum> compute(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
                              const EvaluationContext& context) {
     const Node& node = graph[id];
-    const bool noisy = options_.noise != 0 && find_definition(node) &&
+    const bool noisy = options_.noise != 0 && find_definition(graph, node) &&
                        !has_trait(node, Trait::exact | Trait::jumps | Trait::control_flow);
     std::vector<Datum> disturbed;
     if (noisy && options_.wide) disturb(graph, node.inputs, disturbed = inputs, true);

@@ -13,6 +13,9 @@ inline constexpr int kDefaultOpset = 26;
 /// Versions by domain; ONNX's own is "".
 using Opsets = std::map<std::string, int, std::less<>>;
 
+struct OpDefinition;
+struct Schema;
+
 /// An op defined by a graph: one of a model's local functions, or an op that a pack declares.
 struct Function {
   std::string domain;
@@ -27,6 +30,9 @@ struct Function {
   /// The body only says what a runtime's own op computes, and is not written to files.
   bool reference_only = false;
   OriginPtr origin;
+  /// A pack's op with a signature has these, as Tenon's own ops do, and no body.
+  std::shared_ptr<const Schema> schema;
+  std::shared_ptr<const OpDefinition> definition;
 };
 
 /// A graph, and what its file says around it.

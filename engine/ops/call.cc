@@ -44,8 +44,8 @@ Call::Call(const NodeInfo& node, std::vector<Operand> operands, size_t output_co
       operands_(std::move(operands)),
       output_count_(output_count),
       graph_(graph),
-      definition_(find_definition(node)),
-      schema_(find_schema(node)) {}
+      definition_(graph ? find_definition(*graph, node) : find_definition(node)),
+      schema_(graph ? find_schema(*graph, node) : find_schema(node)) {}
 
 Call::Call(const Graph& graph, NodeId id)
     : Call(graph[id], operands_in(graph, id), graph[id].outputs.size(), &graph) {}
@@ -102,6 +102,20 @@ std::vector<float> Call::reals(std::string_view name) const {
 }
 std::vector<std::string> Call::texts(std::string_view name) const {
   return attribute<std::vector<std::string>>(name);
+}
+
+std::optional<std::string> widened_signature_mismatch(const Call& call) {
+  static const Type unknown;
+  std::vector<const Type*> inputs(call.input_count());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!call.has_input(i)) continue;
+    const Parameter* parameter = call.schema()->input(i);
+    const bool is_widened = call.dtype(i) == DType::float64 && parameter &&
+                            !parameter->allows(DType::float64) && parameter->allows(DType::float32);
+    inputs[i] = is_widened ? &unknown : &call.type(i);
+  }
+  return signature_mismatch(*call.schema(), call.node().attributes, inputs,
+                            std::vector(call.output_count(), &unknown));
 }
 
 int64_t normalize_axis(int64_t axis, int64_t rank) {

@@ -76,6 +76,10 @@ class Call {
   const Schema* schema_;
 };
 
+/// Why a call does not fit its schema, or nothing if it does. float64 may stand for float32, as it
+/// does where the check computes more precisely.
+std::optional<std::string> widened_signature_mismatch(const Call& call);
+
 /// An axis counted from either end, as an index from the front. Throws InvalidOp if out of range.
 int64_t normalize_axis(int64_t axis, int64_t rank);
 /// Also refuses an axis that is named twice.

@@ -6,9 +6,10 @@ namespace tenon {
 
 class Copier;
 
-/// The function that a node calls, or null.
+/// The function whose body a node calls, or null.
 inline const Function* callee(const Graph& graph, const NodeInfo& node) {
-  return graph.find_function(node.domain, node.op);
+  const Function* function = graph.find_function(node.domain, node.op);
+  return function && !function->definition ? function : nullptr;
 }
 
 /// Makes ops that rules declare known to inference and the interpreter.

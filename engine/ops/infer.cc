@@ -228,7 +228,11 @@ struct Inferred {
 
 Inferred try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, Tolerated tolerated) {
   Inference call({graph, id});
-  std::optional<std::string> misfit = mismatch_of(call, false);
+  // No specification says what a vendor's op refuses, and some of its runtimes may accept more.
+  const bool is_vendors =
+      tolerated != Tolerated::nothing && call.schema() && !call.schema()->is_standard();
+  if (is_vendors) tolerated = Tolerated::anything;
+  std::optional<std::string> misfit = is_vendors ? std::nullopt : mismatch_of(call, false);
   try {
     if (!misfit) return {infer_results(graph, id, call, prepare, tolerated)};
   } catch (const InvalidOp& error) {
@@ -299,7 +303,7 @@ bool is_pure(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (callee(graph, node))
     return node.bodies.empty() && is_pure_block(instantiate(graph, id), BlockId::main);
-  const OpDefinition* definition = find_definition(node);
+  const OpDefinition* definition = find_definition(graph, node);
   if (!definition || (definition->is_random && definition->is_random({graph, id}))) return false;
   return std::ranges::all_of(node.bodies, [&](BlockId body) { return is_pure_block(graph, body); });
 }

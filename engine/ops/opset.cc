@@ -6,7 +6,6 @@
 #include "engine/ops/axis_names.h"
 #include "engine/ops/conversion.h"
 #include "engine/ops/function.h"
-#include "engine/ops/history/expansions.h"
 #include "engine/ops/infer.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
@@ -133,14 +132,23 @@ std::string refusal_message(std::string_view subject, const Conversion& form) {
   return fmt::format("{} cannot be written at opset {}: {}", subject, form.opset, *form.refusal);
 }
 
-/// Leaves the node as it is unless `opset` can say all of its expansion.
-void replace_by_expansion(Graph& graph, NodeId id, int opset) {
+/// Whether only its decomposition could say the node at `opset`.
+bool needs_decomposing(const Node& node, int opset) {
+  if (node.version != 0) return is_outdated(node, opset);
+  if (!node.alive || !node.domain.empty() || find_schema(node.op, opset)) return false;
+  const OpDefinition* definition = find_definition(node);
+  return definition && definition->decomposition;
+}
+
+/// Leaves the node as it is unless `opset` can say all of its decomposition.
+void replace_by_decomposition(Graph& graph, NodeId id, int opset) {
   Graph::Transaction attempt(graph);
   const size_t first_new = graph.node_slots();
-  const std::vector<ValueId> results = expand(graph, id, opset);
-  if (results.empty()) return;
-  for (size_t i = first_new; i < graph.node_slots(); ++i) {
-    if (inexpressible(graph, static_cast<NodeId>(i), opset)) return;
+  std::vector<ValueId> results;
+  try {
+    results = decompose(graph, id, opset);
+  } catch (const Error&) {
+    return;
   }
   for (size_t i = 0; i < results.size(); ++i) {
     const ValueId old = graph[id].outputs[i];
@@ -150,6 +158,11 @@ void replace_by_expansion(Graph& graph, NodeId id, int opset) {
     graph.replace_uses(old, results[i]);
   }
   graph.remove_node(id);
+  for (size_t i = first_new; i < graph.node_slots(); ++i) {
+    const auto part = static_cast<NodeId>(i);
+    if (needs_decomposing(graph[part], opset)) replace_by_decomposition(graph, part, opset);
+    if (graph[part].alive && inexpressible(graph, part, opset)) return;
+  }
   attempt.commit();
 }
 
@@ -250,7 +263,7 @@ bool can_be_copied(const Type& type, int opset) {
 
 bool has_outdated_nodes(const Graph& graph, int opset) {
   for (size_t i = 0; i < graph.node_slots(); ++i) {
-    if (is_outdated(graph[static_cast<NodeId>(i)], opset)) return true;
+    if (needs_decomposing(graph[static_cast<NodeId>(i)], opset)) return true;
   }
   return false;
 }
@@ -259,7 +272,7 @@ void replace_outdated_nodes(Graph& graph, int opset) {
   lift(graph);
   for (size_t i = 0; i < graph.node_slots(); ++i) {
     const auto id = static_cast<NodeId>(i);
-    if (is_outdated(graph[id], opset)) replace_by_expansion(graph, id, opset);
+    if (needs_decomposing(graph[id], opset)) replace_by_decomposition(graph, id, opset);
   }
 }
 

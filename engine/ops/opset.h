@@ -44,9 +44,10 @@ std::optional<std::string> inexpressible(const Graph& graph, NodeId id, int opse
 /// False for a sequence or an optional that the opset's Identity does not take.
 bool can_be_copied(const Type& type, int opset);
 
-/// Whether some node keeps a meaning that its op has lost by `opset`.
+/// Whether some node keeps a meaning that its op has lost by `opset`, or has an op that `opset`
+/// lacks and that has a decomposition.
 bool has_outdated_nodes(const Graph& graph, int opset);
-/// Lifts such nodes, and spells out in several ops those that no one op of `opset` can replace.
+/// Lifts such nodes, and decomposes those that no one op of `opset` can replace.
 void replace_outdated_nodes(Graph& graph, int opset);
 
 }  // namespace tenon

@@ -2,7 +2,6 @@
 
 #include "engine/graph/footprint.h"
 #include "engine/graph/model.h"
-#include "engine/ops/history/expansions.h"
 #include "engine/ops/schema.h"
 
 namespace tenon {
@@ -10,10 +9,54 @@ namespace tenon {
 /// Calls `define_NAME` for each defs/NAME.cc; the build writes it.
 void define_all_families(Registry& ops);
 
+namespace {
+
+void infer_older_meaning(Inference& call) try {
+  infer_by_decomposition(call);
+} catch (const InvalidOp& misfit) {  // runtimes were lax about these forms, so it passes through
+  fail<Unsupported>("it does not fit opset {}: {}", call.node().version, misfit.what());
+}
+
+const OpDefinition* older_definition(const NodeInfo& node) {
+  static const Registry definitions = [] {
+    Registry ops;
+    for (const auto& [name, definition] : all_definitions()) {
+      if (!definition.older.decomposition) continue;
+      ops[name] = {.infer = infer_older_meaning,
+                   .evaluate = evaluate_by_decomposition,
+                   .traits = definition.traits,
+                   .older = definition.older};
+    }
+    return ops;
+  }();
+  const auto found = definitions.find(node.op);
+  const bool applies = found != definitions.end() && node.version < found->second.older.until;
+  return applies && find_schema(node) ? &found->second : nullptr;
+}
+
+}  // namespace
+
+void complete_definition(OpDefinition& definition, bool is_standard) {
+  if (definition.decomposition && !definition.infer) definition.infer = infer_by_decomposition;
+  if (definition.decomposition && !definition.evaluate)
+    definition.evaluate = evaluate_by_decomposition;
+  if (is_standard) return;
+  // Vendors add inputs, attributes and dtypes to an op without giving it a new version.
+  definition.infer = [infer = std::move(definition.infer)](Inference& call) {
+    if (const auto mismatch = widened_signature_mismatch(call)) {
+      for (size_t i = 0; i < call.output_count(); ++i) call.output(i) = {};
+      fail<Unsupported>("Tenon lacks this form of {}: {}", call.schema()->op, *mismatch);
+    }
+    infer(call);
+  };
+}
+
 const Registry& all_definitions() {
   static const Registry registry = [] {
     Registry ops;
     define_all_families(ops);
+    for (auto& [name, definition] : ops)
+      complete_definition(definition, definition.signature.empty());
     return ops;
   }();
   return registry;
@@ -34,7 +77,7 @@ const OpDefinition* find_definition(const NodeInfo& node) {
       definition &&
       (node.version == 0 || (definition->oldest_opset != 0 &&
                              node.version >= definition->oldest_opset && find_schema(node)));
-  return covered ? definition : definition_by_expansion(node);
+  return covered || !definition ? definition : older_definition(node);
 }
 
 const std::vector<OpVersion>& versions_of(std::string_view op) {
@@ -51,6 +94,11 @@ const std::vector<OpVersion>& versions_of(std::string_view op) {
   static const std::vector<OpVersion> none;
   const auto found = successors.find(op);
   return found == successors.end() ? none : found->second->versions;
+}
+
+const OpDefinition* find_definition(const Graph& graph, const NodeInfo& node) {
+  const Function* own = node.domain.empty() ? nullptr : graph.find_function(node.domain, node.op);
+  return own ? own->definition.get() : find_definition(node);
 }
 
 bool is_implementation_defined(Inference& call) {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "engine/ops/biased_random.h"
+#include "engine/ops/decomposition/decomposition.h"
 #include "engine/ops/evaluation.h"
 #include "engine/ops/op_name_hash.h"
 #include "engine/ops/op_version.h"
@@ -85,6 +86,8 @@ struct OpDefinition {
 
   /// For an op that is not in ONNX's own table; see signature_text.h.
   std::string_view signature;
+  /// What the op equals. It stands in for `infer` and for `evaluate`, if they are null.
+  Decomposition decomposition;
 
   /// Oldest first. Each version in the schemas but the first needs an entry, unless it only adds
   /// dtypes.
@@ -92,6 +95,12 @@ struct OpDefinition {
   /// Unless 0, the definition also covers the nodes that keep the meaning of this opset or a later
   /// one; see `Call::is_older_than`.
   int oldest_opset = 0;
+  /// What a node equals that keeps the meaning which the op had before the opset `until`, because
+  /// no one op of today can say it. This types it, runs it, and replaces it in a newer opset.
+  struct {
+    int until = 0;
+    Decomposition decomposition;
+  } older;
 
   /// Any of `wanted`.
   bool has(Trait wanted) const { return (index_of(traits) & index_of(wanted)) != 0; }
@@ -104,10 +113,15 @@ struct OpDefinition {
 /// `NodeInfo::qualified_op`: "Conv", "com.microsoft.Gelu".
 using Registry = std::unordered_map<std::string_view, OpDefinition, OpNameHash>;
 
+/// Fills in what follows from the rest of a definition. The registry's are complete.
+void complete_definition(OpDefinition& definition, bool is_standard);
+
 const Registry& all_definitions();
 const OpDefinition* find_definition(std::string_view op);
 /// Null for an unknown op, and for a version of the op that its definition does not cover.
 const OpDefinition* find_definition(const NodeInfo& node);
+/// Also finds the ops that packs have declared in the graph.
+const OpDefinition* find_definition(const Graph& graph, const NodeInfo& node);
 
 /// Those of a standard op, under its name or a former one.
 const std::vector<OpVersion>& versions_of(std::string_view op);

@@ -158,6 +158,11 @@ const Schema* find_schema(const NodeInfo& node) {
   return find_schema(node.op, node.version == 0 ? kOpset : node.version);
 }
 
+const Schema* find_schema(const Graph& graph, const NodeInfo& node) {
+  const Function* own = node.domain.empty() ? nullptr : graph.find_function(node.domain, node.op);
+  return own ? own->schema.get() : find_schema(node);
+}
+
 const std::vector<std::string>& standard_ops() {
   static const auto names = [] {
     std::vector<std::string> ops;

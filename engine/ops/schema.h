@@ -52,6 +52,10 @@ struct Schema {
   std::map<std::string, AttributeSchema, std::less<>> attributes;
   /// The specification says the same of the version before, save that it allows fewer dtypes.
   bool only_adds_dtypes = false;
+  /// For a signature that an op's definition states: the last version of its domain that has it.
+  int until = 0;
+
+  bool is_standard() const { return until == 0; }
 
   /// The parameter at a position, the last one repeating if it is variadic. Null past the end.
   const Parameter* input(size_t index) const;
@@ -63,6 +67,8 @@ struct Schema {
 const Schema* find_schema(std::string_view op, int opset = kOpset);
 /// Null for an unknown op.
 const Schema* find_schema(const NodeInfo& node);
+/// Also finds the ops that packs have declared in the graph.
+const Schema* find_schema(const Graph& graph, const NodeInfo& node);
 
 /// The standard ops of `kOpset`, sorted.
 const std::vector<std::string>& standard_ops();

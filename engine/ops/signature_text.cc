@@ -50,6 +50,7 @@ class SignatureReader {
     read_parameters(schema_.outputs);
     if (schema_.outputs.empty()) in_.fail_at(at, "an op needs an output");
     for (bool more = in_.accept_word("where"); more; more = in_.accept(",")) read_constraint();
+    if (in_.accept_word("versions")) read_versions();
     if (!in_.at_end()) in_.expected("'where', or the end of the signature");
     for (const auto& [variable, offset] : unconstrained_) {
       in_.fail_at(offset,
@@ -129,8 +130,17 @@ class SignatureReader {
     }
   }
 
+  void read_versions() {
+    schema_.since = in_.number<uint16_t>();
+    if (!in_.accept_word("to")) in_.expected("'to'");
+    const size_t at = in_.offset();
+    schema_.until = in_.number<uint16_t>();
+    if (schema_.since < 1 || schema_.until < schema_.since)
+      in_.fail_at(at, "there are no such versions");
+  }
+
   Scanner& in_;
-  Schema schema_{.since = 1, .min_inputs = 0};
+  Schema schema_{.since = 1, .min_inputs = 0, .until = 1};
   std::set<std::string> parameter_names_;
   std::map<std::string, size_t> unconstrained_;
 };

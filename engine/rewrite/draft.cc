@@ -94,7 +94,7 @@ ValueId Draft::op(std::string op, std::vector<ValueId> inputs, Attributes attrib
 }
 
 std::vector<ValueId> Draft::node(NodeInfo info, std::vector<ValueId> inputs, size_t output_count) {
-  const Schema* schema = find_schema(info);
+  const Schema* schema = find_schema(graph(), info);
   std::vector<Tensor> constants(inputs.size());
   bool all_constant = true;
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -1,14 +1,14 @@
 #include "engine/rewrite/functions.h"
 
 #include "engine/graph/order.h"
-#include "engine/ops/function.h"
+#include "engine/ops/domains.h"
 
 namespace tenon {
 namespace {
 
 void collect_callees(const Graph& table, const Graph& graph, std::set<const Function*>& used) {
   for (const NodeId id : order_with_bodies(graph)) {
-    const Function* function = callee(table, graph[id]);
+    const Function* function = table.find_function(graph[id].domain, graph[id].op);
     if (function && used.insert(function).second) collect_callees(table, function->body, used);
   }
 }
@@ -16,6 +16,7 @@ void collect_callees(const Graph& table, const Graph& graph, std::set<const Func
 }  // namespace
 
 void tidy_functions(Model& model, bool inlined) {
+  import_domains(model);
   if (model.graph.functions().empty()) return;
   std::set<const Function*> used;
   collect_callees(model.graph, model.graph, used);

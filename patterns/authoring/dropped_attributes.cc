@@ -92,7 +92,7 @@ class AttributeAudit {
     }
     builds_ |= !ops.empty();
     for (const std::string& op : ops) {
-      const Schema* schema = find_schema(op, scope_.opset);
+      const Schema* schema = scope_.find_signature(op);
       if (!schema || given.contains("*")) continue;
       for (const auto& [name, formal] : schema->attributes) {
         if (!given.contains(name)) defaulted_.insert(name);
@@ -133,7 +133,7 @@ class AttributeAudit {
   std::vector<std::string> dropped_by(const std::string& op,
                                       const std::vector<const PatternNode*>& names) {
     std::vector<std::string> dropped;
-    const Schema* schema = find_schema(op, scope_.opset);
+    const Schema* schema = scope_.find_signature(op);
     if (!schema) return dropped;
     const bool is_inspected =
         inspects_root_ || std::ranges::any_of(names, [&](const PatternNode* name) {

@@ -246,7 +246,7 @@ class ExpressionCompiler {
     const auto is_given = [&](const std::string& name) {
       return std::ranges::count(keywords, name, &Keywords::value_type::first) > 0;
     };
-    const Schema* schema = find_schema(op, scope_.opset);
+    const Schema* schema = scope_.find_signature(op);
     if (!schema || is_given("")) return;
     for (const auto& [name, formal] : schema->attributes) {
       if (formal.required && !is_given(name))

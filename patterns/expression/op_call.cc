@@ -116,7 +116,8 @@ Term apply(Context& context, OpCall call) {
   NodeInfo info = op_named(call.op);
   info.attributes = std::move(call.attributes);
   if (info.domain.empty()) info.version = version_for(info.op, call.opset);
-  const Schema* schema = find_schema(call.op, call.opset);
+  const Schema* schema =
+      info.domain.empty() ? find_schema(call.op, call.opset) : find_schema(context.graph, info);
   if (!schema && info.domain.empty()) mistake("'{}' is not an op", call.op);
   List& inputs = call.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -37,9 +37,14 @@ const Function* Scope::find_op(std::string_view name) const {
   const NodeInfo info = op_named(name);
   const Scope* scope = holder(&Scope::ops, info.op);
   const Function* op = scope ? scope->ops.find(info.op)->second.get() : nullptr;
-  return op && (info.domain.empty() ? !find_schema(info.op, opset) : info.domain == op->domain)
-             ? op
-             : nullptr;
+  if (!op || !info.domain.empty()) return op && info.domain == op->domain ? op : nullptr;
+  const Schema* schema = find_schema(info.op, opset);
+  return schema && schema->is_standard() ? nullptr : op;
+}
+
+const Schema* Scope::find_signature(std::string_view qualified_op) const {
+  const Function* declared = find_op(qualified_op);
+  return declared ? declared->schema.get() : find_schema(qualified_op, opset);
 }
 
 std::optional<std::string> Scope::op_named_by(const Expr& expr) const {
@@ -66,7 +71,7 @@ void Scope::require_attribute(const std::vector<std::string>& qualified_ops,
                               const std::string& name, const Location& at) const {
   std::vector<std::string> known;
   for (const std::string& op : qualified_ops) {
-    if (const Schema* schema = find_schema(op, opset)) {
+    if (const Schema* schema = find_signature(op)) {
       for (const auto& attribute : schema->attributes) known.push_back(attribute.first);
       const auto is_named = [&](const Parameter& input) { return input.name == name; };
       if (qualified_ops.size() == 1 && std::ranges::any_of(schema->inputs, is_named)) {
@@ -105,7 +110,7 @@ void Scope::require_arity(const std::string& qualified_op, size_t count, bool op
   std::vector<std::string> names;
   size_t least = 0;
   bool unbounded = false;
-  if (const Schema* schema = find_schema(qualified_op, opset)) {
+  if (const Schema* schema = find_signature(qualified_op)) {
     least = schema->min_inputs;
     unbounded = schema->input(schema->inputs.size()) != nullptr;
     for (const Parameter& input : schema->inputs) {

@@ -62,6 +62,8 @@ struct Scope {
 
   /// The declared op with this short or qualified name, or null.
   const Function* find_op(std::string_view name) const;
+  /// Null for an unknown op, and for one that a pack declares as a plain function.
+  const Schema* find_signature(std::string_view qualified_op) const;
   /// The qualified op that an expression names: Conv, is_op("Conv"), com.example.Gelu, or a
   /// declared op.
   std::optional<std::string> op_named_by(const Expr& expr) const;

@@ -167,16 +167,18 @@ class Generator {
 
   /// How many inputs a node may have, at least and at most.
   std::pair<int64_t, int64_t> arity_of(const NodeInfo& node) const {
-    if (const Schema* schema = find_schema(node)) {
+    const auto declared = std::ranges::find_if(functions_, [&](const auto& function) {
+      return function->domain == node.domain && function->name == node.op;
+    });
+    const bool is_declared = declared != functions_.end();
+    if (const Schema* schema = is_declared ? (*declared)->schema.get() : find_schema(node)) {
       const bool variadic = schema->input(schema->inputs.size()) != nullptr;
       return {variadic && random_.chance(0.8) ? 2 : schema->min_inputs,
               variadic ? 4 : schema->inputs.size()};
     }
-    for (const auto& function : functions_) {
-      const int64_t count = std::ssize(function->body.inputs());
-      if (function->domain == node.domain && function->name == node.op) return {count, count};
-    }
-    return {1, 2};
+    if (!is_declared) return {1, 2};
+    const int64_t count = std::ssize((*declared)->body.inputs());
+    return {count, count};
   }
 
   Wire op(const Pattern& pattern) {

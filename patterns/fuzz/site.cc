@@ -27,7 +27,9 @@ Site::Site(TestCase& test_case, size_t step, const Instance& instance, BiasedRan
       test_case_(test_case),
       step_(test_case.steps[step]),
       instance_(instance),
-      rule_(draw_rule_of(step_.node)) {}
+      rule_(draw_rule_of(step_.node)) {
+  schema_ = find_schema(instance.graph, step_.node);
+}
 
 void Site::choose() {
   if (rule_.propose) rule_.propose(*this);

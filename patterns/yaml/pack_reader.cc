@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "engine/formats/model_file.h"
 #include "engine/ops/schema.h"
+#include "patterns/yaml/op_reader.h"
 #include "patterns/yaml/pattern_compiler.h"
 #include "patterns/yaml/rule_reader.h"
 
@@ -81,22 +81,14 @@ class PackReader {
   }
 
   void read_op(const Yaml& yaml) {
-    if (!mistakes_.allow_keys(yaml, {"domain", "version", "doc", "function"})) return;
-    const Yaml& domain = yaml.required("domain");
-    const int64_t version = yaml.find("version") ? yaml.required("version").integer() : 1;
-    if (version < 1 || version > INT32_MAX)
-      yaml.required("version").at.fail("this version is out of range");
-    const std::string header =
-        fmt::format(R"(<domain: "{0}", opset_import: ["" : {1}, "{0}" : {2}]>)", read_name(domain),
-                    scope_->opset, version);
-    const Yaml& text = yaml.required("function");
-    const Model model = parse_model(text.embedded_text("none () => () {} " + header));
-    if (model.graph.functions().size() != 1)
-      text.at.fail("expected one function, such as: Twice (x) => (y) { y = Add(x, x) }");
-    auto op = std::make_shared<Function>(*model.graph.functions().front());
-    op->reference_only = true;
-    if (!scope_->ops.emplace(op->name, op).second)
-      text.at.fail(fmt::format("the op {} is declared twice", op->name));
+    if (!mistakes_.allow_keys(
+            yaml, {"domain", "version", "doc", "function", "name", "signature", "decomposition"}))
+      return;
+    const auto op = std::make_shared<Function>(read_declared_op(yaml, scope_->opset));
+    if (!scope_->ops.emplace(op->name, op).second) {
+      yaml.required(op->definition ? "name" : "function")
+          .at.fail(fmt::format("the op {} is declared twice", op->name));
+    }
   }
 
   void read_patterns(const Yaml& mapping) {

@@ -259,7 +259,7 @@ class PatternCompiler {
     }
     const AttributeSchema* formal = nullptr;
     for (const std::string& op : ops.ops) {
-      const Schema* schema = find_schema(op, ops.opset);
+      const Schema* schema = scope_.find_signature(op);
       if (schema && schema->attributes.contains(keyword.text))
         formal = &schema->attributes.at(keyword.text);
     }

@@ -6,6 +6,7 @@
 #include "engine/formats/onnx/model_proto.h"
 #include "engine/formats/onnx_text/newer_fields.h"
 #include "engine/graph/order.h"
+#include "engine/ops/domains.h"
 #include "engine/ops/opset.h"
 #include "engine/support/place.h"
 
@@ -71,6 +72,7 @@ std::shared_ptr<Function> read_function(const onnx::FunctionProto& signature,
   if (function->opsets.contains("")) context.opset = function->opsets.at("");
   context.is_function = true;
   read_graph(body, context, function->body);
+  mark_unknown_versions(function->body, function->opsets);
   order_with_bodies(function->body);  // refuses a cycle
   if (function->opsets.empty()) {     // it will be written lifted, so a misfit is refused now
     Graph copy = function->body;
@@ -114,6 +116,7 @@ Model from_proto(Document& document, const std::filesystem::path& file, bool kee
     at_place([] { return "training_info"; }, [&] { tensors.embed_external_data(training); });
   context.training = training_mentions(proto);
   read_graph(*proto.mutable_graph(), context, model.graph);
+  mark_unknown_versions(model.graph, model.opsets);
   lift(model.graph, keep_misfits);
 
   proto.clear_graph();

@@ -295,6 +295,11 @@ void define_attention(Registry& ops) {
   ops["Attention"].computed_default = attention_default;
   ops["Attention"].versions = {{24, lift_attention_mask, downgrade_attention_mask},
                                {25, drop_head_counts, restore_head_counts}};
+  // The mask was broadcast along the keys too.
+  ops["Attention"].older = {24, R"(
+    keys = dim(K, -2) + (given(past_key) ? dim(past_key, -2) : 0)
+    mask = given(attn_mask) ? Expand(attn_mask, [keys]) : none
+    Y, present_key, present_value, qk_matmul_output = Attention<...>(Q, K, V, mask, past_key, past_value))"};
 }
 
 }  // namespace tenon

@@ -1,4 +1,3 @@
-#include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/operand_draw.h"
 
@@ -15,13 +14,6 @@ void infer_geglu(Inference& call) {
   infer_gated(call);
 }
 
-/// `activation` has the same attributes as the gated op.
-void evaluate_gated(Evaluation& call, const char* activation) {
-  const Tensor gate =
-      call.apply(activation, {at_least_float32(call.input(0))}, call.node().attributes);
-  set_converted(call, call.apply("Mul", {gate, at_least_float32(call.input(1))}));
-}
-
 void draw_gated(OperandDraw& draw) {
   draw.operand(1, draw.operand(0, draw.known(1).value_or(draw.random.shape())));
   draw.word("approximate", {"none", "tanh"});
@@ -30,8 +22,8 @@ void draw_gated(OperandDraw& draw) {
 }  // namespace
 
 void define_gated(Registry& ops) {
-  ops["SwiGLU"] = {infer_gated, [](Evaluation& call) { evaluate_gated(call, "Swish"); }};
-  ops["GeGLU"] = {infer_geglu, [](Evaluation& call) { evaluate_gated(call, "Gelu"); }};
+  ops["SwiGLU"] = {.infer = infer_gated, .decomposition = "Y = Swish<...>(A) * B"};
+  ops["GeGLU"] = {.infer = infer_geglu, .decomposition = "Y = Gelu<...>(A) * B"};
 
   ops["SwiGLU"].draw = ops["GeGLU"].draw = {draw_gated};
 }

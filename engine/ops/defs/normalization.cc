@@ -139,25 +139,10 @@ void infer_mean_variance_norm(Inference& call) {
   if (call.shape(0)) distinct_axes(call.integers("axes"), *call.type(0).rank());
 }
 
-void evaluate_mean_variance_norm(Evaluation& call) {
-  const Moments moments = moments_over(call, call.input(0), call.integers("axes"));
-  const Arithmetic math(call);
-  const Tensor deviation = math.add(call.apply("Sqrt", {moments.variance}), call.real("epsilon"));
-  set_converted(call, math.div(moments.centered, deviation));
-}
-
 void infer_lp_norm(Inference& call) {
   call.require(call.integer("p") == 1 || call.integer("p") == 2, "'p' must be 1 or 2");
   keep_shape(call);
   if (call.shape(0)) normalize_axis(call.integer("axis"), *call.type(0).rank());
-}
-
-void evaluate_lp_norm(Evaluation& call) {
-  const Tensor x = at_least_float32(call.input(0));
-  const Tensor norm = call.apply(call.integer("p") == 1 ? "ReduceL1" : "ReduceL2",
-                                 {x, Tensor::ints({call.integer("axis")})});
-  const Arithmetic math(call);
-  set_converted(call, math.div(x, math.where(norm.cast(DType::boolean), norm, 1)));
 }
 
 void infer_lrn(Inference& call) {
@@ -237,9 +222,9 @@ void define_normalization(Registry& ops) {
   ops["LayerNormalization"] = {infer_layer_norm, evaluate_layer_norm<true>};
   ops["RMSNormalization"] = {infer_rms_norm, evaluate_layer_norm<false>};
   ops["LayerNormalization"].draw = ops["RMSNormalization"].draw = {draw_layer_norm, {1}};
-  ops["MeanVarianceNormalization"] = {infer_mean_variance_norm, evaluate_mean_variance_norm};
+  ops["MeanVarianceNormalization"] = {infer_mean_variance_norm};
   ops["MeanVarianceNormalization"].draw = {draw_mean_variance_norm, {1}};
-  ops["LpNormalization"] = {infer_lp_norm, evaluate_lp_norm, Trait::partial};
+  ops["LpNormalization"] = {infer_lp_norm, nullptr, Trait::partial};
   ops["LpNormalization"].draw = {draw_lp_norm, {1}};
   ops["LRN"] = {infer_lrn, evaluate_lrn};
   ops["LRN"].draw = {.ranks = {3}};
@@ -249,6 +234,49 @@ void define_normalization(Registry& ops) {
   ops["GroupNormalization"].versions = {redefined(21, require_group_per_channel)};
   ops["MeanVarianceNormalization"].versions = {compatible(13), compatible(29)};
   ops["LRN"].versions = {compatible(13)};
+
+  // Unless `spatial`, each position of a sample had statistics of its own. Some exporters say so,
+  // and still give one for each channel.
+  ops["BatchNormalization"].older = {9, R"(
+    def flat(x) { return Reshape(x, [-1]) }
+    if @spatial != 0 or rank(scale) == 1 {
+      Y = BatchNormalization<epsilon = @epsilon>(X, scale, B, mean, var)
+    } else {
+      rows = BatchNormalization<epsilon = @epsilon>(Flatten(X), flat(scale), flat(B), flat(mean), flat(var))
+      Y = reshape(rows, Shape(X))
+    })"};
+  // Scale and bias were per group.
+  ops["GroupNormalization"].older = {21, R"(
+    def per_channel(x, channels) {
+      return Reshape(Expand(Reshape(x, [@num_groups, 1]), [channels / @num_groups]), [-1])
+    }
+    Y = GroupNormalization<...>(X, per_channel(scale, dim(X, 1)), per_channel(bias, dim(X, 1))))"};
+
+  constexpr const char* kParts = R"(
+    def stashed(x) { return Cast<to = @stash_type>(x) }
+    def mean(x) {
+      first = @axis % rank(x)
+      return ReduceMean(x, [for i in range(rank(x) - first): first + i])
+    })";
+  ops["LayerNormalization"].decomposition = {R"(
+    x = stashed(X)
+    Mean = mean(x)
+    centered = x - Mean
+    InvStdDev = Reciprocal(Sqrt(mean(centered * centered) + @epsilon))
+    Y = like(centered * InvStdDev, X) * Scale
+    if given(B) { Y = Y + B })",
+                                             kParts};
+  ops["RMSNormalization"].decomposition = {R"(
+    x = stashed(X)
+    Y = like(x / Sqrt(mean(x * x) + @epsilon), scale) * scale)",
+                                           kParts};
+  ops["MeanVarianceNormalization"].decomposition = R"(
+    x = cast(X, "float64")
+    centered = x - ReduceMean(x, @axes)
+    Y = like(centered / (Sqrt(ReduceMean(centered * centered, @axes)) + @epsilon), X))";
+  ops["LpNormalization"].decomposition = R"(
+    norm = @p == 1 ? ReduceL1(input, [@axis]) : ReduceL2(input, [@axis])
+    output = input / Where(norm == 0, 1, norm))";
 }
 
 }  // namespace tenon

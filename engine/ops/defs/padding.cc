@@ -193,6 +193,8 @@ void define_padding(Registry& ops) {
   ops["Pad"].versions = {ints_became_input(11, "pads", 1), float_became_input(11, "value", 2),
                          compatible(13), widened(18, downgrade_pad_axes),
                          new_choice(19, "mode", "wrap")};
+  ops["Pad"].older = {11, R"(
+    output = Pad<mode = @mode>(data, @pads, stated("value") ? like(@value, data) : none))"};
 }
 
 }  // namespace tenon

@@ -15,6 +15,16 @@ namespace {
 constexpr size_t kWeights = 1, kRecurrence = 2, kBiases = 3, kLengths = 4, kStates = 5,
                  kPeepholes = 7;
 
+/// com.microsoft's DynamicQuantizeLSTM has weights of 8 bits, transposed. It quantises whatever it
+/// multiplies them by.
+bool has_quantized_weights(const Call& call) { return !call.node().domain.empty(); }
+/// The input with the scale of such weights. Their zero point follows it.
+size_t scale_input(size_t weights) { return weights == kWeights ? 8 : 10; }
+
+bool is_batch_first(const Inference& call) {
+  return !has_quantized_weights(call) && flag_attribute(call, "layout");
+}
+
 enum class Direction : uint8_t { forward, reverse, bidirectional };
 
 Direction direction_of(const Inference& call) {
@@ -72,7 +82,7 @@ class Cell : public Arithmetic {
         hidden(call.integer("hidden_size")),
         direction_(direction),
         activations_(activations),
-        recurrence_(operand(kRecurrence)) {
+        recurrence_(matrix(kRecurrence)) {
     const Tensor biases = operand(kBiases);
     const int64_t size = recurrence_.shape()[0];
     if (biases) input_bias_ = narrow(biases, 0, 0, size);
@@ -87,7 +97,7 @@ class Cell : public Arithmetic {
   }
 
   /// What rows of inputs, or of hidden states, add to all gates.
-  Tensor from_input(const Tensor& x) const { return linear(x, operand(kWeights), input_bias_); }
+  Tensor from_input(const Tensor& x) const { return linear(x, matrix(kWeights), input_bias_); }
   Tensor from_state(const Tensor& h) const { return linear(h, recurrence_, recurrence_bias_); }
 
   Tensor gate(const Tensor& gates, int64_t index) const {
@@ -118,7 +128,19 @@ class Cell : public Arithmetic {
   const int64_t hidden;
 
  private:
-  Tensor linear(const Tensor& x, const Tensor& weights, const Tensor& bias) const {
+  Tensor matrix(size_t i) const {
+    if (!has_quantized_weights(call)) return operand(i);
+    return transposed(call.apply("DequantizeLinear", {operand(i), operand(scale_input(i)),
+                                                      operand(scale_input(i) + 1)}),
+                      {1, 0});
+  }
+
+  Tensor linear(Tensor x, const Tensor& weights, const Tensor& bias) const {
+    if (has_quantized_weights(call)) {
+      const EvaluationContext context{call.whole_path()};
+      const auto parts = evaluate({"DynamicQuantizeLinear"}, as_data({x}), 3, context);
+      x = std::get<Tensor>(evaluate({"DequantizeLinear"}, parts, 1, context).front());
+    }
     return call.apply("Gemm", {x, weights, bias}, {{"transB", int64_t{1}}});
   }
 
@@ -172,7 +194,7 @@ const Recurrence& recurrence_of(const Call& call) {
       {"GRU", {3, 1, {"Sigmoid", "Tanh"}, gru_step}},
       {"LSTM", {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step}},
   };
-  return by_op.at(call.node().op);
+  return by_op.at(has_quantized_weights(call) ? "LSTM" : std::string_view(call.node().op));
 }
 
 std::optional<Attribute> recurrent_default(const Call& call, std::string_view name) {
@@ -183,8 +205,20 @@ std::optional<Attribute> recurrent_default(const Call& call, std::string_view na
     return all;
   }
   if (name != "hidden_size" || call.type(kRecurrence).rank() != 3) return std::nullopt;
-  const Dim& hidden = call.shape(kRecurrence)->back();
+  const Dim& hidden = (*call.shape(kRecurrence))[has_quantized_weights(call) ? 1 : 2];
   return hidden.is_number() ? std::optional<Attribute>(hidden.number()) : std::nullopt;
+}
+
+void match_weights(const Inference& call, size_t i, Dims shape) {
+  if (has_quantized_weights(call)) {
+    const bool per_column = call.type(scale_input(i)).rank() == 2;
+    for (const size_t parameter : {scale_input(i), scale_input(i) + 1}) {
+      if (call.shape(scale_input(i)))
+        match_shape(call, parameter, subrange(shape, 0, per_column ? 2 : 1));
+    }
+    std::swap(shape[1], shape[2]);
+  }
+  match_shape(call, i, std::move(shape));
 }
 
 void infer_recurrent(Inference& call) {
@@ -194,14 +228,14 @@ void infer_recurrent(Inference& call) {
   call.require(listed == each * directions || (each == 1 && listed == 2),
                "it needs {} activations for each direction", each);
   call.require(!call.has_attribute("clip") || call.real("clip") > 0, "'clip' must be positive");
-  const bool batch_first = flag_attribute(call, "layout");
+  const bool batch_first = is_batch_first(call);
   const Dims x = shape_of_rank(call, 0, 3);
   const Dim &steps = x[batch_first ? 1 : 0], &batch = x[batch_first ? 0 : 1];
   const Dim hidden =
       call.find_attribute("hidden_size") ? count_attribute(call, "hidden_size") : Dim();
   const Dim size = hidden * recurrence.gates;
-  match_shape(call, kWeights, {directions, size, x[2]});
-  match_shape(call, kRecurrence, {directions, size, hidden});
+  match_weights(call, kWeights, {directions, size, x[2]});
+  match_weights(call, kRecurrence, {directions, size, hidden});
   match_shape(call, kBiases, {directions, 2 * size});
   match_shape(call, kLengths, {batch});
   match_shape(call, kPeepholes, {directions, 3 * hidden});
@@ -216,7 +250,7 @@ void infer_recurrent(Inference& call) {
 
 /// Swaps the batch axis into or out of first place, if the node has it there.
 Tensor in_other_layout(const Evaluation& call, const Tensor& x) {
-  if (call.integer("layout") == 0) return x;
+  if (!is_batch_first(call)) return x;
   return transposed(x, x.rank() == 3 ? Shape{1, 0, 2} : Shape{2, 0, 1, 3});
 }
 
@@ -251,6 +285,8 @@ void evaluate_recurrent(Evaluation& call) {
   call.allocate();  // refuses a result that is too large before any work is done
   for (const int64_t length : call.numbers(kLengths).value_or(Shape())) {
     call.require(length >= 0 && length <= steps, "a length of {} is out of range", length);
+    if (has_quantized_weights(call) && length != steps)  // what padding is quantised is left open
+      fail<Unsupported>("Tenon lacks {} on padded sequences", call.node().op);
   }
   const std::vector<Activation> activations = read_activations(call);
   std::vector<std::vector<Tensor>> results(1 + recurrence.states);
@@ -309,6 +345,21 @@ void draw_recurrence(OperandDraw& draw) {
   draw.operand(7, {ways, 3 * hidden});
 }
 
+void draw_quantized_lstm(OperandDraw& draw) {
+  const Shape x = draw.data();
+  const int64_t hidden = std::max<int64_t>(draw.set("hidden_size", draw.random.integer(1, 3)), 1);
+  draw.operand(1, {1, x[2], 4 * hidden});
+  draw.operand(2, {1, hidden, 4 * hidden});
+  draw.operand(3, {1, 8 * hidden});
+  draw.numbers(4, Shape(x[1], x[0]));
+  for (const size_t state : {5, 6}) draw.operand(state, {1, x[1], hidden});
+  draw.operand(7, {1, 3 * hidden});
+  for (const size_t scale : {8, 10}) {
+    draw.positive(scale, {1});
+    draw.operand(scale + 1, {1});
+  }
+}
+
 }  // namespace
 
 void define_recurrent(Registry& ops) {
@@ -322,6 +373,17 @@ void define_recurrent(Registry& ops) {
 
   for (const char* op : {"RNN", "GRU"}) ops[op].versions = {compatible(14)};
   ops["LSTM"].versions = {compatible(14), compatible(22)};
+
+  OpDefinition& quantized = ops["com.microsoft.DynamicQuantizeLSTM"] = ops["LSTM"];
+  quantized.versions.clear();
+  quantized.traits = Trait::jumps | Trait::never_folded;
+  quantized.draw.propose = draw_quantized_lstm;
+  quantized.signature = R"(
+    <hidden_size?: int, direction: string = "forward", activations?: strings, clip?: float,
+     activation_alpha?: floats, activation_beta?: floats, input_forget: int = 0>
+    (X: float32, W: Q, R: Q, B?: float32, sequence_lens?: int32, initial_h?: float32,
+     initial_c?: float32, P?: float32, W_scale: float32, W_zero_point: Q, R_scale: float32,
+     R_zero_point: Q) => (Y?: float32, Y_h?: float32, Y_c?: float32) where Q: int8 | uint8)";
 }
 
 }  // namespace tenon

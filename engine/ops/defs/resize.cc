@@ -263,6 +263,13 @@ void define_resize(Registry& ops) {
                             widened(13, downgrade_resize_omissions),
                             compatible(18),
                             new_choice(19, kCoordinateMode, "half_pixel_symmetric")};
+  // It rounded up along axes that shrink, and down along those that grow.
+  ops["Resize"].older = {11, R"(
+    def resized(x, scales, rounding) {
+      return Resize<mode = @mode, coordinate_transformation_mode = "asymmetric",
+                    nearest_mode = rounding>(x, none, scales)
+    }
+    Y = resized(resized(X, Min(scales, 1), "ceil"), Max(scales, 1), "floor"))"};
 }
 
 }  // namespace tenon

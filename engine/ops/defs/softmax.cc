@@ -71,6 +71,10 @@ void define_softmax(Registry& ops) {
     ops[op].versions = {negative_axes("axis"), {13, lift_softmax, downgrade_softmax}};
     ops[op].oldest_opset = 1;
   }
+  // It worked on the input flattened to a matrix at `axis`.
+  ops["Softmax"].older = {13, "output = reshape(Softmax(Flatten<...>(input)), Shape(input))"};
+  ops["LogSoftmax"].older = {13, "output = reshape(LogSoftmax(Flatten<...>(input)), Shape(input))"};
+  ops["Hardmax"].older = {13, "output = reshape(Hardmax(Flatten<...>(input)), Shape(input))"};
 }
 
 }  // namespace tenon

@@ -175,6 +175,19 @@ void define_unary(Registry& ops) {
   ops["Erf"].versions = {integers_dropped(13)};
   ops["Clip"].versions = {widened(11, require_ordered_bounds), float_became_input(11, "min", 1),
                           float_became_input(11, "max", 2), compatible(13)};
+  ops["Clip"].older = {11, R"(
+    output = Clip(input, stated("min") ? like(@min, input) : none,
+                  stated("max") ? like(@max, input) : none))"};
+
+  ops["HardSwish"].decomposition = "Y = X * HardSigmoid<alpha = 1.0 / 6, beta = 0.5>(X)";
+  ops["Mish"].decomposition = "Y = X * Tanh(Softplus(X))";
+  ops["Swish"].decomposition = "Y = X * Sigmoid(X * @alpha)";
+  ops["Gelu"].decomposition = R"(
+    if @approximate == "tanh" {
+      Y = 0.5 * X * (1 + Tanh(0.7978845608028654 * (X + 0.044715 * X * X * X)))
+    } else {
+      Y = 0.5 * X * (1 + Erf(X * 0.7071067811865476))
+    })";
 }
 
 }  // namespace tenon
