@@ -12,7 +12,7 @@ namespace tenon {
 namespace {
 
 using Outcome = Verdict::Outcome;
-using Cause = Refused::Cause;
+using Cause = Refusal::Cause;
 
 /// What a run may do beyond what its types foretell, where sizes or trip counts depend on data.
 constexpr double kUnforeseenWork = 1 << 28, kUnforeseenBytes = 1 << 29;
@@ -80,7 +80,7 @@ class RegionPair {
   Run run(const Recipe& recipe, const Strategy* strategy = nullptr,
           const std::vector<Datum>* sample = nullptr) {
     Run done{recipe,
-             {.refusal = Refused{Cause::operands, "no sizes were found that fit"},
+             {.refusal = Refusal{Cause::operands, "no sizes were found that fit"},
               .refused = INT32_MAX}};
     const double elements = solver_.computed_elements(recipe.sizes);
     const bool is_drawn = !sample && !recipe.sizes.empty();
@@ -111,13 +111,16 @@ class RegionPair {
         .recipe = &recipe,
         .features = &features_,
         .signatures = options_.whole_model ? &done.signatures : nullptr};
-    try {
+    auto trial = refusable([&] {
       const std::vector<Datum> inputs = within_memory_limit(
           [&] { return generator_.draw(recipe, seed, sample ? *sample : options_.held); });
-      done.trial = run_trial(before_, after_, inputs, how, criterion);
-    } catch (const Error& error) {
-      done.trial.refusal = Refused::of(error);
-      done.trial.verdict.reason = error.what();
+      return run_trial(before_, after_, inputs, how, criterion);
+    });
+    if (trial) {
+      done.trial = std::move(*trial);
+    } else {
+      done.trial.refusal = trial.refusal();
+      done.trial.verdict.reason = trial.refusal().reason;
     }
     work_ += done.trial.work;
     return done;
@@ -196,10 +199,10 @@ class RegionPair {
       for (const Recipe& recipe : {normal, normal.between(0.1F, 2), normal.between(0.05F, 0.95F),
                                    normal.between(1.1F, 4)}) {
         Run done = run(recipe);
-        const bool is_hopeless = done.is_refused_for(Cause::interpreter);
+        const bool is_hopeless = done.is_refused_for(Cause::unsupported);
         const bool may_narrow =
-            done.is_refused_for(Cause::domain) || done.is_refused_for(Cause::budget);
-        met_domain_ |= done.is_refused_for(Cause::domain);
+            done.is_refused_for(Cause::not_finite) || done.is_refused_for(Cause::limit);
+        met_domain_ |= done.is_refused_for(Cause::not_finite);
         search_work_left_ -= static_cast<double>(done.trial.work);
         if (consider(std::move(done)) || is_hopeless || search_work_left_ < 0) return true;
         if (!may_narrow || !draws_floats) break;
@@ -346,11 +349,9 @@ std::optional<std::string> difference_of_types(const Region& before, const Regio
 CheckResult check_equivalence(Region before, Region after, const CheckOptions& options) {
   if (auto difference = difference_of_types(before, after))
     return {{Outcome::different, std::move(*difference)}};
-  try {
-    return RegionPair(std::move(before), std::move(after), options).check();
-  } catch (const Error& error) {
-    return {{Outcome::unchecked, error.what()}};
-  }
+  auto result =
+      refusable([&] { return RegionPair(std::move(before), std::move(after), options).check(); });
+  return result ? std::move(*result) : CheckResult{{Outcome::unchecked, result.refusal().reason}};
 }
 
 }  // namespace tenon

@@ -272,18 +272,19 @@ void Generator::assume_rank(int rank) {
   }
 }
 
-std::optional<std::vector<Shape>> Generator::shapes(const Recipe& recipe) const try {
-  std::vector<Shape> all;
-  for (const Type& type : types_) {
-    std::optional<Shape> shape = shape_for(type, recipe);
-    if (!shape) return std::nullopt;
-    element_count(*shape);
-    if (type.values) type.substitute(recipe.sizes);  // refuses sizes at which they have no meaning
-    all.push_back(std::move(*shape));
-  }
-  return all;
-} catch (const InvalidOp&) {
-  return std::nullopt;
+std::optional<std::vector<Shape>> Generator::shapes(const Recipe& recipe) const {
+  const auto solve = [&]() -> std::optional<std::vector<Shape>> {
+    std::vector<Shape> all;
+    for (const Type& type : types_) {
+      std::optional<Shape> shape = shape_for(type, recipe);
+      if (!shape) return std::nullopt;
+      element_count(*shape);
+      if (type.values) type.substitute(recipe.sizes);  // refuses sizes that give them no meaning
+      all.push_back(std::move(*shape));
+    }
+    return all;
+  };
+  return refusable(solve).value_or(std::nullopt);
 }
 
 int64_t Generator::smallest_input(const Recipe& recipe) const {

@@ -12,7 +12,7 @@ namespace tenon {
 namespace {
 
 using Outcome = Verdict::Outcome;
-using Cause = Refused::Cause;
+using Cause = Refusal::Cause;
 
 /// The first element at which `holds` does not, or -1.
 template <class Holds>
@@ -47,11 +47,8 @@ class Judge {
       actual_ = observe(after_, inputs_, options_);
       options_.signatures = nullptr;
       trial_.entered.merge(actual_.entered);
-      try {
-        within_memory_limit([&] { compare_all(); });
-      } catch (const Error& error) {
-        doubt(Refused::of(error));
-      }
+      const Result<> compared = refusable([&] { within_memory_limit([&] { compare_all(); }); });
+      if (!compared) doubt(compared.refusal());
     }
     if (verdict().failed() || options_.whole_model) verdict().inputs = inputs_;
     if (!verdict().failed() && trial_.refusal) verdict().reason = trial_.refusal->reason;
@@ -61,7 +58,7 @@ class Judge {
  private:
   Verdict& verdict() { return trial_.verdict; }
 
-  void doubt(Refused refusal) {
+  void doubt(Refusal refusal) {
     std::tie(trial_.refusal, trial_.is_in_doubt) = std::pair(std::move(refusal), true);
   }
 
@@ -71,7 +68,7 @@ class Judge {
       if (!expected_.values[i]) continue;
       if (actual_.values[i]) {
         compare(i, *expected_.values[i], *actual_.values[i], i < outputs);
-      } else if (i < outputs && actual_.refusal->cause == Cause::operands) {
+      } else if (i < outputs && actual_.refusal->is_invalid_op()) {
         conclude(Outcome::different,
                  "the result fails where the original runs: " + actual_.refusal->reason);
       } else if (i < outputs) {
@@ -88,7 +85,7 @@ class Judge {
     if (verdict().failed() && !actual_.unpaired.empty()) {
       // The original went on from made-up values, so it shows nothing.
       verdict().outcome = Outcome::unchecked;
-      doubt({Cause::interpreter,
+      doubt({Cause::unsupported,
              fmt::format("{} cannot be run, and has no counterpart", actual_.unpaired)});
     } else if (!verdict().failed()) {
       conclude_without_difference();
@@ -139,7 +136,7 @@ class Judge {
     }
     verdict().error = std::max(verdict().error, closeness.error);
     if (is_output && closeness.evidence * 4 < a.size() && !trial_.refusal)
-      trial_.refusal = {Cause::domain,
+      trial_.refusal = {Cause::not_finite,
                         name(pair.index) + " is mostly NaN or infinite in the original"};
     if (closeness.close || is_within_tolerance(a, b)) return;
     if (is_computable(a.dtype()) && std::holds_alternative<Tensor>(*expected_.values[pair.index])) {

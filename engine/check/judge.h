@@ -25,7 +25,7 @@ struct Trial {
   /// Unchecked if nothing could be compared.
   Verdict verdict;
   /// Set if something could not be compared.
-  std::optional<Refused> refusal;
+  std::optional<Refusal> refusal;
   /// It is the second side that could not run, so a difference may hide there.
   bool is_in_doubt = false;
   /// Of the original: the nodes that it refused, and the elements that it read and wrote.

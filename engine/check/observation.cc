@@ -72,11 +72,14 @@ class Observer : public Evaluator {
                               const EvaluationContext& context) override {
     if (depth_ > 0 || &graph != &program_.graph()) return perform(graph, id, inputs, context);
     const auto is_missing = [&](ValueId value) { return missing_.contains(value); };
-    try {
-      if (missing_.empty() || std::ranges::none_of(operands(graph, id), is_missing))
-        return within_memory_limit([&] { return perform(graph, id, inputs, context); });
-    } catch (const Error& error) {
-      if (!seen_.refusal) seen_.refusal = Refused::of(error, describe(graph, id) + ": ");
+    if (missing_.empty() || std::ranges::none_of(operands(graph, id), is_missing)) {
+      auto results = refusable(
+          [&] { return within_memory_limit([&] { return perform(graph, id, inputs, context); }); });
+      if (results) return std::move(*results);
+      if (!seen_.refusal) {
+        seen_.refusal = results.refusal();
+        seen_.refusal->reason.insert(0, describe(graph, id) + ": ");
+      }
     }
     missing_.insert(graph[id].outputs.begin(), graph[id].outputs.end());
     seen_.refused += 1;
@@ -140,23 +143,25 @@ class Observer : public Evaluator {
     if (in_step && options_.leader) {
       if (const SyncPoint* point = pairing_->follow(graph, id, inputs)) return point->results;
     }
-    try {
-      std::vector<Datum> results = jumps || random ? compute_natively(graph, id, inputs, context)
-                                                   : compute(graph, id, inputs, context);
-      if (in_step && !options_.leader) seen_.sync_points.push_back({&graph, id, inputs, results});
-      return results;
-    } catch (const Unsupported& lack) {
-      if (!options_.synchronises) throw;
-      // What bodies do is not among a node's inputs, so only a comparison of models sees to it.
-      if (!graph[id].bodies.empty() && (definition || !options_.whole_model)) throw;
-      inputs.resize(graph[id].inputs.size());
-      if (options_.leader) {
-        const SyncPoint* point = pairing_->follow(graph, id, inputs, options_.whole_model);
-        if (!point) throw;
-        return point->results;
-      }
-      if (seen_.opaque.empty()) seen_.opaque = lack.what();
+    auto computed = refusable([&] {
+      return jumps || random ? compute_natively(graph, id, inputs, context)
+                             : compute(graph, id, inputs, context);
+    });
+    if (computed && in_step && !options_.leader)
+      seen_.sync_points.push_back({&graph, id, inputs, *computed});
+    // What bodies do is not among a node's inputs, so only a comparison of models sees to it.
+    const bool has_unseen_bodies =
+        !graph[id].bodies.empty() && (definition || !options_.whole_model);
+    if (!computed.is_refused_for(Refusal::Cause::unsupported) || !options_.synchronises ||
+        has_unseen_bodies)
+      return std::move(computed).or_raise();
+    inputs.resize(graph[id].inputs.size());
+    if (options_.leader) {
+      const SyncPoint* point = pairing_->follow(graph, id, inputs, options_.whole_model);
+      if (!point) computed.refusal().raise();
+      return point->results;
     }
+    if (seen_.opaque.empty()) seen_.opaque = computed.refusal().reason;
     leave_out(graph, id);
     std::vector<Datum> results =
         draw_placeholders(graph, id, inputs, recipe_, *options_.features, context.seed);
@@ -233,40 +238,16 @@ class Observer : public Evaluator {
 
 }  // namespace
 
-Refused Refused::of(const Error& error, const std::string& place) {
-  const Cause cause = dynamic_cast<const LimitExceeded*>(&error) ? Cause::budget
-                      : dynamic_cast<const Unsupported*>(&error) ? Cause::interpreter
-                                                                 : Cause::operands;
-  return {cause, place + error.what()};
-}
-
 Observation observe(const Program& program, const std::vector<Datum>& inputs,
                     const ObservationOptions& options) {
-  try {
-    return Observer(program, options).run(inputs);
-  } catch (const Error& error) {  // in a function, or before any node
-    Observation nothing{.refusal = Refused::of(error), .refused = std::ssize(program.nodes())};
-    for (const NodeId id : program.nodes()) nothing.not_run.emplace(&program.graph(), id);
-    nothing.values.resize(options.leader ? options.leader->values.size()
-                                         : program.region().outputs.size());
-    return nothing;
-  }
-}
-
-std::string describe_observed(const Program& program, const Observation& leader, size_t index) {
-  const Graph& graph = program.graph();
-  const std::vector<ValueId>& outputs = program.region().outputs;
-  if (index < outputs.size()) {
-    const std::string& name =
-        index < graph.outputs().size() && graph.outputs()[index] == outputs[index]
-            ? graph[BlockId::main].ports[index].name
-            : graph[outputs[index]].name;
-    return name.empty() ? "the result" : fmt::format("'{}'", name);
-  }
-  index -= outputs.size();
-  auto point = leader.sync_points.begin();
-  for (; index >= point->inputs.size(); ++point) index -= point->inputs.size();
-  return fmt::format("input {} of {}", index, describe(*point->graph, point->node));
+  auto seen = refusable([&] { return Observer(program, options).run(inputs); });
+  if (seen) return std::move(*seen);
+  // It failed in a function, or before any node.
+  Observation nothing{.refusal = seen.refusal(), .refused = std::ssize(program.nodes())};
+  for (const NodeId id : program.nodes()) nothing.not_run.emplace(&program.graph(), id);
+  nothing.values.resize(options.leader ? options.leader->values.size()
+                                       : program.region().outputs.size());
+  return nothing;
 }
 
 }  // namespace tenon

@@ -6,24 +6,6 @@
 
 namespace tenon {
 
-/// Why a trial gave no evidence, or not all that it could.
-struct Refused {
-  enum class Cause : uint8_t {
-    /// An op does not accept these shapes or indices, or all results are empty.
-    operands,
-    /// The original gives NaN or overflows.
-    domain,
-    /// On these values the work or the memory passes the budget.
-    budget,
-    /// No inputs would help: the interpreter lacks an op.
-    interpreter,
-  };
-  Cause cause;
-  std::string reason;
-
-  static Refused of(const Error& error, const std::string& place = "");
-};
-
 /// What one run showed.
 struct Observation {
   /// The outputs, then the inputs of each sync point of the leading run; nothing for those that the
@@ -34,7 +16,7 @@ struct Observation {
   /// Elements read and written: a measure of cost that does not depend on the clock.
   int64_t work = 0;
   /// The first node that failed, and how many did or depend on one that did.
-  std::optional<Refused> refusal;
+  std::optional<Refusal> refusal;
   int64_t refused = 0;
   /// Those, and the nodes whose results are placeholders.
   std::set<std::pair<const Graph*, NodeId>> not_run;

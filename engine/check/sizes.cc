@@ -13,10 +13,8 @@ namespace tenon {
 namespace {
 
 /// -1 where the sizes give it no meaning, and 2 where they do not tell.
-int64_t extent_at(const Dim& dim, const SymbolSizes& sizes) try {
-  return dim.substitute(sizes).as_number().value_or(2);
-} catch (const InvalidOp&) {
-  return -1;
+int64_t extent_at(const Dim& dim, const SymbolSizes& sizes) {
+  return refusable([&] { return dim.substitute(sizes).as_number().value_or(2); }).value_or(-1);
 }
 
 /// The extents of the inputs, and the elements of those that are shapes, which are no numbers.
@@ -170,21 +168,18 @@ int64_t SizeSolver::progress(const SymbolSizes& sizes) {
   for (size_t i = 0; i < generator_.types().size(); ++i)
     graph.edit(graph.inputs()[i]).type = generator_.types()[i].substitute(sizes);
   int64_t fitting = 0;
-  try {
-    for (const NodeId id : nodes_) {
-      const auto forget = [&](NodeId node) {
-        for (const ValueId output : graph[node].outputs) graph.edit(output).type = {};
-      };
-      if (graph[id].outputs.empty()) continue;
-      const Type general = graph[graph[id].outputs.front()].type;
-      --inferences_left_;
-      infer_node(graph, id, forget);
-      // Inference gives no shape for what only some runtimes accept, such as too large a window.
-      const Type& sized = graph[graph[id].outputs.front()].type;
-      if ((general.shape && !sized.shape) || (!is_empty(general) && is_empty(sized))) break;
-      ++fitting;
-    }
-  } catch (const Error&) {  // this node is as far as these sizes get
+  for (const NodeId id : nodes_) {
+    const auto forget = [&](NodeId node) {
+      for (const ValueId output : graph[node].outputs) graph.edit(output).type = {};
+    };
+    if (graph[id].outputs.empty()) continue;
+    const Type general = graph[graph[id].outputs.front()].type;
+    --inferences_left_;
+    if (!try_infer_node(graph, id, forget)) break;
+    // Inference gives no shape for what only some runtimes accept, such as too large a window.
+    const Type& sized = graph[graph[id].outputs.front()].type;
+    if ((general.shape && !sized.shape) || (!is_empty(general) && is_empty(sized))) break;
+    ++fitting;
   }
   return fitting;
 }

@@ -11,6 +11,7 @@
 #include "engine/ops/schema.h"
 #include "engine/support/hash.h"
 #include "engine/support/interrupt.h"
+#include "engine/support/place.h"
 
 namespace tenon {
 namespace {
@@ -33,18 +34,9 @@ void require_allowed_dtypes(const Graph& graph, const Node& node, std::span<cons
   }
 }
 
-/// Puts the node in front of an error, which keeps its kind.
 template <class Work>
 void at_node(const Graph& graph, NodeId id, Work work) {
-  try {
-    within_memory_limit(work);
-  } catch (const InvalidOp& error) {
-    fail<InvalidOp>("{}: {}", describe(graph, id), error.what());
-  } catch (const Unsupported& error) {
-    fail<Unsupported>("{}: {}", describe(graph, id), error.what());
-  } catch (const LimitExceeded& error) {
-    fail<LimitExceeded>("{}: {}", describe(graph, id), error.what());
-  }
+  at_place([&] { return describe(graph, id); }, [&] { within_memory_limit(work); });
 }
 
 }  // namespace

@@ -180,13 +180,8 @@ class AxisClasses {
   }
 
   void visit_callee(const Graph& graph, NodeId call) {
-    std::optional<Graph> instance;
-    try {
-      instance = instantiate(graph, call);
-    } catch (const Error&) {
-      return;
-    }
-    visit_graph(*instance);
+    if (const auto instance = refusable([&] { return instantiate(graph, call); }))
+      visit_graph(*instance);
   }
 
   void join(size_t a, size_t b) {

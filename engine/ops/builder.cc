@@ -10,7 +10,7 @@ std::vector<ValueId> Builder::node(NodeInfo info, std::vector<ValueId> inputs,
   while (!inputs.empty() && inputs.back() == ValueId::none) inputs.pop_back();
   const NodeId id = graph_.add_node(std::move(info), std::move(inputs), output_count, block_);
   if (graph_[id].version != 0) lift_node(graph_, id);
-  infer_new_node(graph_, id);
+  try_infer_new_node(graph_, id).or_raise();
   return graph_[id].outputs;
 }
 

@@ -3,7 +3,7 @@
 #include <any>
 
 #include "engine/graph/graph.h"
-#include "engine/support/error.h"
+#include "engine/support/result.h"
 
 namespace tenon {
 

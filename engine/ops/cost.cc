@@ -7,17 +7,16 @@
 namespace tenon {
 namespace {
 
-Dim count_multiply_adds(const Graph& graph, NodeId id, const OpDefinition& definition) try {
+Dim count_multiply_adds(const Graph& graph, NodeId id, const OpDefinition& definition) {
   Inference call(Call(graph, id));
-  definition.infer(call);
+  // A model may hold a node that does not fit its op.
+  if (!refusable([&] { definition.infer(call); })) return Dim::unknown();
   // The graph has symbols for extents that the shape rule leaves unknown.
   for (size_t i = 0; i < call.output_count(); ++i) {
     const Type& known = graph[graph[id].outputs[i]].type;
     if (known.shape) call.output(i) = known;
   }
-  return definition.multiply_adds(call);
-} catch (const InvalidOp&) {
-  return Dim::unknown();  // a model may hold a node that does not fit its op
+  return refusable([&] { return definition.multiply_adds(call); }).value_or(Dim::unknown());
 }
 
 }  // namespace

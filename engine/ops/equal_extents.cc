@@ -32,8 +32,7 @@ class SizeProbe {
     }
   }
 
-  /// Nothing if the rule does not say what runtimes do.
-  Truth fits(int64_t size_a, int64_t size_b) const try {
+  bool apply_shape_rule(int64_t size_a, int64_t size_b) const {
     const SymbolSizes sizes = {{a_, size_a}, {b_, size_b}};
     std::vector<Type> types(types_.size());
     std::vector<Call::Operand> operands(types_.size());
@@ -47,12 +46,13 @@ class SizeProbe {
     Inference call({node_, std::move(operands), node_.outputs.size()});
     call.definition()->infer(call);
     return true;
-  } catch (const IrregularOp&) {
-    return std::nullopt;
-  } catch (const InvalidOp&) {
-    return false;
-  } catch (const Error&) {
-    return std::nullopt;
+  }
+
+  /// Nothing if the rule does not say what runtimes do.
+  Truth fits(int64_t size_a, int64_t size_b) const {
+    const Result<bool> applied = refusable([&] { return apply_shape_rule(size_a, size_b); });
+    if (applied) return *applied;
+    return applied.is_refused_for(Refusal::Cause::operands) ? Truth(false) : std::nullopt;
   }
 
   /// A larger size that keeps each extent a multiple of what it is at `size`, so that a demand

@@ -159,9 +159,9 @@ bool has_implementation_defined_values(Inference& call) {
 }
 
 /// Whether the op, or the function that it calls, is known well enough to say.
-bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
+Result<bool> apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
   if (has_references(graph[id])) return false;
-  try {
+  const Result<bool> applied = refusable([&] {
     if (callee(graph, graph[id])) {
       const std::vector<Type> types = function_results(graph, id);
       for (size_t i = 0; i < types.size(); ++i) call.output(i) = types[i];
@@ -173,33 +173,21 @@ bool apply_shape_rule(const Graph& graph, NodeId id, Inference& call) {
     if (has_implementation_defined_values(call))
       call.output().values.reset();  // or they would be folded
     return true;
-  } catch (const Unsupported&) {
-    return false;
-  }
+  });
+  return applied.is_refused_for(Refusal::Cause::unsupported) ? false : applied;
 }
 
 /// A new node must be sound, a model's may be irregular, and a body may never run at all.
 enum class Tolerated : uint8_t { nothing, irregular, anything };
 
-bool try_shape_rule(const Graph& graph, NodeId id, Inference& call, Tolerated tolerated) {
-  if (tolerated == Tolerated::nothing) return apply_shape_rule(graph, id, call);  // saves a rethrow
-  try {
-    return apply_shape_rule(graph, id, call);
-  } catch (const InvalidOp& error) {
-    const bool is_irregular = dynamic_cast<const IrregularOp*>(&error) != nullptr;
-    if (!is_irregular && tolerated != Tolerated::anything) throw;
-    for (size_t i = 0; i < call.output_count(); ++i) {
-      call.output(i) = {.dtype = call.output(i).dtype, .kind = call.output(i).kind};
-    }
-    return false;
-  }
+bool is_tolerated(const Refusal& refusal, Tolerated tolerated) {
+  return tolerated == Tolerated::anything
+             ? refusal.is_invalid_op()
+             : tolerated == Tolerated::irregular && refusal.cause == Refusal::Cause::irregular;
 }
 
-bool infer_results(Graph& graph, NodeId id, Inference& call, const NodeVisitor& prepare,
-                   Tolerated tolerated) {
+bool learn_results(Graph& graph, NodeId id, Inference& call, bool is_known) {
   const Node& node = graph[id];
-  infer_bodies(graph, call, node, prepare);
-  const bool is_known = try_shape_rule(graph, id, call, tolerated);
   const OpDefinition* definition = is_known ? call.definition() : nullptr;
 
   bool changed = false;
@@ -221,24 +209,29 @@ bool is_pure_block(const Graph& graph, BlockId block) {
                              [&](NodeId id) { return !graph[id].alive || is_pure(graph, id); });
 }
 
-struct Inferred {
-  bool changed = false;
-  std::optional<std::string> misfit;
-};
-
-Inferred try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, Tolerated tolerated) {
+Result<bool> try_infer(Graph& graph, NodeId id, const NodeVisitor& prepare, Tolerated tolerated) {
+  const auto refuse = [&](const Refusal& refusal) {
+    return Refusal{refusal.cause, describe(graph, id) + ": " + refusal.reason};
+  };
   Inference call({graph, id});
   // No specification says what a vendor's op refuses, and some of its runtimes may accept more.
   const bool is_vendors =
       tolerated != Tolerated::nothing && call.schema() && !call.schema()->is_standard();
   if (is_vendors) tolerated = Tolerated::anything;
-  std::optional<std::string> misfit = is_vendors ? std::nullopt : mismatch_of(call, false);
-  try {
-    if (!misfit) return {infer_results(graph, id, call, prepare, tolerated)};
-  } catch (const InvalidOp& error) {
-    misfit = error.what();
+  if (const auto misfit = is_vendors ? std::nullopt : mismatch_of(call, false))
+    return refuse({Refusal::Cause::operands, *misfit});
+  const Result<> bodies = refusable([&] { infer_bodies(graph, call, graph[id], prepare); });
+  if (!bodies) return refuse(bodies.refusal());
+
+  const Result<bool> is_known = apply_shape_rule(graph, id, call);
+  if (!is_known) {
+    if (!is_tolerated(is_known.refusal(), tolerated)) return refuse(is_known.refusal());
+    for (size_t i = 0; i < call.output_count(); ++i)
+      call.output(i) = {.dtype = call.output(i).dtype, .kind = call.output(i).kind};
   }
-  return {.misfit = describe(graph, id) + ": " + *misfit};
+  const Result<bool> changed =
+      refusable([&] { return learn_results(graph, id, call, is_known && *is_known); });
+  return changed ? changed : refuse(changed.refusal());
 }
 
 void forget_results(Graph& graph, NodeId id) {
@@ -254,22 +247,22 @@ void forget_results(Graph& graph, NodeId id) {
 
 }  // namespace
 
-bool infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare) {
+Result<bool> try_infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare) {
   if (graph[id].is_sink()) return false;
-  if (prepare) prepare(id);
+  if (prepare) {
+    if (const Result<> prepared = refusable([&] { prepare(id); }); !prepared)
+      return prepared.refusal();
+  }
   const bool in_body = graph[id].block != BlockId::main;
-  const Inferred result =
-      try_infer(graph, id, prepare, in_body ? Tolerated::anything : Tolerated::irregular);
-  if (result.misfit) throw InvalidOp(*result.misfit);
-  return result.changed;
+  return try_infer(graph, id, prepare, in_body ? Tolerated::anything : Tolerated::irregular);
 }
 
-std::optional<std::string> try_infer_new_node(Graph& graph, NodeId id) {
-  return try_infer(graph, id, {}, Tolerated::nothing).misfit;
+bool infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare) {
+  return try_infer_node(graph, id, prepare).or_raise();
 }
 
-void infer_new_node(Graph& graph, NodeId id) {
-  if (const auto misfit = try_infer_new_node(graph, id)) throw InvalidOp(*misfit);
+Result<bool> try_infer_new_node(Graph& graph, NodeId id) {
+  return try_infer(graph, id, {}, Tolerated::nothing);
 }
 
 void infer_types(Graph& graph, BlockId block, const NodeVisitor& prepare) {
@@ -286,11 +279,7 @@ void reinfer_types(Graph& graph) {
 
 void reinfer_node(Graph& graph, NodeId id) {
   forget_results(graph, id);
-  try {
-    infer_node(graph, id);
-  } catch (const Error&) {
-    forget_results(graph, id);
-  }
+  if (!try_infer_node(graph, id)) forget_results(graph, id);
 }
 
 bool has_references(const NodeInfo& node) {

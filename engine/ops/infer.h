@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/graph/graph.h"
+#include "engine/support/result.h"
 
 namespace tenon {
 
@@ -11,10 +12,9 @@ using NodeVisitor = std::function<void(NodeId)>;
 /// `prepare` may edit each of these nodes, once its operands have their types.
 /// A node in a body may never run, so shapes that do not fit there only leave its results unknown.
 bool infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare = {});
+Result<bool> try_infer_node(Graph& graph, NodeId id, const NodeVisitor& prepare = {});
 /// The same for a node that was just added, which must be well typed wherever it is.
-void infer_new_node(Graph& graph, NodeId id);
-/// Gives what that would throw, for callers that expect many misfits.
-std::optional<std::string> try_infer_new_node(Graph& graph, NodeId id);
+Result<bool> try_infer_new_node(Graph& graph, NodeId id);
 
 /// Infers every node of a block, in order.
 void infer_types(Graph& graph, BlockId block = BlockId::main, const NodeVisitor& prepare = {});

@@ -144,12 +144,9 @@ bool needs_decomposing(const Node& node, int opset) {
 void replace_by_decomposition(Graph& graph, NodeId id, int opset) {
   Graph::Transaction attempt(graph);
   const size_t first_new = graph.node_slots();
-  std::vector<ValueId> results;
-  try {
-    results = decompose(graph, id, opset);
-  } catch (const Error&) {
-    return;
-  }
+  const auto decomposed = refusable([&] { return decompose(graph, id, opset); });
+  if (!decomposed) return;
+  const std::vector<ValueId>& results = *decomposed;
   for (size_t i = 0; i < results.size(); ++i) {
     const ValueId old = graph[id].outputs[i];
     ValueInfo info = graph[old];
@@ -166,14 +163,12 @@ void replace_by_decomposition(Graph& graph, NodeId id, int opset) {
   attempt.commit();
 }
 
-void lift_nodes(Graph& graph, bool keep_misfits) {
+Result<> lift_nodes(Graph& graph, bool keep_misfits) {
   for (const NodeId root : order(graph)) {
-    try {
-      infer_node(graph, root, [&](NodeId id) { lift_node(graph, id); });
-    } catch (const InvalidOp&) {
-      if (!keep_misfits) throw;
-    }
+    const auto lifted = try_infer_node(graph, root, [&](NodeId id) { lift_node(graph, id); });
+    if (!lifted && !(keep_misfits && lifted.refusal().is_invalid_op())) return lifted.refusal();
   }
+  return {};
 }
 
 /// A file may give one name to axes that can never be equal. A function's caller never does.
@@ -183,22 +178,15 @@ bool lift_with_untied_axes(Graph& graph) {
   const UntiedAxes untied(graph);
   if (!untied.any()) return false;
   forget_shapes(graph);
-  try {
-    lift_nodes(graph, false);
-    return true;
-  } catch (const InvalidOp&) {
-    return false;
-  }
+  return bool(lift_nodes(graph, false));
 }
 
 }  // namespace
 
 void lift(Graph& graph, bool keep_misfits) {
-  try {
-    lift_nodes(graph, keep_misfits);
-  } catch (const InvalidOp&) {
-    if (!lift_with_untied_axes(graph)) throw;
-  }
+  const Result<> lifted = lift_nodes(graph, keep_misfits);
+  if (!lifted && !(lifted.refusal().is_invalid_op() && lift_with_untied_axes(graph)))
+    lifted.refusal().raise();
 }
 
 void lift_node(Graph& graph, NodeId id) {

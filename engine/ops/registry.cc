@@ -11,10 +11,12 @@ void define_all_families(Registry& ops);
 
 namespace {
 
-void infer_older_meaning(Inference& call) try {
-  infer_by_decomposition(call);
-} catch (const InvalidOp& misfit) {  // runtimes were lax about these forms, so it passes through
-  fail<Unsupported>("it does not fit opset {}: {}", call.node().version, misfit.what());
+void infer_older_meaning(Inference& call) {
+  const Result<> inferred = refusable([&] { infer_by_decomposition(call); });
+  if (inferred) return;
+  if (!inferred.refusal().is_invalid_op()) inferred.refusal().raise();
+  // Runtimes were lax about these forms, so the node passes through.
+  fail<Unsupported>("it does not fit opset {}: {}", call.node().version, inferred.refusal().reason);
 }
 
 const OpDefinition* older_definition(const NodeInfo& node) {

@@ -110,11 +110,12 @@ class Optimizer {
 };
 
 /// The nodes at which some rule would fire at once, were the initializers bound.
-int64_t count_blocked(const Model& model, const RuleSet& rules, const Legality& legality) try {
+int64_t count_blocked(const Model& model, const RuleSet& rules, const Legality& legality) {
   const auto has_default = [&](ValueId input) { return bool(model.graph[input].fallback); };
   if (std::ranges::none_of(model.graph.inputs(), has_default)) return 0;
   Model bound = model;
-  bind_initializers(bound);
+  // Defaults that do not fit are no fault of a model that is given other values.
+  if (!refusable([&] { bind_initializers(bound); })) return 0;
   RuleIndex index;
   for (const Rule& rule : rules.rules) index.add(rule);
   int64_t blocked = 0;
@@ -129,8 +130,6 @@ int64_t count_blocked(const Model& model, const RuleSet& rules, const Legality& 
         [&](const Rule&, const Attempt& attempt) { blocked += attempt.took_effect(); });
   }
   return blocked;
-} catch (const Error&) {
-  return 0;  // the defaults do not fit, which is no fault of a model that is given other values
 }
 
 bool has_user_rules(const RuleSet& set) {

@@ -79,7 +79,7 @@ std::optional<ClosedRun> run_closed(const Graph& graph, NodeId id) {
     region.outputs.push_back(output);
   }
   if (region.outputs.empty() || !is_closed_program(graph, id)) return std::nullopt;
-  try {
+  const auto run_region = [&]() -> std::optional<ClosedRun> {
     const Program program(region);
     FrugalEvaluator evaluator;
     const std::vector<Datum> results = program.run({}, evaluator);
@@ -90,9 +90,9 @@ std::optional<ClosedRun> run_closed(const Graph& graph, NodeId id) {
       run.results.emplace_back(region.outputs[i], *tensor);
     }
     return run;
-  } catch (const Error&) {
-    return std::nullopt;  // it may be in a branch that is never taken
-  }
+  };
+  // A node that fails may be in a branch that is never taken.
+  return refusable(run_region).value_or(std::nullopt);
 }
 
 }  // namespace tenon

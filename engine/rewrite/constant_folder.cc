@@ -128,22 +128,19 @@ std::optional<ConstantFolder::Constants> ConstantFolder::evaluate_chain(
 
 std::vector<Tensor> ConstantFolder::evaluate_within(NodeId id, std::vector<Tensor> inputs,
                                                     double room) {
-  try {
-    std::optional<Fold> done = fold(graph_[id], std::move(inputs), graph_[id].outputs.size(), room);
-    const bool spoilt = done && is_float(done->results.front().dtype()) && overflows(*done);
-    return done && !spoilt ? std::move(done->results) : std::vector<Tensor>();
-  } catch (const InvalidOp&) {
-    return {};  // it fails when it is run too, but it may be in a branch that is never taken
-  } catch (const KernelMismatch& error) {
+  Result<Fold> done = fold(graph_[id], std::move(inputs), graph_[id].outputs.size(), room);
+  if (done.is_refused_for(Refusal::Cause::kernels_disagree)) {
     chains_.exclude(id);
     report_.record({"constant folding",
                     "",
                     {.status = Attempt::Status::rejected,
-                     .reason = error.what(),
+                     .reason = done.refusal().reason,
                      .place = describe(graph_, id)}},
                    options_);
-    return {};
   }
+  // A node that fails here fails when it is run too, but it may be in a branch that is never taken.
+  if (!done || (is_float(done->results.front().dtype()) && overflows(*done))) return {};
+  return std::move(done->results);
 }
 
 void ConstantFolder::store(const Constants& results, Change& change) {

@@ -67,13 +67,11 @@ std::vector<Tensor> Draft::fold_tensors(const NodeInfo& info, std::vector<Tensor
   const double room = replaces_constants_ ? kTinyBytes
                                           : static_cast<double>(total_bytes(inputs)) +
                                                 static_cast<double>(spare_bytes_);
-  std::optional<Fold> done;
-  try {
-    require_fitting_tensors(info, inputs, output_count);
-    done = fold(info, std::move(inputs), output_count, room);
-  } catch (const InvalidOp& error) {
-    if (!lenient_) fail<InvalidOp>("{}: {}", info.op, error.what());
-  }
+  const Result<> fits = refusable([&] { require_fitting_tensors(info, inputs, output_count); });
+  Result<Fold> done = fits ? fold(info, std::move(inputs), output_count, room) : fits.refusal();
+  if (done.is_refused_for(Refusal::Cause::kernels_disagree)) done.refusal().raise();
+  if (!done && done.refusal().is_invalid_op() && !lenient_)
+    fail<InvalidOp>("{}: {}", info.op, done.refusal().reason);
   if (!done) return {};
   const bool too_large = overflows(*done);
   if (too_large || underflows_entirely(*done)) {
@@ -112,12 +110,10 @@ std::vector<ValueId> Draft::node(NodeInfo info, std::vector<ValueId> inputs, siz
     if (!results.empty()) return results;
   }
   const auto id = static_cast<NodeId>(graph().node_slots());
-  try {
-    return Builder::node(std::move(info), std::move(inputs), output_count);
-  } catch (const InvalidOp&) {
-    if (!lenient_) throw;
-    return graph()[id].outputs;
-  }
+  const auto add = [&] { return Builder::node(std::move(info), std::move(inputs), output_count); };
+  if (!lenient_) return add();
+  auto added = refusable(add);
+  return added ? std::move(*added) : graph()[id].outputs;
 }
 
 void Draft::tag(ValueId value) {

@@ -146,12 +146,8 @@ class Driver {
   }
 
   void infer(NodeId id) {
-    try {
-      if (!infer_node(graph_, id)) return;
-    } catch (const InvalidOp&) {
-      return;  // better types show that the node never could run; that is for the final check to
-               // say
-    }
+    // If better types show that the node never could run, that is for the final check to say.
+    if (!try_infer_node(graph_, id).value_or(false)) return;
     std::vector<NodeId> changed = {id};
     for (const ValueId output : graph_[id].outputs) {
       for (const Use use : graph_[output].uses) {

@@ -81,13 +81,11 @@ std::vector<double> wide_result(const Fold& fold, bool widen_integers = false) {
 bool wraps_around(const Fold& fold) {
   const OpDefinition& definition = *find_definition(fold.node);
   if (!definition.has(Trait::elementwise) || definition.has(Trait::jumps)) return false;
-  try {
-    return !std::ranges::equal(
-        fold.results.front().to_doubles(), wide_result(fold, true),
-        [](double a, double b) { return std::abs(a - b) < 1 + 1e-9 * std::abs(b); });
-  } catch (const Error&) {
-    return false;  // an op on bits, which has no counterpart on floats
-  }
+  // An op on bits has no counterpart on floats, and refuses them.
+  const auto wide = refusable([&] { return wide_result(fold, true); });
+  return wide && !std::ranges::equal(
+                     fold.results.front().to_doubles(), *wide,
+                     [](double a, double b) { return std::abs(a - b) < 1 + 1e-9 * std::abs(b); });
 }
 
 double smallest_normal(DType dtype) {
@@ -124,31 +122,30 @@ int64_t total_bytes(const std::vector<Tensor>& tensors) {
   return total;
 }
 
-std::optional<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
-                         double room) {
+Result<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
+                  double room) {
+  using Cause = Refusal::Cause;
   constexpr int64_t kSmallBytes = 4 * kSampleSize;
   const OpDefinition* definition = find_definition(node);
   if (!definition || definition->has(Trait::never_folded | Trait::control_flow))
-    return std::nullopt;
+    return Refusal{Cause::unsupported, "not foldable"};
   const int64_t input_bytes = total_bytes(inputs);
-  try {
+  const auto evaluate_once = [&]() -> Result<Fold> {
     const std::vector<Datum> data = as_data(inputs);
     Evaluation call(node, data, output_count);
     const double bytes = predicted_bytes(call);
-    if (bytes > room || !is_foldable(call)) return std::nullopt;
+    if (bytes > room) return Refusal{Cause::limit, "too large"};
+    if (!is_foldable(call)) return Refusal{Cause::unsupported, "not foldable"};
     const bool small = input_bytes <= kSmallBytes && bytes <= kSmallBytes;
     Fold done{node, std::move(inputs), as_tensors(call.run({.path = {.reference = small}}))};
-    if (static_cast<double>(total_bytes(done.results)) > room) return std::nullopt;
-    if (!small && !agrees_with_reference(done)) {
-      throw KernelMismatch(
-          fmt::format("the SIMD kernel of {} disagrees with the scalar one", done.node.op));
-    }
-    return done;
-  } catch (const Unsupported&) {
-    return std::nullopt;
-  } catch (const LimitExceeded&) {
-    return std::nullopt;
-  }
+    if (static_cast<double>(total_bytes(done.results)) > room)
+      return Refusal{Cause::limit, "too large"};
+    if (small || agrees_with_reference(done)) return done;
+    return Refusal{Cause::kernels_disagree,
+                   fmt::format("the SIMD kernel of {} disagrees with the scalar one", node.op)};
+  };
+  auto folded = refusable(evaluate_once);
+  return folded ? std::move(*folded) : folded.refusal();
 }
 
 bool agrees_with_reference(const Fold& fold) {

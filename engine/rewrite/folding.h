@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/graph/graph.h"
+#include "engine/support/result.h"
 
 namespace tenon {
 
@@ -11,19 +12,13 @@ struct Fold {
   std::vector<Tensor> results;
 };
 
-/// A SIMD kernel and the scalar reference gave different results for a fold.
-class KernelMismatch : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-/// Evaluates an op on constants. Gives nothing if the op is unknown, random or never folded, or if
-/// the results would take more than `room` bytes. Throws InvalidOp.
+/// Evaluates an op on constants. It is `unsupported` if the op is unknown, random or never folded,
+/// and past the `limit` if the results would take more than `room` bytes.
 ///
 /// The check runs on the SIMD kernels, so they cannot vouch for a fold. Small folds are computed by
 /// the scalar reference kernels, and large ones are compared with them on a sample.
-std::optional<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
-                         double room);
+Result<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t output_count,
+                  double room);
 
 int64_t total_bytes(const std::vector<Tensor>& tensors);
 

@@ -280,14 +280,17 @@ Attempt attempt(Graph& graph, const Proposal& proposal, const AttemptOptions& op
   };
   Graph::Transaction transaction(graph);
   try {
-    Operation(graph, proposal, options, result).perform(proposal);
+    const Result<> done =
+        refusable([&] { Operation(graph, proposal, options, result).perform(proposal); });
+    if (done.is_refused_for(Refusal::Cause::kernels_disagree)) {
+      end(Status::rejected, done.refusal().reason);
+    } else if (!done) {
+      if (!done.refusal().is_invalid_op()) done.refusal().raise();
+      end(Status::rejected, "the replacement is ill-formed: " + done.refusal().reason);
+    }
   } catch (Declined& declined) {
     end(Status::declined, std::move(declined.reason));
     result.veto = declined.veto;
-  } catch (const InvalidOp& error) {
-    end(Status::rejected, fmt::format("the replacement is ill-formed: {}", error.what()));
-  } catch (const KernelMismatch& error) {
-    end(Status::rejected, error.what());
   }
   if (result.took_effect()) {
     transaction.commit();

@@ -10,14 +10,9 @@ template <class Place, class Work>
 auto at_place(const Place& place, const Work& work) {
   try {
     return work();
-  } catch (const LimitExceeded& error) {
-    fail<LimitExceeded>("{}: {}", place(), error.what());
-  } catch (const InvalidOp& error) {
-    fail<InvalidOp>("{}: {}", place(), error.what());
-  } catch (const Unsupported& error) {
-    fail<Unsupported>("{}: {}", place(), error.what());
-  } catch (const Error& error) {
-    fail("{}: {}", place(), error.what());
+  } catch (Error& error) {
+    error.add_place(place());
+    throw;
   }
 }
 

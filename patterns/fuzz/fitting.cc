@@ -80,16 +80,12 @@ class Fitter {
     return step.node.op + " gives too large a tensor";
   }
 
-  /// `work` gives or throws what stands in its way.
+  /// `work` gives or raises what stands in its way.
   template <class Work>
   bool succeeds(Work work) {
-    try {
-      std::optional<std::string> misfit = work();
-      if (!misfit) return true;
-      obstacle = std::move(*misfit);
-    } catch (const Error& error) {
-      obstacle = error.what();
-    }
+    auto done = refusable([&]() -> std::optional<std::string> { return work(); });
+    if (done && !*done) return true;
+    obstacle = done ? **done : done.refusal().reason;
     return false;
   }
 

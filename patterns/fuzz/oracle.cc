@@ -16,12 +16,10 @@ using Outcome = Verdict::Outcome;
 
 /// Whether the graph runs on the samples, and if so gives its first output.
 std::optional<Tensor> first_output(const Graph& graph, const std::vector<Datum>& inputs) {
-  try {
-    const Datum output = Program(Region::whole(graph)).run(inputs).front();
-    return std::holds_alternative<Tensor>(output) ? std::get<Tensor>(output) : Tensor();
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  const auto outputs = refusable([&] { return Program(Region::whole(graph)).run(inputs); });
+  if (!outputs) return std::nullopt;
+  const auto* tensor = std::get_if<Tensor>(&outputs->front());
+  return tensor ? *tensor : Tensor();
 }
 
 }  // namespace
@@ -136,11 +134,10 @@ Finding Oracle::judge(const TestCase& test_case, Instance& instance, uint64_t se
   if (!fault.empty()) made = apply(test_case, instance, true);
   if (!made.after && fault.empty()) return finding;
 
-  try {
-    if (made.after)
-      finding.verdict = compare(test_case, instance, *made.after, rule_.tolerance, seed, trials);
-  } catch (const Error& error) {
-    finding.verdict = {.reason = error.what()};
+  if (made.after) {
+    auto verdict = refusable(
+        [&] { return compare(test_case, instance, *made.after, rule_.tolerance, seed, trials); });
+    finding.verdict = verdict ? std::move(*verdict) : Verdict{.reason = verdict.refusal().reason};
   }
   if (!fault.empty() &&
       (finding.verdict.outcome != Outcome::different || !finding.verdict.actual)) {

@@ -82,7 +82,8 @@ std::optional<std::string> Instance::add(const TestCase& test_case, size_t index
   }
   while (!inputs.empty() && inputs.back() == ValueId::none) inputs.pop_back();
   steps[index] = graph.add_node(step.node, std::move(inputs), step.output_count);
-  return try_infer_new_node(graph, steps[index]);
+  const Result<bool> inferred = try_infer_new_node(graph, steps[index]);
+  return inferred ? std::nullopt : std::optional(inferred.refusal().reason);
 }
 
 ValueId Instance::add_leaf(const TestCase& test_case, size_t index, bool concrete) {

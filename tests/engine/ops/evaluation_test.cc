@@ -179,7 +179,7 @@ TEST_CASE("An irregular node is read, but neither run nor made anew") {
     const Value& result = graph[graph.outputs().front()];
     CHECK(!result.type.shape);
     CHECK_THROWS_WITH(result_of(nodes), contains(reason));
-    CHECK_THROWS_WITH(infer_new_node(graph, result.producer), contains(reason));
+    CHECK_THAT(try_infer_new_node(graph, result.producer).refusal().reason, contains(reason));
   }
 }
 

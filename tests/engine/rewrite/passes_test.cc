@@ -306,10 +306,10 @@ TEST_CASE("what the body of an unknown op captures may change") {
 TEST_CASE("a large fold is compared with the scalar kernels") {
   const Tensor big = Tensor::uninitialized(DType::float32, {512, 512});
   kernels::fill_normal(big.out(), 1);
-  Fold product = fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3)}, 1, 1 << 20).value();
+  Fold product = fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3)}, 1, 1 << 20).or_raise();
   CHECK(agrees_with_reference(product));
   product.results =
-      fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3.003)}, 1, 1 << 20).value().results;
+      fold({"Mul"}, {big, Tensor::scalar(DType::float32, 3.003)}, 1, 1 << 20).or_raise().results;
   CHECK(!agrees_with_reference(product));
 }
 

@@ -1,24 +1,15 @@
 #pragma once
 
-#include "engine/support/error.h"
+#include "engine/support/result.h"
 
 namespace tenon {
 
-/// A node that the specification forbids or gives no meaning, but that some runtime runs. It is
-/// never run or made. One that a model holds is carried along, with no shape for its results.
-class IrregularOp : public InvalidOp {
- public:
-  using InvalidOp::InvalidOp;
-};
-
 /// Runs checks that some runtime does not make.
 template <class Checks>
-decltype(auto) or_irregular(const Checks& checks) {
-  try {
-    return checks();
-  } catch (const InvalidOp& error) {
-    throw IrregularOp(error.what());
-  }
+auto or_irregular(const Checks& checks) {
+  auto checked = refusable(checks);
+  if (checked.is_refused_for(Refusal::Cause::operands)) throw IrregularOp(checked.refusal().reason);
+  return std::move(checked).or_raise();
 }
 
 }  // namespace tenon

@@ -135,11 +135,10 @@ std::optional<Attribute> window_default(const Call& call, std::string_view name,
       name != "output_padding") {
     return std::nullopt;
   }
-  std::optional<WindowGeometry> window;
-  try {
-    window = read(Inference(call));
-  } catch (const Error&) {  // a node that cannot run has no effective values
-  }
+  // A node that cannot run has no effective values.
+  const std::optional<WindowGeometry> window = refusable([&]() -> std::optional<WindowGeometry> {
+                                                 return read(Inference(call));
+                                               }).value_or({});
   if (!window) return std::nullopt;
   if (name == "strides") return window->strides;
   if (name == "dilations") return window->dilations;
