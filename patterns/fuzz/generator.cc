@@ -165,19 +165,28 @@ class Generator {
     return {name->substr(dot + 1), pattern.attributes, name->substr(0, dot)};
   }
 
-  /// How many inputs a node may have, at least and at most.
-  std::pair<int64_t, int64_t> arity_of(const NodeInfo& node) const {
-    const auto declared = std::ranges::find_if(functions_, [&](const auto& function) {
+  const Function* declaration_of(const NodeInfo& node) const {
+    const auto found = std::ranges::find_if(functions_, [&](const auto& function) {
       return function->domain == node.domain && function->name == node.op;
     });
-    const bool is_declared = declared != functions_.end();
-    if (const Schema* schema = is_declared ? (*declared)->schema.get() : find_schema(node)) {
+    return found == functions_.end() ? nullptr : found->get();
+  }
+
+  const Schema* schema_of(const NodeInfo& node) const {
+    const Function* declared = declaration_of(node);
+    return declared ? declared->schema.get() : find_schema(node);
+  }
+
+  /// How many inputs a node may have, at least and at most.
+  std::pair<int64_t, int64_t> arity_of(const NodeInfo& node) const {
+    if (const Schema* schema = schema_of(node)) {
       const bool variadic = schema->input(schema->inputs.size()) != nullptr;
       return {variadic && random_.chance(0.8) ? 2 : schema->min_inputs,
-              variadic ? 4 : schema->inputs.size()};
+              schema->inputs.size() + (variadic ? 3 : 0)};
     }
-    if (!is_declared) return {1, 2};
-    const int64_t count = std::ssize((*declared)->body.inputs());
+    const Function* declared = declaration_of(node);
+    if (!declared) return {1, 2};
+    const int64_t count = std::ssize(declared->body.inputs());
     return {count, count};
   }
 
@@ -228,7 +237,7 @@ class Generator {
 
   /// Leaves are tensors.
   void wrap_sequences(Step& step) {
-    const Schema* schema = find_schema(step.node);
+    const Schema* schema = schema_of(step.node);
     if (!schema || step.inputs.empty() || !step.inputs.front().is_leaf() || !schema->input(0) ||
         schema->input(0)->allowed.front() != 0)
       return;
@@ -237,7 +246,7 @@ class Generator {
   }
 
   size_t count_outputs(const NodeInfo& node) {
-    const Schema* schema = find_schema(node);
+    const Schema* schema = schema_of(node);
     if (!schema) return 1;
     if (schema->output(schema->outputs.size())) return random_.one_of<size_t>({1, 2, 2, 2, 3, 3});
     const size_t required =
@@ -265,7 +274,7 @@ class Generator {
     Ranks ranks;
     uint32_t dtypes = UINT32_MAX;
     for (const Step& step : test_case_.steps) {
-      const Schema* schema = find_schema(step.node);
+      const Schema* schema = schema_of(step.node);
       if (!schema || schema->inputs.empty()) continue;
       const Ranks own = draw_rule_of(step.node).ranks;
       if (own.least <= ranks.most && own.most >= ranks.least)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/ops/decomposition/stated_shapes.h"
 #include "engine/ops/function.h"
 
 namespace tenon::fuzzer {
@@ -32,7 +33,12 @@ Site::Site(TestCase& test_case, size_t step, const Instance& instance, BiasedRan
 }
 
 void Site::choose() {
-  if (rule_.propose) rule_.propose(*this);
+  const OpDefinition* definition = find_definition(instance_.graph, step_.node);
+  if (rule_.propose) {
+    rule_.propose(*this);
+  } else if (definition && definition->decomposition) {
+    decomposition::draw_stated_shapes(*this, definition->decomposition.script(*schema_), *schema_);
+  }
   choose_remaining_operands();
   if (!schema_) return choose_declared_attributes();
   for (const auto& [name, schema] : schema_->attributes) {

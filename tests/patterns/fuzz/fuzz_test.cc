@@ -84,6 +84,21 @@ TEST_CASE("cases are generated for the ops that the interpreter runs") {
   }
 }
 
+TEST_CASE("cases are generated for the ops of vendors") {
+  std::string rules;
+  for (const auto& [op, definition] : all_definitions()) {
+    if (definition.signature.empty() || !definition.evaluate) continue;
+    std::string name(op);
+    std::ranges::replace(name, '.', '_');
+    rules += fmt::format(
+        "  - {{name: {}, match: {{f: {}(*xs), root: Identity(f)}}, rewrite: f}}\n", name, op);
+  }
+  for (const FuzzResult& result : fuzz(pack_of(rules), {.cases = 20}).rules) {
+    INFO(result.name << ": " << result.reason);
+    CHECK(result.verdict == FuzzVerdict::passed);
+  }
+}
+
 TEST_CASE("no edit blows a tensor up") {
   fuzzer::TestCase test_case;
   test_case.add(fuzzer::Leaf{.data = Tensor::zeros(DType::float32, {1, 1, 1, 1})});
