@@ -1,25 +1,17 @@
 format: 1
 pack: merge-qkv
-doc: The three projections of an attention layer as one product.
-patterns:
-  matrix: is_constant(rank=2)
+doc: Projections of one value, such as an attention layer's three, as one product.
 rules:
   - name: MergeQkv
-    doc: x wq, x wk, x wv = split(x [wq wk wv]).
+    doc: x w1, ..., x wn = split(x [w1 ... wn]).
     match:
-      wq: matrix
-      wk: matrix
-      wv: matrix
-      q: MatMul(x, wq)
-      k: MatMul(x, wk)
-      v: MatMul(x, wv)
+      w: is_constant(rank=2)
+      products: all_users(x, MatMul(x, w))
     let:
-      merged: MatMul(x, Concat(wq, wk, wv, axis=1))
-      parts: Split(merged, [shape(w)[1] for w in [wq, wk, wv]], axis=-1, outputs=3)
-    rewrite:
-      q: parts[0]
-      k: parts[1]
-      v: parts[2]
+      merged: MatMul(x, Concat(*w, axis=1))
+    worth:
+      - len(products) > 1
+    rewrite: Split(merged, [shape(matrix)[1] for matrix in w], axis=-1, outputs=len(w))
     examples:
       - graph: |
           g (float[N,2] x) => (float[N,1] q, float[N,1] k, float[N,2] v)
@@ -32,7 +24,7 @@ rules:
             merged = MatMul(x, w)  q, k, v = Split<axis = -1>(merged, sizes)
           }
       - graph: |
-          g (float[N,2] x, float[N,2] z) => (float[N,2] q, float[N,2] k, float[N,2] v) <float[2,2] w = {...}> {
-            q = MatMul(z, w)  k = MatMul(x, w)  v = MatMul(x, w)
+          g (float[N,2] x, float[N,2] z) => (float[N,2] q, float[N,2] k) <float[2,2] w = {...}> {
+            q = MatMul(z, w)  k = MatMul(x, w)
           }
-        refused_by: pattern
+        refused_by: len(products) > 1

@@ -109,9 +109,23 @@ class Operation {
     }
   }
 
-  /// With several roots, the replacement of one may need a value that comes from another.
+  /// Whether one node gives all that is replaced, and every other matched node leads to it.
+  bool replaces_only_the_last_node() const {
+    const NodeId last = graph_[before_.outputs.front()].producer;
+    const auto is_inner = [&](NodeId id) {
+      return std::ranges::any_of(graph_[id].outputs, [&](ValueId output) {
+        return std::ranges::any_of(graph_[output].uses,
+                                   [&](Use use) { return std::ranges::count(matched_, use.node); });
+      });
+    };
+    return std::ranges::all_of(before_.outputs,
+                               [&](ValueId id) { return graph_[id].producer == last; }) &&
+           std::ranges::all_of(matched_, [&](NodeId id) { return id == last || is_inner(id); });
+  }
+
+  /// Elsewhere a replacement may need a value that is computed from one that is being replaced.
   void decline_if_cyclic() const {
-    if (before_.outputs.size() == 1) return;
+    if (replaces_only_the_last_node()) return;
     std::vector<NodeId> starts;
     for (const ValueId to : after_.outputs) {
       if (graph_[to].producer != NodeId::none) starts.push_back(graph_[to].producer);
@@ -119,13 +133,9 @@ class Operation {
     const auto is_replaced = [&](ValueId id) {
       return std::ranges::find(before_.outputs, id) != before_.outputs.end();
     };
-    const NodeId first_root = graph_[before_.outputs.front()].producer;
-    if (std::ranges::all_of(before_.outputs,
-                            [&](ValueId id) { return graph_[id].producer == first_root; }))
-      return;
     for (const NodeId id : order_from(graph_, starts, [](NodeId) { return true; })) {
       if (id < first_node_ && std::ranges::any_of(operands(graph_, id), is_replaced)) {
-        throw Declined{"one root is needed to compute another, so the result would be a cycle"};
+        throw Declined{"a replacement is computed from a replaced value, so the result would be a cycle"};
       }
     }
   }

@@ -22,12 +22,10 @@ class AttributeAudit {
 
  public:
   explicit AttributeAudit(const RuleDefinition& rule) : rule_(rule), scope_(*rule.scope) {
-    for (const Definition& declaration : rule.declarations) {
-      walk(declaration.body, scope_, [&](const Expr& expr) {
-        if (expr.kind == Kind::keyword && expr.children.front().is(Kind::name, "_"))
-          read_[nullptr].insert(expr.text);
-      });
-    }
+    PatternParts parts;
+    for (const Pattern& root : rule.patterns()) collect_parts(root, parts);
+    for (const PatternNode* part : parts)
+      read_[nullptr].insert(part->waived.begin(), part->waived.end());
     walk(rule, [&](const Expr& expr) { note_reads(expr); });
     for (const RuleDefinition::Root& root : rule.roots) {
       note_kept(root.rewrite.expr);

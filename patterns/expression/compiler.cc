@@ -378,8 +378,8 @@ DType dtype_named_by(const Expr& string) {
   string.at.fail(fmt::format("unknown dtype '{}'{}", string.text, hint));
 }
 
-Code compile_expression(const Expr& expr, const Scope& scope) {
-  return ExpressionCompiler(scope, {}).compile(expr);
+Code compile_expression(const Expr& expr, const Scope& scope, std::vector<std::string> locals) {
+  return ExpressionCompiler(scope, std::move(locals)).compile(expr);
 }
 
 std::shared_ptr<const Code> compile_definition(const Scope::Entry& entry, const Scope& scope) {

@@ -6,7 +6,8 @@ namespace tenon {
 
 /// Resolves the names in a guard or rewrite. Throws Error, with its place, at the first that is
 /// unbound or misused. The code needs nothing of `scope` afterwards.
-Code compile_expression(const Expr& expr, const Scope& scope);
+/// It expects the values of `locals` in its frame.
+Code compile_expression(const Expr& expr, const Scope& scope, std::vector<std::string> locals = {});
 
 /// The same for one of the scope's own definitions.
 std::shared_ptr<const Code> compile_definition(const Scope::Entry& entry, const Scope& scope);

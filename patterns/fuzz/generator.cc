@@ -12,18 +12,12 @@ namespace tenon::fuzzer {
 namespace {
 
 using PartKind = PatternNode::Kind;
-using Parts = std::set<const PatternNode*>;
-
-void collect_parts(const Pattern& pattern, const PatternNode* avoiding, Parts& parts) {
-  if (&*pattern == avoiding || !parts.insert(&*pattern).second) return;
-  for (const Pattern& child : pattern->children) collect_parts(child, avoiding, parts);
-}
 
 /// How much a pattern says about the node behind a value.
 size_t detail_of(const Pattern& pattern) {
   if (pattern->kind == PartKind::negation) return 0;
-  Parts parts;
-  collect_parts(pattern, nullptr, parts);
+  PatternParts parts;
+  collect_parts(pattern, parts);
   const auto is_op = [](const PatternNode* part) { return part->kind == PartKind::op; };
   const auto is_list = [](const PatternNode* p) { return p->kind == PartKind::repeated_input; };
   return 8 * std::ranges::count_if(parts, is_op) + 4 * size_t{pattern->kind != PartKind::wildcard} -
@@ -46,7 +40,14 @@ class Generator {
       : roots_(roots), functions_(functions), random_(random) {}
 
   TestCase run() {
-    for (const Pattern& root : roots_) expose(grow(root));
+    for (const Pattern& root : roots_) {
+      const Wire wire = grow(root);
+      if (root->kind != PartKind::all_users) expose(wire);
+    }
+    // The replacement of an inner value shows only where something outside the match uses it.
+    for (const Wire wire : replaced_) {
+      if (wire.step >= 0 && !exposed_.contains(wire.step)) expose(wire);
+    }
     choose_theme();
     return std::move(test_case_);
   }
@@ -59,6 +60,7 @@ class Generator {
       test_case_.leaves[wire.index].name = pattern->name;
     if (wire.step >= 0 && test_case_.steps[wire.step].name.empty())
       test_case_.steps[wire.step].name = pattern->name;
+    if (pattern->is_replaced) replaced_.push_back(wire);
     return wires_[&*pattern] = wire;
   }
 
@@ -85,6 +87,12 @@ class Generator {
         const Wire parent = grow(children[0]);
         const Assume fed(feed_, Feed([&] { return chain(children[1], parent); }));
         return grow(children[2]);
+      }
+      case PartKind::all_users: {
+        std::vector<Wire> members;
+        repeat(pattern, random_.one_of<int64_t>({1, 2, 2, 3, 3, 4}), members);
+        for (const Wire member : members) expose(member);
+        return members.front();
       }
       default: return impose(pattern, grow(children.front()));
     }
@@ -218,12 +226,13 @@ class Generator {
 
   void repeat(const Pattern& list, int64_t count, std::vector<Wire>& inputs) {
     const auto [entry, is_new] = lists_.try_emplace(&*list);
-    Parts elsewhere, inside;
-    for (const Pattern& root : roots_) collect_parts(root, &*list, elsewhere);
-    collect_parts(list, nullptr, inside);
+    PatternParts elsewhere, inside;
+    for (const Pattern& root : roots_) collect_parts(root, elsewhere, &*list);
+    if (list->kind == PartKind::all_users) collect_parts(list->children.front(), elsewhere);
+    collect_parts(list, inside);
     std::vector<Wire> items = entry->second;
     for (; is_new && count > 0; --count) {
-      items.push_back(grow(list->children.front()));
+      items.push_back(grow(list->children.back()));
       for (const PatternNode* part : inside) {
         if (elsewhere.contains(part)) continue;
         wires_.erase(part);
@@ -257,6 +266,7 @@ class Generator {
   /// Makes a root an output of the graph, and mostly the other outputs of its node too.
   void expose(Wire root) {
     if (root.step < 0) return;
+    exposed_.insert(root.step);
     const size_t count = test_case_.steps[root.step].output_count;
     const bool copies = has_trait(test_case_.steps[root.step].node, Trait::copies);
     const bool alone = count > 1 && random_.chance(0.25);
@@ -295,6 +305,8 @@ class Generator {
   BiasedRandom& random_;
   TestCase test_case_;
   Wires wires_;
+  std::vector<Wire> replaced_;
+  std::set<int> exposed_;
   std::map<const PatternNode*, std::vector<Wire>> lists_;
   /// If set, gives the values of wildcards.
   Feed feed_;

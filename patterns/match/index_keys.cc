@@ -106,6 +106,7 @@ class KeyFinder {
       case Kind::constraint:
       case Kind::tagged:
       case Kind::shared:
+      case Kind::all_users:
       case Kind::dominates: return of(pattern.children.back());
       default: return anything_;
     }

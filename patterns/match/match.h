@@ -25,14 +25,16 @@ class Match {
   /// These throw Error for a pattern that is no part of the one matched.
   const Binding& binding(const Pattern& part) const;
   ValueId operator[](const Pattern& part) const { return binding(part).value; }
-  /// For a part of a repeated input.
+  /// For `all_users` or a repeated input, and their parts.
   std::vector<ValueId> list(const Pattern& part) const;
   /// These also throw if the part is absent.
   const Value& value(const Pattern& part) const;
   const Node& node(const Pattern& part) const;
 
-  /// The value of each root pattern.
+  /// The value of each root pattern, and then the further members of `all_users`.
   const std::vector<ValueId>& roots() const { return roots_; }
+  /// The results of matched nodes that the parts marked as `replaced` stand for.
+  const std::vector<ValueId>& replaced_inside() const { return replaced_inside_; }
   /// Each once, starting with the node at which the search began.
   const std::vector<NodeId>& nodes() const { return nodes_; }
 
@@ -49,7 +51,7 @@ class Match {
   const Graph* graph_ = nullptr;
   std::shared_ptr<const std::unordered_map<const PatternNode*, uint32_t>> slots_;
   std::vector<Binding> bindings_;
-  std::vector<ValueId> roots_;
+  std::vector<ValueId> roots_, replaced_inside_;
   std::vector<NodeId> nodes_, shared_nodes_;
 };
 

@@ -16,9 +16,11 @@ Matcher::Matcher(std::vector<Pattern> roots)
   for (const uint32_t root : root_slots_) root_parts_.push_back(reachable({root}));
   require_connected_roots();
   for (uint32_t i = 0; i < slots_.size(); ++i) {
-    if (slots_[i].pattern->kind != PatternNode::Kind::repeated_input) continue;
-    const std::vector<bool> inside = reachable(slots_[i].children),
-                            outside = reachable(root_slots_, i);
+    const PatternNode::Kind kind = slots_[i].pattern->kind;
+    if (kind != PatternNode::Kind::repeated_input && kind != PatternNode::Kind::all_users) continue;
+    std::vector<uint32_t> common = root_slots_;
+    if (kind == PatternNode::Kind::all_users) common.push_back(slots_[i].children.front());
+    const std::vector<bool> inside = reachable(slots_[i].children), outside = reachable(common, i);
     for (uint32_t part = 0; part < slots_.size(); ++part) {
       if (inside[part] && !outside[part]) slots_[i].locals.push_back(part);
     }

@@ -31,8 +31,8 @@ class Matcher {
   struct Slot {
     const PatternNode* pattern;
     std::vector<uint32_t> children;
-    /// For a repeated input: the parts that appear nowhere else, and so are bound anew for each
-    /// input.
+    /// For a repeated input or `all_users`: the parts that appear nowhere else, and so are bound
+    /// anew for each item.
     std::vector<uint32_t> locals;
     int reach = 0;
   };

@@ -16,6 +16,11 @@ Pattern compose(PatternKind kind, std::vector<Pattern> children = {}) {
   return Pattern({kind, std::move(children)});
 }
 
+bool gives_several_roots(const Pattern& pattern) {
+  return pattern->kind == PatternKind::all_users ||
+         (pattern->kind == PatternKind::shared && gives_several_roots(pattern->children.front()));
+}
+
 /// Builds the trees of `regrouped`. A set of terms is a bit mask, and `flipped` swaps the two
 /// lists.
 class Regrouper {
@@ -53,7 +58,11 @@ std::string part_text(const Pattern& pattern) {
 
 }  // namespace
 
-Pattern::Pattern(PatternNode node) : node_(std::make_shared<PatternNode>(std::move(node))) {}
+Pattern::Pattern(PatternNode node) : node_(std::make_shared<PatternNode>(std::move(node))) {
+  if (node_->kind != PatternKind::shared &&
+      std::ranges::any_of(node_->children, gives_several_roots))
+    fail("all_users can only be a root, and no part of another pattern");
+}
 
 Pattern Pattern::optional() const { return compose(PatternKind::optional_input, {*this}); }
 Pattern Pattern::repeated() const { return compose(PatternKind::repeated_input, {*this}); }
@@ -87,6 +96,12 @@ Pattern Pattern::has_attr(std::string name, Attribute value) const {
 Pattern Pattern::named(std::string name) const {
   PatternNode node = *node_;
   node.name = std::move(name);
+  return Pattern(std::move(node));
+}
+
+Pattern Pattern::replaced() const {
+  PatternNode node = *node_;
+  node.is_replaced = true;
   return Pattern(std::move(node));
 }
 
@@ -150,6 +165,14 @@ Pattern dominates(const Pattern& parent, const Pattern& path, const Pattern& chi
   return compose(PatternKind::dominates, {parent, path, child});
 }
 
+Pattern all_users(const Pattern& source, const Pattern& member) {
+  PatternParts parts;
+  for (const Pattern& child : member->children) collect_parts(child, parts);
+  if (!parts.contains(&*source))
+    fail("the first argument of all_users must be a name that the second uses");
+  return compose(PatternKind::all_users, {source, member});
+}
+
 Pattern regrouped(const OpSet& op, const OpSet& inverse, const std::vector<Pattern>& terms,
                   const std::vector<Pattern>& inverse_terms) {
   constexpr size_t kMaxTerms = 6;
@@ -158,6 +181,11 @@ Pattern regrouped(const OpSet& op, const OpSet& inverse, const std::vector<Patte
   if (terms.empty() || all.size() > kMaxTerms) fail("1 to {} terms can be regrouped", kMaxTerms);
   const unsigned everything = (1U << all.size()) - 1, upright = (1U << terms.size()) - 1;
   return *Regrouper(op, inverse, std::move(all), everything ^ upright).trees(everything, false);
+}
+
+void collect_parts(const Pattern& pattern, PatternParts& parts, const PatternNode* avoiding) {
+  if (&*pattern == avoiding || !parts.insert(&*pattern).second) return;
+  for (const Pattern& child : pattern->children) collect_parts(child, parts, avoiding);
 }
 
 std::optional<std::set<std::string>> ops_at_root(const Pattern& pattern) {
@@ -179,6 +207,7 @@ std::optional<std::set<std::string>> ops_at_root(const Pattern& pattern) {
     case PatternKind::constraint:
     case PatternKind::tagged:
     case PatternKind::shared:
+    case PatternKind::all_users:
     case PatternKind::dominates: bounded = include(children.back()); break;
     default: break;
   }
@@ -209,6 +238,7 @@ std::string to_string(const Pattern& pattern) {
     case PatternKind::shared: return call("shared");
     case PatternKind::derived: return call("derived");
     case PatternKind::dominates: return call("dominates");
+    case PatternKind::all_users: return call("all_users");
     case PatternKind::op: break;
   }
   for (const auto& [name, value] : pattern->attributes)

@@ -29,6 +29,9 @@ class Pattern {
 
   /// A new pattern like this one, which messages call `name`.
   Pattern named(std::string name) const;
+  /// A new pattern like this one, for an inner part whose value the rule replaces too. That value
+  /// may have users outside the match.
+  Pattern replaced() const;
 
   const PatternNode& operator*() const { return *node_; }
   const PatternNode* operator->() const { return node_.get(); }
@@ -88,6 +91,9 @@ Pattern derived(const Pattern& source, const Pattern& step);
 /// `child`, each of whose computed inputs comes from `parent` through nodes that match `path`,
 /// where nothing leads from `parent` to an output except through `child`.
 Pattern dominates(const Pattern& parent, const Pattern& path, const Pattern& child);
+/// As a root: all the values that match `member`, of which `source` is a part, with one `source`.
+/// It binds to a list, and so does what is used only in `member`, outside of `source`.
+Pattern all_users(const Pattern& source, const Pattern& member);
 /// Every way to bracket and order `terms`, joined by the commutative `op`, and `inverse_terms`,
 /// joined by its `inverse`: with Mul and Div, a * b / c also matches a * (b / c).
 Pattern regrouped(const OpSet& op, const OpSet& inverse, const std::vector<Pattern>& terms,

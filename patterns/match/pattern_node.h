@@ -27,14 +27,19 @@ struct PatternNode {
     derived,
     /// The children are the parent, the path and the child.
     dominates,
+    /// The children are the source and the pattern of each member.
+    all_users,
   };
 
   Kind kind;
   std::vector<Pattern> children;
   std::string name;
+  bool is_replaced = false;
 
   OpSet ops;
   Attributes attributes;
+  /// Attributes that may have any value, and that the rule drops on purpose.
+  std::set<std::string> waived;
   size_t output = 0;
 
   Tensor value;
@@ -44,6 +49,11 @@ struct PatternNode {
   std::optional<std::vector<std::optional<int64_t>>> extents;
   std::function<bool(const Graph&, ValueId)> test;
 };
+
+using PatternParts = std::set<const PatternNode*>;
+/// Adds `pattern` and all that it is made of, without going into `avoiding`.
+void collect_parts(const Pattern& pattern, PatternParts& parts,
+                   const PatternNode* avoiding = nullptr);
 
 /// The qualified ops that can give a value which matches; nothing if any op can, or none need.
 std::optional<std::set<std::string>> ops_at_root(const Pattern& pattern);

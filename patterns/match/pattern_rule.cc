@@ -26,11 +26,13 @@ bool is_closed(const Match& match, const std::vector<ValueId>& replaced, Draft& 
 std::vector<Replacement> build_if_closed(const Match& match, const MultiCallback& callback,
                                          Draft& draft) {
   const Graph& graph = match.graph();
-  // Which of a root's outputs are replaced is known only afterwards, so at first all are excused.
+  // Which of a node's outputs are replaced is known only afterwards, so at first all are excused.
   std::vector<ValueId> replaced;
-  for (const ValueId root : match.roots()) {
-    const std::vector<ValueId>& outputs = graph[graph[root].producer].outputs;
-    replaced.insert(replaced.end(), outputs.begin(), outputs.end());
+  for (const auto* values : {&match.roots(), &match.replaced_inside()}) {
+    for (const ValueId value : *values) {
+      const std::vector<ValueId>& outputs = graph[graph[value].producer].outputs;
+      replaced.insert(replaced.end(), outputs.begin(), outputs.end());
+    }
   }
   if (!is_closed(match, replaced, draft)) return {};
   const auto first_new = static_cast<NodeId>(graph.node_slots());

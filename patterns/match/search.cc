@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/graph/describe.h"
+#include "engine/graph/order.h"
 #include "engine/ops/registry.h"
 #include "engine/support/assume.h"
 #include "engine/support/limits.h"
@@ -33,7 +34,7 @@ class Matcher::Search {
       : matcher_(matcher), graph_(graph), at_(at), miss_(miss) {
     match_.graph_ = &graph;
     match_.bindings_.resize(matcher.slots_.size());
-    match_.roots_.resize(matcher.roots_.size(), ValueId::none);
+    roots_.resize(matcher.roots_.size(), ValueId::none);
   }
 
   bool run(const std::function<bool(const Match&)>& visit) {
@@ -44,15 +45,29 @@ class Matcher::Search {
         if (std::ranges::find(match_.nodes_, id) == match_.nodes_.end())
           match_.nodes_.push_back(id);
       }
+      match_.roots_ = roots_;
+      match_.roots_.insert(match_.roots_.end(), members_.begin(), members_.end());
+      match_.replaced_inside_ = replaced_;
+      std::erase_if(match_.replaced_inside_,
+                    [&](ValueId v) { return !holds(taken_, graph_[v].producer); });
       return visit(match_);
     };
-    for (size_t root = 0; root < match_.roots_.size(); ++root) {
+    for (size_t root = 0; root < roots_.size(); ++root) {
       if (root_at(root, at_, complete)) return true;
     }
     return false;
   }
 
  private:
+  template <class T>
+  static bool holds(const std::vector<T>& items, T item) {
+    return std::ranges::find(items, item) != items.end();
+  }
+  template <class T>
+  static void append_from(const std::vector<T>& items, size_t first, std::vector<T>& to) {
+    to.insert(to.end(), items.begin() + static_cast<std::ptrdiff_t>(first), items.end());
+  }
+
   const Slot& slot(uint32_t index) const { return matcher_.slots_[index]; }
   Binding& binding(uint32_t index) { return match_.bindings_[index]; }
 
@@ -75,8 +90,8 @@ class Matcher::Search {
 
   bool root_at(size_t root, NodeId id, Rest rest) {
     for (const ValueId output : graph_[id].outputs) {
-      if (std::ranges::find(match_.roots_, output) != match_.roots_.end()) continue;
-      const Assume chosen(match_.roots_[root], output);
+      if (holds(roots_, output) || holds(members_, output)) continue;
+      const Assume chosen(roots_[root], output);
       if (value(matcher_.root_slots_[root], output, [&] { return further_roots(rest); }))
         return true;
     }
@@ -86,8 +101,8 @@ class Matcher::Search {
   /// The next root is looked for downstream of a value that it shares with those already matched.
   bool further_roots(Rest rest) {
     bool complete = true;
-    for (size_t root = 0; root < match_.roots_.size(); ++root) {
-      if (match_.roots_[root] != ValueId::none) continue;
+    for (size_t root = 0; root < roots_.size(); ++root) {
+      if (roots_[root] != ValueId::none) continue;
       complete = false;
       const ValueId anchor = anchor_for(root);
       if (anchor == ValueId::none) continue;
@@ -152,7 +167,11 @@ class Matcher::Search {
     const Assume bound(binding(index), {State::single, v});
     if (v == ValueId::none && slot(index).pattern->kind != Kind::optional_input)
       return expected(index, "an input", v);
-    return fit(index, v, rest);
+    if (v == ValueId::none || !slot(index).pattern->is_replaced) return fit(index, v, rest);
+    replaced_.push_back(v);
+    const bool done = fit(index, v, rest);
+    replaced_.pop_back();
+    return done;
   }
 
   /// For a pattern that only wraps another, and stands for the same node.
@@ -213,6 +232,8 @@ class Matcher::Search {
                                           : expected(index, "a value derived from its source", v);
       case Kind::dominates:
         return through(index, children.back(), v, [&] { return diamond(index, v, rest); });
+      case Kind::all_users:
+        return value(children.back(), v, [&] { return further_members(index, rest); });
     }
     return false;
   }
@@ -375,6 +396,83 @@ class Matcher::Search {
     });
   }
 
+  /// With the first member of `all_users` matched. Each other joins in the first way that it
+  /// matches, and the search never goes on without it.
+  bool further_members(uint32_t index, Rest rest) {
+    const std::vector<uint32_t>& locals = slot(index).locals;
+    const uint32_t member = slot(index).children.back();
+    const ValueId source = binding(slot(index).children.front()).value;
+    const std::vector<Binding> bound = match_.bindings_;
+    const Assume taken(taken_, taken_), shared_nodes(match_.shared_nodes_, match_.shared_nodes_);
+    const Assume replaced(replaced_, replaced_), members(members_, members_);
+
+    std::vector<std::pair<Binding, std::vector<Binding>>> found;
+    const auto set_aside = [&] {
+      auto& [whole, parts] = found.emplace_back();
+      whole = binding(member);
+      for (const uint32_t local : locals) parts.push_back(std::exchange(binding(local), {}));
+    };
+    set_aside();
+    for (const ValueId v : source == ValueId::none ? std::vector<ValueId>()
+                                                   : results_near(source, slot(member).reach)) {
+      if (holds(roots_, v) || holds(taken_, graph_[v].producer) || !join(member, v)) continue;
+      members_.push_back(v);
+      set_aside();
+    }
+    std::sort(found.begin() + 1, found.end(),
+              [](const auto& a, const auto& b) { return a.first.value < b.first.value; });
+    binding(index) = {State::list};
+    for (const uint32_t local : locals) binding(local) = {State::list};
+    for (auto& [whole, parts] : found) {
+      binding(index).items.push_back(std::move(whole));
+      for (size_t i = 0; i < locals.size(); ++i)
+        binding(locals[i]).items.push_back(std::move(parts[i]));
+    }
+    const bool done = rest();
+    std::ranges::copy(bound, match_.bindings_.begin());
+    return done;
+  }
+
+  /// Of the nodes downstream of `start`, the last first, so that the longer match wins.
+  std::vector<ValueId> results_near(ValueId start, int reach) {
+    std::set<NodeId> near = downstream(start, reach);
+    std::erase_if(near,
+                  [&](NodeId id) { return graph_[id].is_sink() || id == graph_[start].producer; });
+    const std::vector<NodeId> nodes =
+        order_from(graph_, {near.begin(), near.end()}, [&](NodeId id) { return near.contains(id); });
+    std::vector<ValueId> results;
+    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id)
+      append_from(graph_[*id].outputs, 0, results);
+    return results;
+  }
+
+  /// Matches, and keeps what was bound and taken. No recursion, since members may be thousands.
+  bool join(uint32_t member, ValueId v) {
+    const Assume quiet(miss_, static_cast<NearMiss*>(nullptr));
+    const size_t old_taken = taken_.size(), old_shared = match_.shared_nodes_.size(),
+                 old_replaced = replaced_.size();
+    Match own;
+    const bool matches = value(member, v, [&] {
+      own = {};
+      own.graph_ = &graph_;
+      append_from(taken_, old_taken, own.nodes_);
+      append_from(match_.shared_nodes_, old_shared, own.shared_nodes_);
+      append_from(replaced_, old_replaced, own.replaced_inside_);
+      std::vector<ValueId> given = graph_[graph_[v].producer].outputs;
+      append_from(own.replaced_inside_, 0, given);
+      // Such a member would get the whole match refused.
+      if (own.outside_use(given)) return false;
+      own.bindings_ = match_.bindings_;
+      return true;
+    });
+    if (!matches) return false;
+    std::ranges::move(own.bindings_, match_.bindings_.begin());
+    append_from(own.nodes_, 0, taken_);
+    append_from(own.shared_nodes_, 0, match_.shared_nodes_);
+    append_from(own.replaced_inside_, 0, replaced_);
+    return true;
+  }
+
   bool is_derived(const std::vector<uint32_t>& source_and_step, ValueId v, int depth) {
     if (peek(source_and_step.front(), v)) return true;
     if (depth >= limits::kNesting || !producer(v) || !peek(source_and_step.back(), v)) return false;
@@ -404,6 +502,8 @@ class Matcher::Search {
   NearMiss* miss_;
   Match match_;
   std::vector<NodeId> taken_;
+  /// The value of each root pattern, the further members of `all_users`, and the replaced parts.
+  std::vector<ValueId> roots_, members_, replaced_;
   bool sharing_ = false, miss_lacks_node_ = false;
   int64_t steps_ = 0;
 };

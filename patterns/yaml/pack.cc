@@ -32,6 +32,30 @@ void add_replacements(Context& context, ValueId root, const Term& result,
   for (size_t i = 0; i < outputs.size(); ++i) replace(outputs[i], (*list)[i]);
 }
 
+/// A part that is bound to a list takes a list of as many replacements.
+void replace_part(Context& context, const Binding& part, bool is_inner, const Term& result,
+                  std::vector<Replacement>& replacements) {
+  if (part.state != Binding::State::list) {
+    if (!is_inner || std::ranges::count(context.match.replaced_inside(), part.value) > 0)
+      add_replacements(context, part.value, result, replacements);
+    return;
+  }
+  if (result.is<Unknown>()) throw Declined{"the replacement depends on what is not known"};
+  const List* list = result.as<List>();
+  if (!list) mistake("this replaces a list of values, so it must be a list too");
+  if (list->size() != part.items.size())
+    fail<InvalidOp>("it gives {} values in place of {}", list->size(), part.items.size());
+  for (size_t i = 0; i < list->size(); ++i)
+    replace_part(context, part.items[i], is_inner, (*list)[i], replacements);
+}
+
+/// Two names may stand for one value, and then the first decides.
+void keep_first_of_each(std::vector<Replacement>& replacements) {
+  if (replacements.size() < 2) return;
+  std::set<ValueId> seen;
+  std::erase_if(replacements, [&](Replacement one) { return !seen.insert(one.from).second; });
+}
+
 /// A rule as its callback needs it.
 class RuleBody {
  public:
@@ -52,16 +76,21 @@ class RuleBody {
     }
     if (partition_) return partition_(match, draft);
     std::vector<Replacement> replacements;
-    for (size_t i = 0; i < roots_.size(); ++i) {
-      const CompiledExpr& rewrite = roots_[i].rewrite;
+    for (const auto& [name, pattern, rewrite, is_inner] : roots_) {
+      const Binding& part = match.binding(pattern);
+      // An inner part that was left out has nothing to replace, and its rewrite may have no value.
+      if (is_inner && part.state != Binding::State::list &&
+          std::ranges::count(match.replaced_inside(), part.value) == 0)
+        continue;
       try {
-        add_replacements(context, match.roots()[i], evaluate(rewrite.code, context), replacements);
+        replace_part(context, part, is_inner, evaluate(rewrite.code, context), replacements);
       } catch (const Mistake& mistake) {
         rewrite.expr.at.fail(mistake.message);
       } catch (const LimitExceeded& error) {
         throw LimitExceeded(rewrite.expr.at.cite(error.what()));
       }
     }
+    keep_first_of_each(replacements);
     return replacements;
   }
 
@@ -75,7 +104,9 @@ class RuleBody {
 
 std::vector<Pattern> RuleDefinition::patterns() const {
   std::vector<Pattern> all;
-  for (const Root& root : roots) all.push_back(root.pattern);
+  for (const Root& root : roots) {
+    if (!root.is_inner) all.push_back(root.pattern);
+  }
   return all;
 }
 
@@ -133,10 +164,8 @@ bool holds(const CompiledExpr& clause, Context& context) {
 }
 
 Rule to_rule(const RuleDefinition& definition) {
-  std::vector<Pattern> roots;
-  for (const RuleDefinition::Root& root : definition.roots) {
-    roots.push_back(definition.shared ? shared(root.pattern) : root.pattern);
-  }
+  std::vector<Pattern> roots = definition.patterns();
+  if (definition.shared) std::ranges::transform(roots, roots.begin(), shared);
   Rule rule = make_rule(definition.name, std::move(roots), RuleBody(definition));
   rule.priority = definition.priority;
   rule.tolerance = definition.tolerance;

@@ -31,6 +31,8 @@ struct RuleDefinition {
     std::string name;
     Pattern pattern;
     CompiledExpr rewrite;
+    /// It is a part of another root's pattern, whose value is replaced too.
+    bool is_inner = false;
   };
 
   std::string name, doc, pack;
@@ -41,6 +43,7 @@ struct RuleDefinition {
   std::shared_ptr<const Scope> scope;
   /// The entries of `match`, as they were written.
   std::vector<Definition> declarations;
+  /// All that it replaces, the inner ones last.
   std::vector<Root> roots;
   /// `requires`: needed for the rule to be true.
   std::vector<CompiledExpr> guards;
@@ -57,7 +60,7 @@ struct RuleDefinition {
   /// name.
   std::optional<Partition> partition;
 
-  /// Of its roots.
+  /// Of the roots that are not inner.
   std::vector<Pattern> patterns() const;
 };
 

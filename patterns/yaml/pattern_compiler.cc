@@ -12,31 +12,9 @@
 namespace tenon {
 namespace {
 
-/// Patterns hold no computation, but a constant may be written as 1 / 6 or sqrt(2).
-Term constant_term(const Expr& expr, const Scope& scope) {
-  Graph graph;
-  Draft draft(graph, BlockId::main);
-  const Match nothing;
-  Context context(nothing, draft);
-  try {
-    return context.plain(evaluate(compile_expression(expr, scope), context));
-  } catch (const Declined& declined) {
-    expr.at.fail(declined.reason);
-  }
-}
-
 bool is_arithmetic(const Expr& expr) {
   const int power = expr.kind == Expr::Kind::binary ? binding_power(expr.text) : 0;
   return power >= binding_power("+") || expr.is(Expr::Kind::unary, "-");
-}
-
-bool is_literal_expr(const Expr& expr) {
-  using Kind = Expr::Kind;
-  if (expr.kind == Kind::integer || expr.kind == Kind::real) return true;
-  if (expr.kind == Kind::name) return expr.text != "None" && is_named_constant(expr.text);
-  const bool is_root = expr.kind == Kind::call && expr.children.front().is(Kind::name, "sqrt");
-  return (expr.kind == Kind::list || is_arithmetic(expr) || is_root) &&
-         std::all_of(expr.children.begin() + is_root, expr.children.end(), is_literal_expr);
 }
 
 class PatternCompiler {
@@ -49,7 +27,9 @@ class PatternCompiler {
   PatternCompiler(const Scope& scope, int& budget, int depth = 0)
       : scope_(scope), budget_(budget), depth_(depth) {}
 
-  CompiledMatch compile(const std::vector<Definition>& declarations) {
+  CompiledMatch compile(const std::vector<Definition>& declarations,
+                        const std::set<std::string>& replaced) {
+    replaced_ = replaced;
     for (const Definition& declaration : declarations)
       declared_.emplace(declaration.name, &declaration);
     for (const Definition& declaration : declarations) resolve(declaration);
@@ -66,6 +46,78 @@ class PatternCompiler {
   }
 
  private:
+  /// Whether it is a pattern or a constant shows only where the sub-pattern uses it.
+  struct Argument {
+    const Expr* expr;
+    bool is_constant = false;
+  };
+
+  bool is_parameter(const Expr& expr) const {
+    return expr.kind == Kind::name && arguments_.contains(expr.text);
+  }
+  bool is_local(const Expr& expr) const {
+    return is_parameter(expr) || (expr.kind == Kind::name &&
+                                  (declared_.contains(expr.text) || named_.contains(expr.text)));
+  }
+
+  const Part& argument_as_part(const std::string& parameter) {
+    if (const auto known = named_.find(parameter); known != named_.end()) return known->second;
+    const Assume deeper(caller_->depth_, depth_);
+    return named_.emplace(parameter, caller_->part(*arguments_.at(parameter).expr)).first->second;
+  }
+
+  /// What was written for a constant: the argument if `expr` is a parameter, and who wrote it.
+  std::pair<const Expr&, PatternCompiler&> origin_of(const Expr& expr) {
+    if (!is_parameter(expr)) return {expr, *this};
+    Argument& argument = arguments_.at(expr.text);
+    argument.is_constant = true;
+    return caller_->origin_of(*argument.expr);
+  }
+
+  void spend_on(const Expr& expr) {
+    if (--budget_ < 0 || depth_ > 4 * limits::kNesting) expr.at.fail("this pattern is too large");
+  }
+
+  /// Patterns hold no computation, but a constant may be written as 1 / 6 or sqrt(2).
+  Term constant_term(const Expr& expr) {
+    Graph graph;
+    Draft draft(graph, BlockId::main);
+    const Match nothing;
+    Context context(nothing, draft);
+    Frame frame{context};
+    std::vector<std::string> parameters;
+    const std::function<void(const Expr&)> bind = [&](const Expr& inner) {
+      std::ranges::for_each(inner.children, bind);
+      if (!is_parameter(inner) || std::ranges::count(parameters, inner.text) > 0) return;
+      spend_on(inner);
+      const auto [written, writer] = origin_of(inner);
+      parameters.push_back(inner.text);
+      frame.locals.push_back(writer.constant_term(written));
+    };
+    bind(expr);
+    try {
+      return context.plain(compile_expression(expr, scope_, std::move(parameters))(frame));
+    } catch (const Declined& declined) {
+      expr.at.fail(declined.reason);
+    }
+  }
+
+  /// Between patterns, `a * b` is a Mul, so a parameter counts as a number only within brackets.
+  bool is_literal(const Expr& expr, bool is_bracketed = false) const {
+    if (expr.kind == Kind::integer || expr.kind == Kind::real) return true;
+    if (is_parameter(expr) && is_bracketed) return true;
+    if (expr.kind == Kind::name) return expr.text != "None" && is_named_constant(expr.text);
+    const bool is_root = expr.kind == Kind::call && expr.children.front().is(Kind::name, "sqrt");
+    return (expr.kind == Kind::list || is_arithmetic(expr) || is_root) &&
+           std::all_of(expr.children.begin() + is_root, expr.children.end(), [&](const Expr& item) {
+             return is_literal(item, is_bracketed || !is_arithmetic(expr));
+           });
+  }
+
+  Pattern with_name(const Pattern& pattern, const std::string& name) const {
+    return replaced_.contains(name) ? pattern.named(name).replaced() : pattern.named(name);
+  }
+
   const Part& resolve(const Definition& declaration) {
     const std::string& name = declaration.name;
     if (const auto known = named_.find(name); known != named_.end()) return known->second;
@@ -74,19 +126,26 @@ class PatternCompiler {
     Part result = part(declaration.body);
     // Another name for a named part must stay that very part.
     auto* pattern = std::get_if<Pattern>(&result);
-    if (pattern && (*pattern)->name.empty()) *pattern = pattern->named(name);
+    if (pattern && (*pattern)->name.empty()) *pattern = with_name(*pattern, name);
     return named_.emplace(name, std::move(result)).first->second;
   }
 
   Pattern as_value(const std::string& name) {
     const Part& known = named_.at(name);
     if (const auto* pattern = std::get_if<Pattern>(&known)) return *pattern;
-    return op_sets_as_values_.try_emplace(name, Pattern(std::get<OpSet>(known)).named(name))
+    return op_sets_as_values_.try_emplace(name, with_name(std::get<OpSet>(known), name))
         .first->second;
   }
 
   Pattern value(const Expr& expr) {
     Part result = part(expr);
+    return as_operand(expr, result);
+  }
+
+  Pattern as_operand(const Expr& expr, const Part& result) {
+    const auto* pattern = std::get_if<Pattern>(&result);
+    if (pattern && (*pattern)->kind == PatternNode::Kind::all_users)
+      expr.at.fail("all_users can only be a root, and no part of another pattern");
     if (expr.kind == Kind::name && named_.contains(expr.text)) return as_value(expr.text);
     return located(
         expr, [&] { return std::visit([](const auto& part) { return Pattern(part); }, result); });
@@ -107,20 +166,19 @@ class PatternCompiler {
   }
 
   Part part(const Expr& expr) {
-    if (--budget_ < 0 || depth_ > 4 * limits::kNesting) expr.at.fail("this pattern is too large");
+    spend_on(expr);
     const Assume deeper(depth_, depth_ + 1);
-    if (is_literal_expr(expr)) return constant(expr, 0);
-    const bool is_declared =
-        expr.kind == Kind::name && (declared_.contains(expr.text) || named_.contains(expr.text));
-    if (auto op = is_declared ? std::nullopt : scope_.op_named_by(expr))
+    if (is_literal(expr)) return constant(expr, 0);
+    if (auto op = is_local(expr) ? std::nullopt : scope_.op_named_by(expr))
       return is_op(std::move(*op), scope_.opset);
     switch (expr.kind) {
       case Kind::name: return name(expr);
       case Kind::call: return call(expr);
-      case Kind::subscript:
-        if (expr.children[1].kind != Kind::integer)
-          expr.children[1].at.fail("expected the number of an output");
-        return value(expr.children[0])[std::stoull(expr.children[1].text)];
+      case Kind::subscript: {
+        const Expr& number = origin_of(expr.children[1]).first;
+        if (number.kind != Kind::integer) number.at.fail("expected the number of an output");
+        return value(expr.children[0])[std::stoull(number.text)];
+      }
       case Kind::unary: return unary(expr);
       case Kind::binary: return binary(expr);
       default: expr.at.fail("this is no pattern; conditions belong in 'requires'");
@@ -132,6 +190,7 @@ class PatternCompiler {
     if (name == "_") return wildcard();
     if (name == "None") return (~wildcard()).optional();
     used_.insert(name);
+    if (is_parameter(expr)) return argument_as_part(name);
     if (const auto declaration = declared_.find(name); declaration != declared_.end())
       return resolve(*declaration->second);
     if (const auto known = named_.find(name); known != named_.end()) return known->second;
@@ -153,9 +212,16 @@ class PatternCompiler {
     if (depth_ > 2 * limits::kNesting)
       name.at.fail(fmt::format("the pattern {} is defined in terms of itself", name.text));
     PatternCompiler inner(holder, budget_, depth_);
-    for (size_t i = 0; i < wanted; ++i)
-      inner.named_.emplace((*definition.parameters)[i], part((*arguments)[i]));
-    return inner.part(definition.body);
+    inner.caller_ = this;
+    for (size_t i = 0; i < wanted; ++i) {
+      if (!inner.arguments_.emplace((*definition.parameters)[i], Argument{&(*arguments)[i]}).second)
+        part((*arguments)[i]);  // for a second `_`
+    }
+    Part result = inner.part(definition.body);
+    for (const auto& [parameter, argument] : inner.arguments_) {
+      if (!argument.is_constant) inner.argument_as_part(parameter);
+    }
+    return result;
   }
 
   Part unary(const Expr& expr) {
@@ -166,7 +232,7 @@ class PatternCompiler {
       expr.at.fail(fmt::format("'{}' can only stand before an op's input", expr.text));
     const Part inner = part(operand);
     if (const auto* ops = std::get_if<OpSet>(&inner)) return ops->optional();
-    return std::get<Pattern>(inner).optional();
+    return as_operand(operand, inner).optional();
   }
 
   Part binary(const Expr& expr) {
@@ -177,7 +243,7 @@ class PatternCompiler {
       const Part a = part(left), b = part(right);
       if (a.index() == 0 && b.index() == 0) return std::get<OpSet>(a) | std::get<OpSet>(b);
       const auto as_pattern = [](const auto& part) { return Pattern(part); };
-      return std::visit(as_pattern, a) | std::visit(as_pattern, b);
+      return located(expr, [&] { return std::visit(as_pattern, a) | std::visit(as_pattern, b); });
     }
     if (expr.text != "&" && expr.text != "and" && !ops.contains(expr.text)) {
       expr.at.fail(
@@ -190,7 +256,7 @@ class PatternCompiler {
   static const std::vector<std::string>& function_names() {
     static const std::vector<std::string> names = {"wildcard", "is_constant", "is_input",
                                                    "is_op",    "tagged",      "shared",
-                                                   "derived",  "dominates",   "regrouped"};
+                                                   "derived",  "dominates",   "regrouped", "all_users"};
     return names;
   }
 
@@ -204,7 +270,7 @@ class PatternCompiler {
       if (keyword.kind != Kind::keyword) keyword.at.fail("inputs come before attributes");
     }
     const std::string& name = callee.text;
-    if (callee.kind == Kind::name && !declared_.contains(name) && !named_.contains(name)) {
+    if (callee.kind == Kind::name && !is_local(callee)) {
       if (std::ranges::count(function_names(), name) > 0) return function(callee, given, keywords);
       const Scope* holder = scope_.holder(&Scope::patterns, name);
       if (holder && holder->patterns.find(name)->second.parameters)
@@ -248,11 +314,15 @@ class PatternCompiler {
     return pattern;
   }
 
-  Pattern fix_attribute(const Pattern& pattern, const OpSet& ops, const Expr& keyword) const {
-    const Expr& written = keyword.children.front();
-    if (written.is(Kind::name, "_")) return pattern;  // any value, on purpose
-    if (written.kind == Kind::name && !is_literal_expr(written) && !dtype_named(written.text) &&
-        !scope_.holder(&Scope::definitions, written.text)) {
+  Pattern fix_attribute(const Pattern& pattern, const OpSet& ops, const Expr& keyword) {
+    const auto [written, writer] = origin_of(keyword.children.front());
+    if (written.is(Kind::name, "_")) {
+      PatternNode node = *pattern;
+      node.waived.insert(keyword.text);
+      return Pattern(std::move(node));
+    }
+    if (written.kind == Kind::name && !is_literal(written) && !dtype_named(written.text) &&
+        !writer.scope_.holder(&Scope::definitions, written.text)) {
       written.at.fail(fmt::format(
           "expected a constant; to read the attribute, name this node and write NODE.attrs.{}",
           keyword.text));
@@ -263,8 +333,8 @@ class PatternCompiler {
       if (schema && schema->attributes.contains(keyword.text))
         formal = &schema->attributes.at(keyword.text);
     }
-    const Term wanted = constant_term(written, scope_);
-    return located(keyword, [&] {
+    const Term wanted = writer.constant_term(written);
+    return located(&writer == this ? keyword : written, [&] {
       const std::optional<Attribute> attribute = to_attribute(wanted, formal);
       if (!attribute) mistake("expected a constant");
       return pattern.has_attr(keyword.text, *attribute);
@@ -284,18 +354,20 @@ class PatternCompiler {
     }
     if (!keywords.empty())
       keywords.front().at.fail(fmt::format("{} takes no keyword arguments", name));
-    const size_t count = name == "dominates" ? 3 : name == "derived" ? 2 : 1;
+    const size_t count = name == "dominates" ? 3 : name == "derived" || name == "all_users" ? 2 : 1;
     require_count(count, count);
     if (name == "regrouped") return regroup(given.front());
     std::vector<Pattern> parts;
     for (const Expr& argument : given) parts.push_back(value(argument));
     if (name == "dominates") return dominates(parts[0], parts[1], parts[2]);
     if (name == "derived") return derived(parts[0], parts[1]);
+    if (name == "all_users")
+      return located(given.front(), [&] { return all_users(parts[0], parts[1]); });
     return name == "tagged" ? tagged(parts[0]) : shared(parts[0]);
   }
 
   Pattern constant(const Expr& expr, double tolerance) {
-    const Term literal = constant_term(expr, scope_);
+    const Term literal = constant_term(expr);
     return located(expr, [&] {
       Tensor value = literal_tensor(literal, DType::undefined);
       if (!value) mistake("expected a constant");
@@ -308,7 +380,7 @@ class PatternCompiler {
     const auto tolerance = std::ranges::find(keywords, "tolerance", &Expr::text);
     const bool is_approximate = tolerance != keywords.end() && !given.empty();
     const Term slack =
-        is_approximate ? constant_term(tolerance->children.front(), scope_) : Real{0};
+        is_approximate ? constant_term(tolerance->children.front()) : Real{0};
     if (!slack.is<Real>()) tolerance->at.fail("expected a small number, such as 1e-6");
     Pattern pattern = !given.empty()       ? constant(given.front(), slack.as<Real>()->value)
                       : name == "wildcard" ? wildcard()
@@ -320,10 +392,12 @@ class PatternCompiler {
     return pattern;
   }
 
-  static Pattern constrain(const Pattern& pattern, const Expr& keyword) {
-    const Expr& wanted = keyword.children.front();
-    const Arguments items =
-        wanted.kind == Kind::list ? Arguments(wanted.children) : Arguments(&wanted, 1);
+  Pattern constrain(const Pattern& pattern, const Expr& keyword) {
+    const auto [wanted, writer] = origin_of(keyword.children.front());
+    std::vector<Expr> items;
+    for (const Expr& item :
+         wanted.kind == Kind::list ? Arguments(wanted.children) : Arguments(&wanted, 1))
+      items.push_back(writer.origin_of(item).first);
     if (keyword.text == "dtype") {
       std::vector<DType> dtypes;
       for (const Expr& item : items) dtypes.push_back(dtype_named_by(item));
@@ -374,14 +448,18 @@ class PatternCompiler {
   std::map<std::string, Part> named_;
   std::map<std::string, Pattern, std::less<>> op_sets_as_values_;
   std::map<const PatternNode*, Pattern> repeated_;
-  std::set<std::string> used_, resolving_;
+  std::set<std::string> used_, resolving_, replaced_;
+  /// Of a sub-pattern: who uses it, and what they give for each parameter.
+  PatternCompiler* caller_ = nullptr;
+  std::map<std::string, Argument> arguments_;
 };
 
 }  // namespace
 
-CompiledMatch compile_match(const std::vector<Definition>& declarations, const Scope& scope) {
+CompiledMatch compile_match(const std::vector<Definition>& declarations, const Scope& scope,
+                            const std::set<std::string>& replaced) {
   int budget = 10'000;
-  return PatternCompiler(scope, budget).compile(declarations);
+  return PatternCompiler(scope, budget).compile(declarations, replaced);
 }
 
 CompiledMatch compile_match(const Expr& pattern, const Scope& scope) {

@@ -13,7 +13,9 @@ struct CompiledMatch {
 };
 
 /// Throws Error, with its place, at the first mistake. `scope` gives sub-patterns and declared ops.
-CompiledMatch compile_match(const std::vector<Definition>& declarations, const Scope& scope);
+/// The declarations named in `replaced` are those whose values the rule replaces.
+CompiledMatch compile_match(const std::vector<Definition>& declarations, const Scope& scope,
+                            const std::set<std::string>& replaced = {});
 
 /// One expression, whose root is named "root".
 CompiledMatch compile_match(const Expr& pattern, const Scope& scope);

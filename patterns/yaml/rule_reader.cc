@@ -119,7 +119,11 @@ class RuleReader {
       if (declaration.parameters)
         declaration.at.fail("a pattern with parameters belongs in the pack's 'patterns'");
     }
-    return compile_match(rule_.declarations, *scope_);
+    std::set<std::string> replaced;
+    if (const Yaml* rewrites = yaml_.find("rewrite")) {
+      for (const Yaml::Entry& entry : rewrites->mapping) replaced.insert(entry.key.scalar);
+    }
+    return compile_match(rule_.declarations, *scope_, replaced);
   }
 
   CompiledExpr compiled(Expr expr) const {
@@ -166,14 +170,34 @@ class RuleReader {
     rule_.roots.push_back({root->first, root->second, compiled(expr)});
   }
 
+  static Pattern inner_part(const CompiledMatch& match, const Yaml& key) {
+    const auto part = match.parts.find(key.scalar);
+    if (part == match.parts.end()) {
+      std::vector<std::string> names;
+      for (const auto& entry : match.parts) names.push_back(entry.first);
+      key.at.fail(fmt::format("no value of the match is named '{}'{}", key.scalar,
+                              suggestion(key.scalar, names)));
+    }
+    PatternParts parts;
+    collect_parts(part->second, parts);
+    if (std::ranges::count(parts, PatternNode::Kind::op, &PatternNode::kind) == 0)
+      key.at.fail(fmt::format("'{}' is an input of the match; only what the match computes can be "
+                              "replaced", key.scalar));
+    if (!part->second->is_replaced)
+      key.at.fail(fmt::format("'{}' is another name for '{}'; write that one here", key.scalar,
+                              part->second->name));
+    return part->second;
+  }
+
   void read_several_roots(const CompiledMatch& match, const Yaml& rewrites) {
     for (const auto& [key, value] : rewrites.mapping) {
       const auto root = match.roots.find(key.scalar);
-      if (root == match.roots.end())
-        key.at.fail(
-            fmt::format("'{}' is not a root: a declaration that no other uses", key.scalar));
-      rule_.roots.push_back({root->first, root->second, compiled(value.expression())});
+      const bool is_inner = root == match.roots.end();
+      rule_.roots.push_back({key.scalar, is_inner ? inner_part(match, key) : root->second,
+                             compiled(value.expression()), is_inner});
     }
+    std::stable_partition(rule_.roots.begin(), rule_.roots.end(),
+                          [](const RuleDefinition::Root& root) { return !root.is_inner; });
     for (const auto& [name, pattern] : match.roots) {
       if (!rewrites.find(name)) refuse_unused(name);
     }
