@@ -73,6 +73,7 @@ class Optimizer {
   std::optional<Event> bisect(RewriteOptions& how) {
     constexpr int kMostPerRule = 3;
     RewriteOptions cut_short = how;
+    cut_short.observer = nullptr;
     std::optional<Event> culprit;
     Edit edit;
     for (int64_t passing = -1, failing = report_.rewrites.edits + 1; failing - passing > 1;) {

@@ -24,7 +24,7 @@ struct Change {
 using Legality = std::function<std::optional<std::string>(const Graph&, NodeId, int opset)>;
 
 /// What kept a rule from firing where its pattern matched.
-enum class Veto : uint8_t { other, outside_user, opset, dtype, overflow };
+enum class Veto : uint8_t { other, outside_user, opset, dtype, overflow, clause, callback };
 
 /// What came of one proposal.
 struct Attempt {
@@ -57,6 +57,8 @@ struct Attempt {
   std::shared_ptr<const Graph> before, after;
   /// If the opset declined it: the next one at which its nodes could be made, or 0 for none.
   int needed_opset = 0;
+  /// See `Declined::clause`.
+  size_t clause = 0;
 
   bool took_effect() const {
     return status == Status::tagged || status == Status::checked || status == Status::unchecked;

@@ -12,6 +12,8 @@ struct Fold;
 struct Declined {
   std::string reason;
   Veto veto = Veto::other;
+  /// With `Veto::clause`: how many of the rule's clauses held before the one that did not.
+  size_t clause = 0;
 };
 
 /// Builds a rewrite's replacement. What is constant is folded at once. An op that does not take the
@@ -46,7 +48,9 @@ class Draft : public Builder {
   void tag(ValueId value);
 
   /// Says why nothing is being built. Cheaper than throwing Declined.
-  void refuse(std::string reason, Veto veto = Veto::other) { refusal_ = {std::move(reason), veto}; }
+  void refuse(std::string reason, Veto veto = Veto::other, size_t clause = 0) {
+    refusal_ = {std::move(reason), veto, clause};
+  }
 
   /// Of the model, at which the replacement will be written.
   int opset() const { return opset_; }

@@ -14,7 +14,9 @@
 #include "engine/rewrite/functions.h"
 #include "engine/rewrite/lineage.h"
 #include "engine/rewrite/move.h"
+#include "engine/rewrite/never_fired.h"
 #include "engine/rewrite/passes.h"
+#include "engine/rewrite/run_observer.h"
 #include "engine/rewrite/worklist.h"
 #include "engine/support/error.h"
 #include "engine/support/interrupt.h"
@@ -39,7 +41,7 @@ class Driver {
  public:
   Driver(Model& model, const RuleSet& rules, const RewriteOptions& options,
          DeferredChecks* deferred = nullptr)
-      : graph_(model.graph), options_(options), passes_(graph_, options, report_) {
+      : graph_(model.graph), rules_(rules), options_(options), passes_(graph_, options, report_) {
     for (const Rule& rule : rules.rules) rule_stages_[rule.priority].rules.add(rule);
     for (const Move& move : rules.moves) move_stages_.push_back({MoveRunner(move)});
     for (const auto& [priority, stage] : rule_stages_)
@@ -57,8 +59,12 @@ class Driver {
   }
 
   RewriteReport run() {
-    if (options_.passes) how_.spare_bytes -= passes_.remove_dead_code().bytes_added;
+    if (options_.observer) options_.observer->begin(graph_, options_, how_);
+    const Change dead = options_.passes ? passes_.remove_dead_code() : Change();
+    how_.spare_bytes -= dead.bytes_added;
     const std::vector<NodeId> nodes = order_with_bodies(graph_);
+    if (options_.observer && !dead.removed.empty())
+      options_.observer->changed("the removal of dead code", dead, nodes);
     rewrite_limit_ = limits::kRewrites + limits::kRewritesPerNode * std::ssize(nodes);
     if (options_.passes) to_simplify_.add(nodes);
     for (auto& [priority, stage] : rule_stages_) stage.pending.add(nodes);
@@ -72,6 +78,7 @@ class Driver {
     for (const auto& [place, need] : needing_opset_) {
       if (graph_[place.second].alive) ++report_.needing_opset[need.first][need.second->name];
     }
+    report_.never_fired = never_fired(rules_, fired_, report_);
     return std::move(report_);
   }
 
@@ -105,7 +112,13 @@ class Driver {
   }
 
   void simplify(NodeId id) {
-    if (may_edit("folding and merging", id)) absorb(passes_.simplify(id, how_));
+    if (!may_edit("folding and merging", id)) return;
+    const int64_t folded = report_.folded, inlined = report_.inlined;
+    const Change change = passes_.simplify(id, how_);
+    absorb(report_.inlined > inlined ? "inlining"
+           : report_.folded > folded ? "constant folding"
+                                     : "the merging of equal values",
+           change);
   }
 
   bool work_once() {
@@ -118,7 +131,7 @@ class Driver {
     if (serve(to_infer_, [&](NodeId id) { infer(id); })) return true;
     if (serve(to_simplify_, [&](NodeId id) { simplify(id); })) return true;
     if (passes_.has_waiting_chain() && may_edit("folding chains", graph_[BlockId::main].sink)) {
-      absorb(passes_.fold_waiting_chain(how_));
+      absorb("constant folding", passes_.fold_waiting_chain(how_));
       return true;
     }
     if (report_.applied() >= options_.max_rewrites) return false;
@@ -155,7 +168,7 @@ class Driver {
         to_infer_.add(op_for(use.node));
       }
     }
-    revisit(changed);
+    revisit("shape inference", {}, changed);
   }
 
   void try_rules(const RuleIndex& rules, NodeId id) {
@@ -164,11 +177,13 @@ class Driver {
     };
     needing_opset_.erase({&rules, id});
     rules.try_at(graph_, id, how_, has_not_failed, [&](const Rule& rule, Attempt attempt) {
+      if (options_.observer) options_.observer->tried_rule(rule, id, attempt);
       if (attempt.needed_opset != 0)
         needing_opset_.try_emplace({&rules, id}, attempt.needed_opset, &rule);
       if (attempt.status == Attempt::Status::declined) return;
       if (attempt.took_effect()) {
         report_.tolerance += rule.tolerance;
+        fired_.insert(&rule);
         settle(rule.name, id, attempt.change);
       } else {
         failed_.emplace(&rule, id);
@@ -182,6 +197,7 @@ class Driver {
       return;
     MoveResult result =
         stage.runner.run(graph_, id, how_, options_.max_rewrites - report_.applied());
+    if (options_.observer) options_.observer->tried_move(stage.runner.name(), id, result);
     stage.stuck.erase(id);
     if (result.committed) {
       Change whole;
@@ -208,11 +224,11 @@ class Driver {
     }
     net_nodes_added_ = std::max<int64_t>(
         0, net_nodes_added_ + std::ssize(change.added) - std::ssize(change.removed));
-    absorb(change);
+    absorb(rule, change);
   }
 
   /// Queues what a change may have made rewritable.
-  void absorb(const Change& change) {
+  void absorb(std::string_view cause, const Change& change) {
     how_.spare_bytes -= change.bytes_added;
     if (change.added.empty() && change.removed.empty() && change.rewired.empty()) return;
     ++report_.edits;
@@ -227,7 +243,7 @@ class Driver {
       if (value.producer != NodeId::none) changed.push_back(value.producer);
       for (const Use use : value.uses) changed.push_back(use.node);
     }
-    revisit(changed);
+    revisit(cause, change, changed);
   }
 
   /// A body's sink stands for the node that owns the body.
@@ -235,9 +251,10 @@ class Driver {
     return graph_[id].is_sink() ? graph_[graph_[id].block].owner : id;
   }
 
-  void revisit(std::vector<NodeId> changed) {
+  void revisit(std::string_view cause, const Change& change, std::vector<NodeId> changed) {
     for (NodeId& id : changed) id = op_for(id);
     std::erase_if(changed, [&](NodeId id) { return id == NodeId::none || !graph_[id].alive; });
+    if (options_.observer) options_.observer->changed(cause, change, changed);
     vicinity_.explore(graph_, changed, reach_);
     if (options_.passes) to_simplify_.add(vicinity_.within(1));
     if (options_.once) return;
@@ -248,6 +265,7 @@ class Driver {
   }
 
   Graph& graph_;
+  const RuleSet& rules_;
   const RewriteOptions& options_;
   RewriteReport report_;
   Passes passes_;
@@ -261,6 +279,7 @@ class Driver {
   std::set<std::pair<const void*, NodeId>> failed_;
   /// For the latest try of a stage at a node: the opset that a rule would have needed.
   std::map<std::pair<const RuleIndex*, NodeId>, std::pair<int, const Rule*>> needing_opset_;
+  std::set<const Rule*> fired_;
   Lineage lineage_;
   int64_t rewrite_limit_ = 0;
   int64_t net_nodes_added_ = 0;
@@ -271,7 +290,8 @@ class Driver {
 std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
                                            const RewriteOptions& options) {
   constexpr size_t kManyNodes = 1000;
-  if (options.on_event || kernels::thread_count() == 1 || model.graph.node_slots() < kManyNodes)
+  if (options.on_event || options.observer || kernels::thread_count() == 1 ||
+      model.graph.node_slots() < kManyNodes)
     return std::nullopt;
   Graph original = model.graph;
   try {

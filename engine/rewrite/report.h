@@ -4,6 +4,8 @@
 
 namespace tenon {
 
+class RunObserver;
+
 /// A rewrite that was applied, skipped or rejected.
 struct Event {
   std::string rule;
@@ -53,6 +55,8 @@ struct RewriteOptions {
   std::function<void(const Event&)> on_event;
   /// Sees how many rewrites have been applied so far.
   std::function<void(int64_t)> on_progress;
+  /// Sees each attempt and each change, so each rewrite waits for its check.
+  RunObserver* observer = nullptr;
   /// Which nodes the passes and the shipped rules may make. If it is empty, `rewrite` allows any,
   /// and `optimize` takes `default_legality`.
   Legality legality;
@@ -67,6 +71,9 @@ struct RewriteReport {
   // Rewrites by rules. Those applied are either checked or unchecked.
   int64_t checked = 0, unchecked = 0, skipped = 0, rejected = 0, unsafe = 0;
   std::map<std::string, Tally> rules;
+  /// The rules that do not come with Tenon and were applied nowhere. A move that was never made
+  /// stands for its steps.
+  std::vector<std::string> never_fired;
   /// The sum of the tolerances of the approximate rewrites that were applied.
   double tolerance = 0;
   /// Those skipped, rejected, unsafe or applied unchecked.

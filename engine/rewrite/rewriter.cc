@@ -42,6 +42,7 @@ class Operation {
     result_.tagged = draft_.tagged();
     result_.reason = draft_.refusal().reason;
     result_.veto = draft_.refusal().veto;
+    result_.clause = draft_.refusal().clause;
     if (!result_.reason.empty() || (before_.outputs.empty() && result_.tagged.empty())) return;
     result_.place = describe(graph_, matched_.front());
     discard_scraps();

@@ -40,6 +40,8 @@ struct KeyPart {
 /// parts about its node, then the same for a node that gives it an input, and so on.
 using IndexKey = std::vector<KeyPart>;
 
+struct RuleSource;
+
 /// A rewrite as the driver sees it, whatever it was written in.
 struct Rule {
   std::string name;
@@ -56,6 +58,8 @@ struct Rule {
   double tolerance = 0;
   /// It comes with Tenon. Any other rule names its ops on purpose, so no `Legality` holds it back.
   bool is_shipped = false;
+  /// What `propose` was made from, for tools that look inside a rule. The engine does not read it.
+  std::shared_ptr<const RuleSource> source;
 
   bool may_match_at(const Node& node) const {
     const std::string op = node.qualified_op();

@@ -5,6 +5,7 @@
 #include "engine/ops/registry.h"
 #include "engine/ops/schema.h"
 #include "patterns/authoring/lint_checks.h"
+#include "patterns/fuzz/reading.h"
 #include "patterns/match/pattern_node.h"
 
 namespace tenon {
@@ -22,14 +23,34 @@ class AttributeAudit {
 
  public:
   explicit AttributeAudit(const RuleDefinition& rule) : rule_(rule), scope_(*rule.scope) {
+<<<<<<< HEAD
     PatternParts parts;
     for (const Pattern& root : rule.patterns()) collect_parts(root, parts);
     for (const PatternNode* part : parts)
       read_[nullptr].insert(part->waived.begin(), part->waived.end());
     walk(rule, [&](const Expr& expr) { note_reads(expr); });
+=======
+    for (const Definition& declaration : rule.declarations) {
+      walk(declaration.body, scope_, [&](const Expr& expr) {
+        if (expr.kind == Kind::keyword && expr.children.front().is(Kind::name, "_"))
+          read_[nullptr].insert(expr.text);
+      });
+    }
+    walk(rule, [&](const Expr& expr) { note_inspected(expr); });
+    // With each `let` in place of its name, it shows whose attributes a parameter or alias has.
+    const auto note_reads_in = [&](const Expr& whole) {
+      walk(whole, scope_, [&](const Expr& expr) { note_reads(expr); });
+    };
+    for (const auto* clauses : {&rule.guards, &rule.worth}) {
+      for (const CompiledExpr& clause : *clauses)
+        note_reads_in(fuzzer::spelt_out(clause.expr, scope_));
+    }
+>>>>>>> wip-feedback
     for (const RuleDefinition::Root& root : rule.roots) {
-      note_kept(root.rewrite.expr);
-      walk(root.rewrite.expr, scope_, [&](const Expr& expr) { note_built(expr); });
+      const Expr rewrite = fuzzer::spelt_out(root.rewrite.expr, scope_);
+      note_reads_in(rewrite);
+      note_kept(rewrite);
+      walk(rewrite, scope_, [&](const Expr& expr) { note_built(expr); });
     }
   }
 
@@ -55,6 +76,11 @@ class AttributeAudit {
                                                             : is_test ? expr.children.front().text
                                                                       : "*");
       }
+    }
+  }
+
+  void note_inspected(const Expr& expr) {
+    for (const Expr& child : expr.children) {
       if (expr.kind == Kind::call && part_named_by(child)) inspected_.insert(part_named_by(child));
     }
   }
@@ -113,7 +139,7 @@ class AttributeAudit {
     for (const std::string& op : part->ops.ops) {
       std::vector<std::string> dropped = dropped_by(op, names);
       if (dropped.empty()) continue;
-      findings.push_back({rule_.roots.front().rewrite.expr.at,
+      findings.push_back({LintFinding::Kind::dropped_attribute, rule_.roots.front().rewrite.expr.at,
                           fmt::format("{}: the rewrite drops {} of {}; copy with **NODE.attrs, fix "
                                       "in the pattern, test in a guard, "
                                       "or write {}=_ in the pattern if any value will do",

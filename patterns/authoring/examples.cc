@@ -8,6 +8,7 @@
 #include "engine/graph/equality.h"
 #include "engine/graph/order.h"
 #include "engine/ops/function.h"
+#include "engine/support/interrupt.h"
 #include "patterns/authoring/text.h"
 #include "patterns/authoring/trial.h"
 
@@ -57,7 +58,7 @@ class ExampleRun {
     for (const NodeId id : order_with_bodies(model_.graph)) {
       for (Attempt& attempt : attempts_at(model_.graph, rule, id, {.opset = model_.opset()})) {
         if (attempt.status != Attempt::Status::declined) return std::move(attempt);
-        Refusal refusal = refusal_of(rule_, attempt);
+        RefusedMatch refusal = refusal_of(rule_, attempt);
         if (refusal_.label == "pattern" || refusal.progress > refusal_.progress)
           refusal_ = std::move(refusal);
       }
@@ -119,7 +120,7 @@ class ExampleRun {
   const RuleDefinition& rule_;
   const Example& example_;
   Model model_;
-  Refusal refusal_{"pattern", "the pattern does not match"};
+  RefusedMatch refusal_{"pattern", "the pattern does not match"};
 };
 
 }  // namespace
@@ -132,6 +133,18 @@ Model read_example(const RuleDefinition& rule, const Source& text) {
       model.graph.edit(id).tagged = true;
   }
   return model;
+}
+
+TestReport run_examples(const std::vector<const RuleDefinition*>& rules, const Notify& on_rule) {
+  TestReport report;
+  for (const RuleDefinition* rule : rules) {
+    poll_interrupt();
+    if (on_rule) on_rule(rule->name);
+    if (rule->examples.empty()) report.without_examples.push_back(rule);
+    for (const Example& example : rule->examples)
+      report.examples.push_back({rule, &example, run_example(*rule, example)});
+  }
+  return report;
 }
 
 ExampleResult run_example(const RuleDefinition& rule, const Example& example) {

@@ -3,221 +3,169 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
-#include "engine/graph/order.h"
-#include "engine/ops/axis_names.h"
-#include "engine/optimize/legality.h"
-#include "engine/rewrite/functions.h"
-#include "engine/rewrite/move.h"
 #include "engine/support/words.h"
-#include "patterns/authoring/trial.h"
-#include "patterns/expression/compiler.h"
-#include "patterns/match/matcher.h"
-#include "patterns/match/pattern_node.h"
+#include "patterns/authoring/rule_history.h"
+#include "patterns/yaml/library.h"
 
 namespace tenon {
 namespace {
 
-using Outcome = Explanation::Outcome;
-
-/// The values of the parts of a clause, the outermost first.
-class ClauseValues {
+/// Lets several rules be followed through one run.
+class Histories : public RunObserver {
  public:
-  ClauseValues(const Expr& clause, const Scope& scope, Context& context)
-      : scope_(scope), context_(context) {
-    add(clause, true);
+  void begin(Graph& graph, const RewriteOptions& options, const AttemptOptions& how) override {
+    for (RuleHistory& history : all) history.begin(graph, options, how);
+  }
+  void tried_rule(const Rule& rule, NodeId root, const Attempt& attempt) override {
+    for (RuleHistory& history : all) history.tried_rule(rule, root, attempt);
+  }
+  void tried_move(const std::string& move, NodeId start, const MoveResult& result) override {
+    for (RuleHistory& history : all) history.tried_move(move, start, result);
+  }
+  void changed(std::string_view cause, const Change& change,
+               const std::vector<NodeId>& touched) override {
+    for (RuleHistory& history : all) history.changed(cause, change, touched);
   }
 
-  std::vector<std::string> lines;
-
- private:
-  void add(const Expr& expr, bool is_whole = false) {
-    using Kind = Expr::Kind;
-    constexpr size_t kMaxLines = 10;
-    if (lines.size() >= kMaxLines || expr.is(Kind::attribute, "attrs")) return;
-    const std::string text = to_string(expr), value = value_of(expr);
-    const std::string line = text + " = " + value;
-    const bool is_news = !value.empty() && value != text && !(is_whole && value == "False");
-    if (is_news && std::ranges::count(lines, line) == 0) lines.push_back(line);
-    const auto definition =
-        expr.kind == Kind::name ? scope_.definitions.find(expr.text) : scope_.definitions.end();
-    if (definition != scope_.definitions.end() && opened_.insert(expr.text).second)
-      add(definition->second.definition.body);
-    // The element and the conditions of a comprehension have no value outside it.
-    for (const Expr& child : std::span(expr.children).subspan(expr.kind == Kind::call)) {
-      if (expr.kind != Kind::comprehension) {
-        add(child);
-      } else if (child.kind == Kind::loop) {
-        add(child.children.back());
-      }
-    }
-  }
-
-  /// Empty for what is no expression by itself, such as a keyword argument.
-  std::string value_of(const Expr& expr) {
-    try {
-      return context_.describe(evaluate(compile_expression(expr, scope_), context_));
-    } catch (const InvalidOp& error) {
-      return fmt::format("no value ({})", error.what());
-    } catch (const Declined& declined) {
-      return fmt::format("no value ({})", declined.reason);
-    } catch (const Error&) {
-      return "";
-    }
-  }
-
-  const Scope& scope_;
-  Context& context_;
-  std::set<std::string> opened_;
+  std::deque<RuleHistory> all;
 };
 
-class RuleExplainer {
- public:
-  RuleExplainer(Model& model, const RuleDefinition& definition, const AttemptOptions& options)
-      : graph_(model.graph),
-        options_(options),
-        definition_(definition),
-        rule_(to_rule(definition)),
-        matcher_(definition.patterns()) {
-    const Pattern& root = matcher_.roots().front();
-    if (matcher_.roots().size() > 1 || root->kind != PatternNode::Kind::op || root->ops.skippable)
-      return;
-    with_any_root_.emplace(std::vector{any_op()(root->children)});
-  }
-
-  std::optional<Explanation> at(NodeId id) {
-    const std::string place = describe(graph_, id);
-    std::optional<Refusal> furthest;
-    size_t furthest_match = 0, match = 0;
-    for (const Attempt& attempt : undone_attempts(id)) {
-      if (attempt.took_effect()) return Explanation{Outcome::fires, 0, place};
-      if (attempt.status != Attempt::Status::declined)
-        return Explanation{Outcome::fails_check, 0, place, fault_text(attempt)};
-      Refusal refusal = refusal_of(definition_, attempt);
-      if (!furthest || refusal.progress > furthest->progress) {
-        furthest = std::move(refusal);
-        furthest_match = match;
-      }
-      ++match;
-    }
-    if (!furthest) return near_miss(id, place);
-    return Explanation{Outcome::refused, static_cast<int>(furthest->progress), place,
-                       furthest->reason,
-                       furthest->clause ? values_of(*furthest->clause, id, furthest_match)
-                                        : std::vector<std::string>()};
-  }
-
- private:
-  std::vector<Attempt> undone_attempts(NodeId id) {
-    const Graph::Transaction undone(graph_);
-    return attempts_at(graph_, rule_, id, options_);
-  }
-
-  std::vector<std::string> values_of(const CompiledExpr& clause, NodeId id, size_t match_number) {
-    std::vector<std::string> lines;
-    matcher_.search(graph_, id, [&](const Match& match) {
-      if (match_number-- > 0) return false;
-      const Graph::Transaction undone(graph_);
-      Draft draft(graph_, graph_[id].block);
-      Context context(match, draft);
-      lines = ClauseValues(clause.expr, *definition_.scope, context).lines;
-      return true;
-    });
-    return lines;
-  }
-
-  /// A node of another op than the root's is near only if all else matches.
-  std::optional<Explanation> near_miss(NodeId id, const std::string& place) const {
-    NearMiss miss;
-    matcher_.search(
-        graph_, id, [](const Match&) { return true; }, &miss);
-    int matched = miss.nodes_matched;
-    if (matched == 0 && with_any_root_) {
-      with_any_root_->search(graph_, id, [&](const Match& match) {
-        matched = static_cast<int>(match.nodes().size()) - 1;
-        return true;
-      });
-    }
-    if (matched <= 0) return std::nullopt;
-    return Explanation{Outcome::differs, matched, place, miss.reason};
-  }
-
-  Graph& graph_;
-  AttemptOptions options_;
-  const RuleDefinition& definition_;
-  Rule rule_;
-  Matcher matcher_;
-  std::optional<Matcher> with_any_root_;
-};
-
-std::optional<Explanation> explain_move_at(Model& model, const MoveRunner& runner, NodeId id,
-                                           const AttemptOptions& options) {
-  const std::string place = describe(model.graph, id);
-  const Graph::Transaction undone(model.graph);
-  const MoveResult result = runner.run(model.graph, id, options);
-  if (result.committed) return Explanation{Outcome::fires, 0, place};
-  if (!result.events.empty()) {
-    const Event& fault = result.events.front();
-    return Explanation{Outcome::fails_check, 0, place,
-                       fault.rule + ": " + fault_text(fault.attempt)};
-  }
-  if (!result.started) return std::nullopt;
-  return Explanation{Outcome::stuck, result.stuck.steps, place, result.stuck.reason};
+bool defines(const Packs& packs, const std::string& name) {
+  return std::ranges::any_of(rules_named(packs, ""), [&](const RuleDefinition* rule) {
+    return rule->name == name || rule->move == name;
+  });
 }
 
-bool is_nearer(const Explanation& a, const Explanation& b) {
-  return std::pair(a.outcome, -a.progress) < std::pair(b.outcome, -b.progress);
+/// Of two rules with one name, the user's is meant.
+const RuleDefinition& rule_meant_by(const Packs& packs, const std::string& name) {
+  if (name.empty()) fail("no rule or move is named ''");
+  const std::vector<const RuleDefinition*> rules = rules_named(packs, name);
+  return **std::ranges::min_element(rules, {}, &RuleDefinition::is_shipped);
+}
+
+std::vector<const RuleDefinition*> starts_of(const Packs& packs, const std::string& name) {
+  std::vector<const RuleDefinition*> starts;
+  for (const auto& pack : with_includes(packs)) {
+    for (const MoveDefinition& move : pack->moves) {
+      for (const RuleDefinition& start : move.starts) {
+        if (move.name == name) starts.push_back(&start);
+      }
+    }
+  }
+  return starts;
+}
+
+/// What to turn on for `name` to take part in the run, or nothing if it does.
+std::optional<std::string> switched_off(const RuleSet& rules, const RuleDefinition& named,
+                                        const std::string& name) {
+  const auto is_named = [&](const Rule& rule) {
+    return rule.name == name && rule.is_shipped == named.is_shipped;
+  };
+  if (named.move.empty())
+    return std::ranges::any_of(rules.rules, is_named) ? std::nullopt : std::optional(name);
+  const auto move = std::ranges::find(rules.moves, named.move, &Move::name);
+  if (move == rules.moves.end() || move->starts.empty()) return named.move;
+  const bool is_on = name == named.move || std::ranges::any_of(move->starts, is_named) ||
+                     std::ranges::any_of(move->steps, is_named);
+  return is_on ? std::nullopt : std::optional(name);
+}
+
+std::string why_untried(const RewriteReport& report, const RewriteOptions& options) {
+  if (!report.unsettled.empty()) return "the run ended first: " + report.unsettled;
+  if (report.applied() >= options.max_rewrites)
+    return "the run ended first, at its limit of " + counted(options.max_rewrites, "rewrite");
+  return "it came to match only after its last try here, so a second run would apply it";
 }
 
 }  // namespace
 
-std::vector<Explanation> explain(Model model, const Packs& packs, const std::string& name) {
-  const RuleDefinition& named = *rules_named(packs, name).back();
-  const RuleSet rules =
-      to_rule_set(packs, {.enable = {named.move.empty() ? named.name : named.move}});
-  declare_ops(model.graph, rules.ops);
-  untie_axes(model.graph);
-  const Graph held = model.graph;
-  const Legality legality = default_legality(held);
-  const AttemptOptions options{.opset = model.opset(), .legality = &legality};
-  rewrite_trusting_names(model, {.ops = rules.ops});
+size_t RuleExplanation::fired() const {
+  return std::ranges::count(places, Explanation::Outcome::fires, &Explanation::outcome);
+}
 
-  std::optional<MoveRunner> runner;
-  std::vector<RuleExplainer> starts;
-  if (named.move.empty()) {
-    starts.emplace_back(model, named, options);
-  } else {
-    runner.emplace(*std::ranges::find(rules.moves, named.move, &Move::name));
+std::vector<std::string> own_names(const Pack& pack) {
+  std::vector<std::string> names;
+  for (const RuleDefinition& rule : pack.rules) names.push_back(rule.name);
+  for (const MoveDefinition& move : pack.moves) {
+    if (!move.extends || move.steps.empty()) {
+      names.push_back(move.name);
+      continue;
+    }
+    for (const RuleDefinition& step : move.steps) names.push_back(step.name);
+  }
+  return names;
+}
+
+ExplainedRun explain(Model model, const Packs& packs, std::vector<std::string> names,
+                     const Selection& selection, OptimizeOptions options) {
+  if (names.empty()) {
     for (const auto& pack : with_includes(packs)) {
-      for (const MoveDefinition& move : pack->moves) {
-        for (const RuleDefinition& start : move.starts) {
-          if (move.name == named.move) starts.emplace_back(model, start, options);
-        }
-      }
+      if (std::ranges::none_of(pack->all_rules(), &RuleDefinition::is_shipped))
+        std::ranges::copy(own_names(*pack), std::back_inserter(names));
+    }
+    if (names.empty()) fail("there is no rule to explain; name one, or give rules of your own");
+  }
+  const auto is_in_packs = [&](const std::string& name) { return defines(packs, name); };
+  Packs with_shipped = packs;
+  if (!std::ranges::all_of(names, is_in_packs))
+    std::ranges::copy(Library().load(shipped_packs()), std::back_inserter(with_shipped));
+
+  const RuleSet rules = to_rule_set(packs, selection);
+  ExplainedRun run;
+  Histories histories;
+  for (const std::string& name : names) {
+    const Packs& source = is_in_packs(name) ? packs : with_shipped;
+    const RuleDefinition& named = rule_meant_by(source, name);
+    const auto starts = named.move.empty() ? std::vector{&named} : starts_of(source, named.move);
+    const bool is_step = name != named.move && std::ranges::count(starts, &named) == 0;
+    histories.all.emplace_back(starts, is_step ? name : "");
+    std::string& left_out = run.rules.emplace_back(RuleExplanation{name}).left_out;
+    if (!is_in_packs(name)) {
+      left_out = fmt::format("its pack is not in this run; --rules {} adds it", named.pack);
+    } else if (const auto off = switched_off(rules, named, name)) {
+      left_out = fmt::format("it is turned off in this run; --enable {} turns it on", *off);
     }
   }
-  std::vector<Explanation> all;
-  for (const NodeId id : order_with_bodies(model.graph)) {
-    std::optional<Explanation> best =
-        runner ? explain_move_at(model, *runner, id, options) : std::nullopt;
-    for (RuleExplainer& start : best ? std::span<RuleExplainer>() : std::span(starts)) {
-      std::optional<Explanation> own = start.at(id);
-      if (own && (!best || is_nearer(*own, *best))) best = std::move(own);
-    }
-    if (best) all.push_back(std::move(*best));
+  options.rewriting.observer = &histories;
+  run.report = optimize(model, rules, options);
+  for (size_t i = 0; i < names.size(); ++i) {
+    RuleExplanation& rule = run.rules[i];
+    rule.places = histories.all[i].explanations(
+        rule.left_out.empty() ? why_untried(run.report.rewrites, options.rewriting) : rule.left_out);
   }
-  std::ranges::stable_sort(all, is_nearer);
-  return all;
+  return run;
+}
+
+std::string_view to_string(Explanation::Outcome outcome) {
+  constexpr std::string_view kWords[] = {"fires", "fails_check", "matches", "not_needed",
+                                         "stuck", "refused",     "differs"};
+  return kWords[index_of(outcome)];
 }
 
 std::string to_string(const Explanation& explanation) {
-  const auto& [outcome, progress, place, reason, values] = explanation;
-  if (outcome == Outcome::fires) return fmt::format("at {}: fires\n", place);
-  const std::string state = outcome == Outcome::stuck ? "undone after " + counted(progress, "step")
-                            : outcome == Outcome::differs ? counted(progress, "node") + " matched"
-                                                          : "the pattern matches";
-  std::string text = fmt::format("at {}: {}\n  {}\n", place, state, reason);
-  for (const std::string& line : values) text += "    " + line + "\n";
+  using Outcome = Explanation::Outcome;
+  const Outcome outcome = explanation.outcome;
+  const bool has_changed = !explanation.changed_by.empty();
+  const std::string change = explanation.changed_by + " " + explanation.change;
+  std::string text = fmt::format("at {}: ", explanation.place);
+  switch (outcome) {
+    case Outcome::fires: return text + "fires\n";
+    case Outcome::not_needed: return text + "the move is made without this step\n";
+    case Outcome::matches:
+      text += has_changed ? "it matched, until " + change : "it matches, but was not applied";
+      break;
+    case Outcome::stuck: text += "undone after " + counted(explanation.progress, "step"); break;
+    case Outcome::differs: text += counted(explanation.progress, "node") + " matched"; break;
+    case Outcome::fails_check:
+    case Outcome::refused: text += "the pattern matches"; break;
+  }
+  text += "\n";
+  if (!explanation.reason.empty()) text += "  " + explanation.reason + "\n";
+  for (const std::string& line : explanation.values) text += "    " + line + "\n";
+  if (has_changed && outcome != Outcome::matches) text += "  later, " + change + "\n";
+  if (!explanation.reason_since.empty()) text += "  since then: " + explanation.reason_since + "\n";
   return text;
 }
 

@@ -49,13 +49,13 @@ void find_unused_definitions(const Scope& scope, NameCounts* uses, Findings& fin
   for (const auto& [name, pattern] : scope.patterns) definitions.push_back(&pattern);
   for (const Definition* definition : definitions) {
     if (uses && uses->is_unused(definition->name))
-      findings.push_back({definition->at, fmt::format("nothing uses '{}'", definition->name)});
+      findings.push_back({LintFinding::Kind::unused, definition->at, fmt::format("nothing uses '{}'", definition->name)});
     NameCounts inside;
     walk(definition->body, Scope(), inside.counter());
     for (const std::string& parameter :
          definition->parameters.value_or(std::vector<std::string>())) {
       if (inside.is_unused(parameter))
-        findings.push_back({definition->at, fmt::format("{} does not use its parameter '{}'",
+        findings.push_back({LintFinding::Kind::unused, definition->at, fmt::format("{} does not use its parameter '{}'",
                                                         definition->name, parameter)});
     }
   }
@@ -86,7 +86,7 @@ void find_misspelt_wildcards(const RuleDefinition& rule, Findings& findings) {
           (std::ranges::is_permutation(other, name) ||
            (other.size() == name.size() + 1 && !suggestion(name, {other}).empty()));
       if (is_slip)
-        findings.push_back({places.front(), fmt::format("{}: nothing uses '{}'; did you mean '{}'?",
+        findings.push_back({LintFinding::Kind::unused, places.front(), fmt::format("{}: nothing uses '{}'; did you mean '{}'?",
                                                         rule.name, name, other)});
     }
   }
@@ -97,9 +97,9 @@ void find_missing_examples(const RuleDefinition& rule, Findings& findings) {
   if (!rule.move.empty() && to_string(root.rewrite.expr) == "tagged(" + root.name + ")") return;
   const auto fires = [](const Example& example) { return example.refused_by.empty(); };
   if (std::ranges::none_of(rule.examples, fires))
-    findings.push_back({rule.at, rule.name + " has no example on which it fires", true});
+    findings.push_back({LintFinding::Kind::no_example, rule.at, rule.name + " has no example on which it fires"});
   if ((!rule.guards.empty() || !rule.worth.empty()) && std::ranges::all_of(rule.examples, fires))
-    findings.push_back({rule.at, rule.name + " has guards, but no example that is refused", true});
+    findings.push_back({LintFinding::Kind::no_example, rule.at, rule.name + " has guards, but no example that is refused"});
 }
 
 void lint_each_rule(const Pack& pack, Findings& findings) {
@@ -108,7 +108,8 @@ void lint_each_rule(const Pack& pack, Findings& findings) {
     uses.add(*rule);
     find_unused_definitions(*rule->scope, &uses, findings);
     find_misspelt_wildcards(*rule, findings);
-    find_dropped_attributes(*rule, findings);
+    if (!rule->callback) find_dropped_attributes(*rule, findings);
+    find_ops_without_body(*rule, findings);
     find_missing_examples(*rule, findings);
   }
 }
@@ -133,6 +134,11 @@ void compare_rules(const std::shared_ptr<const Pack>& top, Findings& findings) {
 
 }  // namespace
 
+std::string_view to_string(LintFinding::Kind kind) {
+  constexpr std::string_view kWords[] = {"unused", "dropped_attribute", "no_body", "duplicate", "shadowed", "endless", "broken_example", "no_example"};
+  return kWords[index_of(kind)];
+}
+
 void walk(const Expr& expr, const Scope& scope, const ExprVisitor& visit) {
   OpenedDefinitions opened;
   walk_through(expr, scope, visit, opened);
@@ -154,7 +160,10 @@ std::vector<LintFinding> lint(const Packs& packs) {
     find_unused_definitions(*pack->scope, is_library ? nullptr : &uses, findings);
     lint_each_rule(*pack, findings);
   }
-  for (const auto& pack : packs) compare_rules(pack, findings);
+  for (const auto& pack : packs) {
+    compare_rules(pack, findings);
+    find_endless_rules(pack, findings);
+  }
   const auto key = [](const LintFinding& finding) {
     return std::tie(finding.at.source->name(), finding.at.offset, finding.message);
   };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/graph/equality.h"
 #include "engine/graph/order.h"
 #include "engine/ops/opset.h"
 #include "engine/ops/schema.h"
@@ -24,12 +23,8 @@ bool apply_anywhere(Model& model, const Rule& rule) {
 
 /// A rule, with what the comparisons need of it.
 struct Contender {
-  struct Firing {
-    Model before, after;
-  };
-
   Contender(const RuleDefinition& source, Findings& findings)
-      : definition(source), rule(to_rule(source)), image(image_of(source)) {
+      : definition(source), rule(to_rule(source)) {
     const auto note_op = [&](const Expr& expr) {
       if (expr.kind == Expr::Kind::name && find_schema(expr.text)) ops.insert(expr.text);
     };
@@ -41,10 +36,10 @@ struct Contender {
       try {
         const Model before = read_example(definition, example.graph);
         Model after = before;
-        if (apply_anywhere(after, rule)) firings.push_back({before, std::move(after)});
+        if (apply_anywhere(after, rule)) firings.push_back(before);
       } catch (const Error& error) {
         findings.push_back(
-            {example.at, fmt::format("{}: this example fails: {}", definition.name, error.what())});
+            {LintFinding::Kind::broken_example, example.at, fmt::format("{}: this example fails: {}", definition.name, error.what())});
       }
     }
   }
@@ -52,17 +47,13 @@ struct Contender {
   const Pattern& pattern() const { return definition.roots.front().pattern; }
   const Expr& rewrite() const { return definition.roots.front().rewrite.expr; }
   bool has_one_root() const { return definition.roots.size() == 1; }
-  std::string citation() const {
-    return fmt::format("{} ({})", definition.name,
-                       definition.at.source->place(definition.at.offset));
-  }
 
   const RuleDefinition& definition;
   Rule rule;
-  Pattern image;
   /// The standard ops that it names.
   std::set<std::string> ops;
-  std::vector<Firing> firings;
+  /// The examples on which it fires.
+  std::vector<Model> firings;
 };
 
 /// A rule that names a newer op leaves older models to the next.
@@ -79,11 +70,11 @@ bool shadows(const Contender& first, const Contender& second) {
   const auto has_no_more_guards = [&](const Renaming& renaming) {
     return clauses_follow(first.definition, second.definition, renaming);
   };
-  const auto fires_too = [&](const Contender::Firing& firing) {
-    Model model = firing.before;
+  const auto fires_too = [&](Model model) {
     return apply_anywhere(model, first.rule);
   };
-  return first.has_one_root() && second.has_one_root() &&
+  // A callback has guards that its text does not show.
+  return !first.definition.callback && first.has_one_root() && second.has_one_root() &&
          (first.definition.shared || !second.definition.shared) &&
          subsumes(first.pattern(), second.pattern(), has_no_more_guards) &&
          !needs_newer_opset(first, second) && std::ranges::all_of(second.firings, fires_too);
@@ -96,52 +87,22 @@ bool rewrite_alike(const Contender& first, const Contender& second) {
   });
 }
 
-/// Whether `next` is sure to fire on whatever `rule` gives.
-bool feeds(const Contender& rule, const Contender& next) {
-  return rule.has_one_root() && next.has_one_root() && !next.definition.partition &&
-         subsumes(next.pattern(), rule.image, [&](const Renaming& renaming) {
-           return clauses_follow(next.definition, rule.definition, renaming);
-         });
-}
-
-bool undoes_an_example(const Contender& rule, const Contender& next) {
-  return std::ranges::any_of(rule.firings, [&](const Contender::Firing& firing) {
-    const auto can_start = [&](NodeId id) {
-      return next.rule.may_match_at(firing.after.graph[id]);
-    };
-    if (std::ranges::none_of(order_with_bodies(firing.after.graph), can_start)) return false;
-    Model model = firing.after;
-    return apply_anywhere(model, next.rule) &&
-           structurally_equal(model.graph, firing.before.graph, 1e-5);
-  });
-}
-
-/// Proved from the text of rules that build something, or seen on an example.
-bool never_settle(const Contender& a, const Contender& b) {
-  const auto builds = [](const Contender& rule) { return rule.rewrite().kind != Expr::Kind::name; };
-  return (builds(a) && builds(b) && feeds(a, b) && feeds(b, a)) || undoes_an_example(a, b) ||
-         undoes_an_example(b, a);
-}
-
 }  // namespace
 
 void find_overlaps(const std::vector<const RuleDefinition*>& rules, Findings& findings) {
   std::vector<Contender> earlier;
   for (const RuleDefinition* definition : rules) {
-    const auto report = [&](const std::string& what) {
-      findings.push_back({definition->at, definition->name + " " + what});
-    };
     const Contender& rule = earlier.emplace_back(*definition, findings);
-    if (never_settle(rule, rule)) report("fires on its own result, without end");
     for (const Contender& other : std::span(earlier).first(earlier.size() - 1)) {
-      if (shadows(other, rule)) {
-        report(
-            shadows(rule, other) && rewrite_alike(other, rule)
-                ? "is a duplicate of " + other.citation()
-                : fmt::format("is shadowed by {}, which is tried first and fires wherever it would",
-                              other.citation()));
-      } else if (never_settle(other, rule)) {
-        report(fmt::format("and {} undo each other", other.citation()));
+      if (!shadows(other, rule)) continue;
+      if (shadows(rule, other) && rewrite_alike(other, rule)) {
+        findings.push_back({LintFinding::Kind::duplicate, definition->at,
+                            definition->name + " is a duplicate of " + citation(other.definition)});
+      } else {
+        findings.push_back(
+            {LintFinding::Kind::shadowed, definition->at,
+             fmt::format("{} is shadowed by {}, which is tried first and fires wherever it would",
+                         definition->name, citation(other.definition))});
       }
     }
   }

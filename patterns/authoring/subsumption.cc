@@ -137,37 +137,6 @@ std::set<uint64_t> conjuncts_of(const RuleDefinition& rule, const Renaming& rena
   return all;
 }
 
-bool is_constant_pattern(const Pattern& pattern) {
-  return pattern->kind == PatternNode::Kind::constraint
-             ? is_constant_pattern(pattern->children.front())
-             : pattern->kind == PatternNode::Kind::constant;
-}
-
-/// What is not a plain call of an op becomes a wildcard, and what will be folded a constant.
-Pattern image_of_expr(const Expr& expr, const Scope& scope) {
-  using Kind = Expr::Kind;
-  static const std::map<std::string, std::string> operators = {
-      {"+", "Add"}, {"-", "Sub"}, {"*", "Mul"}, {"/", "Div"}};
-  if (expr.kind == Kind::integer || expr.kind == Kind::real) return is_constant();
-  if (expr.kind == Kind::name && scope.bound.contains(expr.text)) return scope.bound.at(expr.text);
-  const bool is_call = expr.kind == Kind::call;
-  std::optional<std::string> op = is_call ? scope.op_named_by(expr.children.front()) : std::nullopt;
-  if (expr.kind == Kind::binary && operators.contains(expr.text)) op = operators.at(expr.text);
-  if (!op) return wildcard();
-  std::vector<Pattern> inputs;
-  for (const Expr& argument : std::span(expr.children).subspan(is_call)) {
-    if (argument.is(Kind::unary, "*")) return wildcard();
-    if (argument.kind != Kind::keyword && !argument.is(Kind::unary, "**"))
-      inputs.push_back(image_of_expr(argument, scope));
-  }
-  if (std::ranges::all_of(inputs, is_constant_pattern)) return is_constant();
-  const auto may_be_constant = [](const Pattern& input) {
-    return is_constant_pattern(input) ||
-           (input->kind == PatternNode::Kind::wildcard && input->name.empty());
-  };
-  return std::ranges::all_of(inputs, may_be_constant) ? wildcard() : is_op(*op)(inputs);
-}
-
 }  // namespace
 
 bool subsumes(const Pattern& general, const Pattern& special,
@@ -183,10 +152,6 @@ uint64_t fingerprint(const Expr& expr, const RuleDefinition& rule, const Renamin
 bool clauses_follow(const RuleDefinition& general, const RuleDefinition& special,
                     const Renaming& renaming) {
   return std::ranges::includes(conjuncts_of(special, {}), conjuncts_of(general, renaming));
-}
-
-Pattern image_of(const RuleDefinition& rule) {
-  return rule.partition ? wildcard() : image_of_expr(rule.roots.front().rewrite.expr, *rule.scope);
 }
 
 }  // namespace tenon

@@ -19,7 +19,4 @@ uint64_t fingerprint(const Expr& expr, const RuleDefinition& rule, const Renamin
 bool clauses_follow(const RuleDefinition& general, const RuleDefinition& special,
                     const Renaming& renaming);
 
-/// A pattern that a rule's replacement always matches, made from the parts of the rule's own.
-Pattern image_of(const RuleDefinition& rule);
-
 }  // namespace tenon

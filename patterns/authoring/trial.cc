@@ -4,21 +4,24 @@
 
 namespace tenon {
 
-Refusal refusal_of(const RuleDefinition& rule, const Attempt& attempt) {
+RefusedMatch refusal_of(const RuleDefinition& rule, const Attempt& attempt) {
   const std::string& reason = attempt.reason;
-  if (attempt.veto == Veto::outside_user) return {"outside user", reason};
-  size_t progress = 1;
-  for (const auto& [key, clauses] :
-       {std::pair("requires: ", &rule.guards), {"worth: ", &rule.worth}}) {
-    for (const CompiledExpr& clause : *clauses) {
-      std::string text = to_string(clause.expr);
-      if (reason == key + text) return {std::move(text), reason, progress, &clause};
-      ++progress;
+  const size_t guards = rule.guards.size(), past_clauses = 1 + guards + rule.worth.size();
+  switch (attempt.veto) {
+    case Veto::outside_user: return {"outside user", reason};
+    case Veto::clause: {
+      const size_t index = attempt.clause;
+      const CompiledExpr& clause =
+          index < guards ? rule.guards[index] : rule.worth.at(index - guards);
+      return {to_string(clause.expr), reason, 1 + index, &clause};
     }
+    case Veto::callback: return {"callback", reason, past_clauses};
+    case Veto::opset: return {"opset", reason, past_clauses + 1};
+    case Veto::dtype: return {"dtype", reason, past_clauses + 1};
+    case Veto::overflow: return {"overflow", reason, past_clauses + 1};
+    case Veto::other: break;
   }
-  if (reason.empty()) return {"engine", "the rewrite would change nothing", progress};
-  constexpr const char* kNames[] = {"engine", "outside user", "opset", "dtype", "overflow"};
-  return {kNames[index_of(attempt.veto)], reason, progress};
+  return {"engine", reason.empty() ? "the rewrite would change nothing" : reason, past_clauses + 1};
 }
 
 std::string fault_text(const Attempt& attempt) {

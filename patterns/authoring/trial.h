@@ -7,7 +7,7 @@
 namespace tenon {
 
 /// Why a match was left alone.
-struct Refusal {
+struct RefusedMatch {
   /// As an example's `refused_by` names it: a clause, or one of `kRefusalKinds`.
   std::string label;
   std::string reason;
@@ -17,11 +17,11 @@ struct Refusal {
   const CompiledExpr* clause = nullptr;
 };
 
-inline constexpr std::string_view kRefusalKinds[] = {"pattern", "outside user", "opset",
-                                                     "dtype",   "overflow",     "engine"};
+inline constexpr std::string_view kRefusalKinds[] = {"pattern",  "outside user", "opset", "dtype",
+                                                     "overflow", "callback",     "engine"};
 
 /// Of an attempt that was declined.
-Refusal refusal_of(const RuleDefinition& rule, const Attempt& attempt);
+RefusedMatch refusal_of(const RuleDefinition& rule, const Attempt& attempt);
 
 /// Of an attempt that was rejected or skipped.
 std::string fault_text(const Attempt& attempt);

@@ -7,7 +7,6 @@
 #include "engine/rewrite/folding.h"
 #include "engine/rewrite/rewriter.h"
 #include "engine/support/assume.h"
-#include "patterns/authoring/trial.h"
 
 namespace tenon::fuzzer {
 namespace {

@@ -55,14 +55,16 @@ std::vector<Replacement> build_if_closed(const Match& match, const MultiCallback
 
 Rule make_rule(std::string name, std::vector<Pattern> roots, MultiCallback callback) {
   Rule rule{.name = name, .index_keys = index_keys_of(roots)};
+  rule.source = std::make_shared<const RuleSource>(RuleSource{roots, std::move(callback)});
   const auto matcher = std::make_shared<const Matcher>(std::move(roots));
   rule.reach = matcher->reach();
-  rule.propose = [name = std::move(name), matcher, callback = std::move(callback)](
+  rule.propose = [name = std::move(name), matcher, source = rule.source](
                      const Graph& graph, NodeId at, const Offer& offer) {
     try {
       matcher->search(graph, at, [&](const Match& match) {
-        return offer(
-            {match.nodes(), [&](Draft& draft) { return build_if_closed(match, callback, draft); }});
+        return offer({match.nodes(), [&](Draft& draft) {
+                        return build_if_closed(match, source->callback, draft);
+                      }});
       });
     } catch (const LimitExceeded& error) {
       fail<LimitExceeded>("rule {}: {}", name, error.what());

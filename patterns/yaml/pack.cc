@@ -59,8 +59,8 @@ void keep_first_of_each(std::vector<Replacement>& replacements) {
 /// A rule as its callback needs it.
 class RuleBody {
  public:
-  explicit RuleBody(const RuleDefinition& rule) : roots_(rule.roots) {
-    if (rule.partition) partition_ = partition(rule.patterns(), *rule.partition);
+  explicit RuleBody(const RuleDefinition& rule) : roots_(rule.roots), callback_(rule.callback) {
+    if (rule.partition) callback_ = partition(rule.patterns(), *rule.partition);
     for (const CompiledExpr& guard : rule.guards)
       clauses_.emplace_back(guard, "requires: " + to_string(guard.expr));
     for (const CompiledExpr& guard : rule.worth)
@@ -69,12 +69,12 @@ class RuleBody {
 
   std::vector<Replacement> operator()(const Match& match, Draft& draft) const {
     Context context(match, draft);
-    for (const auto& [clause, text] : clauses_) {
-      if (holds(clause, context)) continue;
-      draft.refuse(text);
+    for (size_t i = 0; i < clauses_.size(); ++i) {
+      if (holds(clauses_[i].first, context)) continue;
+      draft.refuse(clauses_[i].second, Veto::clause, i);
       return {};
     }
-    if (partition_) return partition_(match, draft);
+    if (callback_) return callback_(match, draft);
     std::vector<Replacement> replacements;
     for (const auto& [name, pattern, rewrite, is_inner] : roots_) {
       const Binding& part = match.binding(pattern);
@@ -97,7 +97,7 @@ class RuleBody {
  private:
   std::vector<RuleDefinition::Root> roots_;
   std::vector<std::pair<CompiledExpr, std::string>> clauses_;
-  MultiCallback partition_;
+  MultiCallback callback_;
 };
 
 }  // namespace

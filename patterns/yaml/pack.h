@@ -59,6 +59,8 @@ struct RuleDefinition {
   /// If set, each match is lifted into a local function, and each root's `rewrite` is only its
   /// name.
   std::optional<Partition> partition;
+  /// If set, it builds the replacement, and each root's `rewrite` is only its name.
+  MultiCallback callback;
 
   /// Of the roots that are not inner.
   std::vector<Pattern> patterns() const;

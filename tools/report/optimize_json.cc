@@ -53,6 +53,7 @@ std::string to_json(const OptimizeReport& report, double seconds) {
       {"all_ops_before", report.all_ops_before},
       {"all_ops_after", report.all_ops_after},
       {"rules", rules},
+      {"never_fired", rewrites.never_fired},
       {"problems", problems},
       {"stuck_moves", stuck},
       {"held_back", held_back},

@@ -5,6 +5,7 @@
 
 #include "engine/support/words.h"
 #include "tools/report/optimize_report.h"
+#include "tools/report/shell.h"
 
 namespace tenon {
 namespace {
@@ -107,6 +108,14 @@ std::vector<std::string> warnings_of(const OptimizeReport& report) {
 
 std::vector<std::string> hints_of(const OptimizeReport& report, const Model& result) {
   std::vector<std::string> hints;
+  if (const std::span<const std::string> idle = report.rewrites.never_fired; !idle.empty()) {
+    const size_t shown = std::min<size_t>(idle.size(), 5);
+    hints.push_back(
+        fmt::format("{}{} never fired; to see why, put \"explain {}\" in place of \"opt\"",
+                    fmt::join(idle.first(shown), ", "),
+                    idle.size() > shown ? fmt::format(" and {} more", idle.size() - shown) : "",
+                    shell_word(idle.front())));
+  }
   if (report.blocked_by_inputs > 0) {
     hints.push_back(
         fmt::format("weights that are also listed as inputs block {} or more rewrites; "

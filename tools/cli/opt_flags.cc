@@ -1,0 +1,108 @@
+#include "tools/cli/opt_flags.h"
+
+#include <charconv>
+
+#include "engine/support/error.h"
+#include "patterns/authoring/trace.h"
+#include "tools/cli/arrays.h"
+#include "tools/cli/terminal.h"
+
+namespace tenon::cli {
+namespace {
+
+/// "x=1,3,224,224"
+std::pair<std::string, Shape> parse_shape_flag(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  bool valid = equals != std::string::npos;
+  Shape shape;
+  for (size_t start = equals + 1; valid && start < text.size();) {
+    const size_t end = std::min(text.find(',', start), text.size());
+    const auto parsed =
+        std::from_chars(text.data() + start, text.data() + end, shape.emplace_back());
+    valid = parsed.ec == std::errc() && parsed.ptr == text.data() + end && shape.back() >= 0;
+    start = end + 1;
+  }
+  if (!valid) fail("--shape takes NAME=EXTENTS, such as x=1,3,224,224, not '{}'", text);
+  return {text.substr(0, equals), std::move(shape)};
+}
+
+}  // namespace
+
+OptimizeOptions complete_options(const OptFlags& flags, const Graph& graph) {
+  OptimizeOptions options = flags.options;
+  for (const std::string& path : flags.bind) {
+    for (auto& [name, tensor] : read_arrays_for(graph, path))
+      options.bind.insert_or_assign(name, std::move(tensor));
+  }
+  if (!flags.inputs.empty()) options.inputs = read_arrays_for(graph, flags.inputs);
+  for (const std::string& text : flags.shapes) {
+    const auto [entry, is_new] = options.shapes.insert(parse_shape_flag(text));
+    if (!is_new) fail("--shape is given twice for '{}'", entry->first);
+  }
+  options.notify = note;
+  options.rewriting.on_progress = [](int64_t applied) {
+    show_progress(fmt::format("rewrite {}", applied));
+  };
+  if (flags.trace) {
+    options.rewriting.snapshots = true;
+    options.rewriting.on_event = [applied = 0](const Event& event) mutable {
+      print(fmt::format("{}: {}\n",
+                        event.attempt.took_effect() ? std::to_string(++applied) : "undone",
+                        trace_text(event)));
+    };
+  }
+  options.on_check = show_progress;
+  return options;
+}
+
+void add_opt_flags(CLI::App& command, OptFlags& flags) {
+  OptimizeOptions& options = flags.options;
+  command.option_defaults()->group("Rules");
+  add_repeated(command, "--rules", flags.packs,
+               "A shipped pack or a rule file (default: the pack 'default')")
+      ->type_name("PACK_OR_FILE");
+  add_repeated(command, "--enable", flags.selection.enable, "Turn on a rule, move or pack")
+      ->type_name("NAME");
+  add_repeated(command, "--disable", flags.selection.disable, "Turn off a rule, move or pack")
+      ->type_name("NAME");
+  command.add_flag("--trace", flags.trace, "Print a diff for each rewrite");
+  command
+      .add_option("--max-rewrites", options.rewriting.max_rewrites,
+                  "Stop after N rewrites, to bisect")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
+      ->type_name("N");
+  command
+      .add_option_function<int64_t>(
+          "--max-growth", [&options](int64_t bytes) { options.rewriting.max_growth = bytes; },
+          "How much the constants may grow in all (default: 1 MiB or a tenth, whichever is more)")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
+      ->type_name("BYTES");
+
+  command.option_defaults()->group("Model");
+  add_repeated(command, "--bind", flags.bind, "Turn the inputs named in an .npz into constants")
+      ->type_name("FILE");
+  add_bind_initializers_flag(command, options.bind_initializers);
+  add_repeated(command, "--shape", flags.shapes, "Fix the shape of an input, as in x=1,3,224,224")
+      ->type_name("NAME=EXTENTS");
+  add_repeated(command, "--keep", options.keep, "Keep a value, under its name")->type_name("VALUE");
+  command
+      .add_option_function<int>(
+          "--opset", [&options](int opset) { options.opset = opset; },
+          "Raise the opset, which allows more fusions")
+      ->type_name("N");
+  command.add_flag("--inline-functions", options.rewriting.inline_functions,
+                   "Replace calls of local functions with their bodies");
+  add_stand_ins_flag(command, flags.reading.stand_ins);
+
+  command.option_defaults()->group("Checks");
+  command
+      .add_option("--inputs", flags.inputs,
+                  "Inputs for the final check (.npz), if drawn ones will not do")
+      ->type_name("FILE");
+  command.add_flag("--allow-unchecked", options.rewriting.allow_unchecked,
+                   "Also apply rewrites that cannot be checked");
+  command.add_option("--seed", options.rewriting.seed, "Seeds the values of the checks")
+      ->type_name("N");
+}
+
+}  // namespace tenon::cli
