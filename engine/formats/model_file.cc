@@ -14,7 +14,8 @@ namespace {
 struct ModelFormat {
   std::string_view extension;
   Model (*read)(const std::filesystem::path&, const ReadOptions&);
-  void (*write)(const Model&, const std::filesystem::path&, const Notify&);
+  int64_t (*write)(const Model&, const std::filesystem::path&, const Notify&);
+  int64_t (*size)(const Model&, const std::filesystem::path&);
   Model (*as_written)(const Model&);
 };
 
@@ -22,27 +23,39 @@ Model read_relay_file(const std::filesystem::path& path, const ReadOptions& opti
   return read_relay(read_source(path), options);
 }
 
-void write_relay_file(const Model& model, const std::filesystem::path& path,
-                      const Notify& /*notify*/) {
-  write_file(path, write_relay(model), AtLink::replace);
+int64_t write_relay_file(const Model& model, const std::filesystem::path& path,
+                         const Notify& /*notify*/) {
+  const std::string text = write_relay(model);
+  write_file(path, text, AtLink::replace);
+  return std::ssize(text);
+}
+
+int64_t relay_size(const Model& model, const std::filesystem::path& /*path*/) {
+  return std::ssize(write_relay(model));
 }
 
 constexpr std::array kModelFormats = {
-    ModelFormat{".onnx", onnx_format::read_binary, onnx_format::write_binary,
+    ModelFormat{".onnx", onnx_format::read_binary, onnx_format::write_binary, onnx_format::binary_size,
                 onnx_format::through_binary},
-    ModelFormat{".onnxtxt", onnx_format::read_text, onnx_format::write_text,
+    ModelFormat{".onnxtxt", onnx_format::read_text, onnx_format::write_text, onnx_format::text_size,
                 onnx_format::through_text},
-    ModelFormat{".relay", read_relay_file, write_relay_file, through_relay},
+    ModelFormat{".relay", read_relay_file, write_relay_file, relay_size, through_relay},
 };
 
-const ModelFormat& model_format_of(const std::filesystem::path& path) {
+const ModelFormat* find_model_format(const std::filesystem::path& path) {
   std::string extension = path.extension().string();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  std::string known;
   for (const ModelFormat& format : kModelFormats) {
-    if (format.extension == extension) return format;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", format.extension);
+    if (format.extension == extension) return &format;
   }
+  return nullptr;
+}
+
+const ModelFormat& model_format_of(const std::filesystem::path& path) {
+  if (const ModelFormat* format = find_model_format(path)) return *format;
+  std::string known;
+  for (const ModelFormat& format : kModelFormats)
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", format.extension);
   fail("{}: the extension names no model format; use one of {}", path.string(), known);
 }
 
@@ -52,9 +65,28 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
   return model_format_of(path).read(path, options);
 }
 
-void write_model(const Model& model, const std::filesystem::path& path, const Notify& notify) {
-  model_format_of(path).write(model, path, notify);
+int64_t write_model(const Model& model, const std::filesystem::path& path, const Notify& notify) {
+  return model_format_of(path).write(model, path, notify);
 }
+
+int64_t size_as_written(const Model& model, const std::filesystem::path& path) {
+  return model_format_of(path).size(model, path);
+}
+
+int64_t size_as_read(const Model& model, const std::filesystem::path& path) {
+  const std::span<const std::filesystem::path> data = onnx_format::data_files_of(model);
+  std::set<std::filesystem::path> files(data.begin(), data.end());
+  files.insert(path);
+  int64_t bytes = 0;
+  for (const std::filesystem::path& file : files) {
+    std::error_code has_no_size;  // as a pipe
+    const uintmax_t size = std::filesystem::file_size(file, has_no_size);
+    if (!has_no_size) bytes += static_cast<int64_t>(size);
+  }
+  return bytes;
+}
+
+bool is_model_path(const std::filesystem::path& path) { return find_model_format(path) != nullptr; }
 
 void require_writable_model_path(const std::filesystem::path& path) {
   model_format_of(path);

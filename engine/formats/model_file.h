@@ -21,8 +21,15 @@ struct ReadOptions {
 Model read_model(const std::filesystem::path& path, const ReadOptions& options = {});
 /// `path` is never seen in part, and no other file changes: a symbolic link is replaced itself, and
 /// a data file never is. `notify` hears of a data file that had to take another name than the usual
-/// one.
-void write_model(const Model& model, const std::filesystem::path& path, const Notify& notify = {});
+/// one. Returns the bytes of the file and its data file.
+int64_t write_model(const Model& model, const std::filesystem::path& path,
+                    const Notify& notify = {});
+/// What `write_model` would return, with no file made.
+int64_t size_as_written(const Model& model, const std::filesystem::path& path = "model.onnx");
+/// The bytes of `path`, from which the model was read, and of the data files that it names.
+int64_t size_as_read(const Model& model, const std::filesystem::path& path);
+/// Whether the extension names a format.
+bool is_model_path(const std::filesystem::path& path);
 /// Throws Error unless the extension names a format and the folder exists.
 void require_writable_model_path(const std::filesystem::path& path);
 /// Whether the extension names ONNX, binary or as text.

@@ -120,6 +120,15 @@ void Graph::add_output(ValueId value, Port port, BlockId block) {
   log([block](Graph& g) { g.blocks_[index_of(block)].ports.pop_back(); });
 }
 
+void Graph::remove_output(size_t index) {
+  Block& main = blocks_.front();
+  std::vector<ValueId> rest = outputs();
+  rest.erase(rest.begin() + static_cast<ptrdiff_t>(index));
+  set_inputs(main.sink, rest);
+  log([ports = main.ports](Graph& g) { g.blocks_.front().ports = ports; });
+  main.ports.erase(main.ports.begin() + static_cast<ptrdiff_t>(index));
+}
+
 void Graph::add_function(std::shared_ptr<const Function> function) {
   functions_.push_back(std::move(function));
   log([](Graph& g) { g.functions_.pop_back(); });

@@ -149,6 +149,8 @@ class Graph {
   void remove_node(NodeId id);
   /// An initializer that nothing uses.
   void remove_constant(ValueId id);
+  /// Of the main block.
+  void remove_output(size_t index);
   void remove_function(const Function* function);
 
   Dim fresh_symbol();

@@ -10,6 +10,7 @@
 #include "engine/ops/function.h"
 #include "engine/ops/opset.h"
 #include "engine/optimize/final_check.h"
+#include "engine/optimize/inferred_types.h"
 #include "engine/optimize/legality.h"
 #include "engine/optimize/preparation.h"
 #include "engine/rewrite/driver.h"
@@ -57,6 +58,7 @@ class Optimizer {
  private:
   void rewrite_and_check(const RewriteOptions& how) {
     for (const std::string& name : options_.keep) keep_value(model_.graph, name);
+    rename_interface(model_.graph, options_.rename);
     if (options_.opset) raise_opset(model_, *options_.opset);
     report_.rewrites = rewrite(model_, rules_, how);
     report_.end_to_end = report_.rewrites.unsettled.empty()
@@ -142,6 +144,24 @@ bool has_user_rules(const RuleSet& set) {
          });
 }
 
+/// A start that only tags its root makes no rewrite, so the move stands for its starts.
+std::vector<std::string> names_never_fired(const RuleSet& set, const RewriteReport& report) {
+  const auto has_fired = [&](const Rule& rule) { return report.rules.contains(rule.name); };
+  std::set<std::string> names;
+  const auto add = [&](const std::vector<Rule>& rules) {
+    for (const Rule& rule : rules) {
+      if (!has_fired(rule)) names.insert(rule.name);
+    }
+  };
+  add(set.rules);
+  for (const Move& move : set.moves) {
+    add(move.steps);
+    if (std::ranges::none_of(move.starts, has_fired) && std::ranges::none_of(move.steps, has_fired))
+      names.insert(move.name);
+  }
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 size_t node_total(const OptimizeReport::OpCounts& ops) {
@@ -155,7 +175,8 @@ OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOption
                         .all_ops_before = written_ops_with_subgraphs(model.graph)};
   bind_inputs(model, options.bind, options.notify);
   if (options.bind_initializers) bind_initializers(model);
-  fix_shapes(model.graph, options.shapes);
+  drop_outputs(model.graph, options.drop_outputs);
+  set_input_shapes(model.graph, options.shapes);
   declare_ops(model.graph, rules.ops);
   report.original = model.graph;
   const int original_opset = model.opset();
@@ -172,6 +193,8 @@ OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOption
       report.rewrites.applied() < options.rewriting.max_rewrites && !options.rewriting.once) {
     report.blocked_by_inputs = count_blocked(model, rules, how.legality);
   }
+  report.never_fired = names_never_fired(rules, report.rewrites);
+  if (report.is_sound()) declare_inferred_types(model);
   return report;
 }
 

@@ -12,8 +12,11 @@ struct OptimizeOptions {
   /// Inputs to turn into constants.
   NamedTensors bind;
   bool bind_initializers = false;
-  /// Inputs whose shapes to fix.
-  std::map<std::string, Shape> shapes;
+  /// New shapes for inputs. A symbol or an unknown extent is a dynamic axis.
+  std::map<std::string, Dims> shapes;
+  std::vector<std::string> drop_outputs;
+  /// New names for inputs and outputs. The other options use the old ones.
+  std::map<std::string, std::string> rename;
   /// Values that must still be there, under their names.
   std::vector<std::string> keep;
   /// Raises the opset.
@@ -37,6 +40,8 @@ struct OptimizeReport {
   Verdict end_to_end;
   /// The model as the rules found it.
   Graph original;
+  /// The rules, moves and steps of moves that were on, and made no rewrite.
+  std::vector<std::string> never_fired;
   /// How many rewrites wait for `bind_initializers`.
   int64_t blocked_by_inputs = 0;
   /// What onnxruntime no longer loads, for a raised opset or by a user's rule. A sentence each.

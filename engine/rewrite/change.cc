@@ -81,7 +81,11 @@ bool are_twins(const Graph& graph, NodeId a, NodeId b) {
     if (p == q || p == ValueId::none || q == ValueId::none) return p == q;
     return graph[p].constant && graph[p].constant == graph[q].constant;
   };
-  if (std::ranges::equal(x.inputs, y.inputs, same)) return true;
+  // An omitted input at the end may be listed or left off.
+  const size_t count = std::max(x.inputs.size(), y.inputs.size());
+  size_t agreeing = 0;
+  while (agreeing < count && same(x.input(agreeing), y.input(agreeing))) ++agreeing;
+  if (agreeing == count) return true;
   return x.inputs.size() == 2 && y.inputs.size() == 2 && has_trait(x, Trait::commutative) &&
          same(x.inputs[0], y.inputs[1]) && same(x.inputs[1], y.inputs[0]);
 }

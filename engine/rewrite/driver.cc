@@ -69,6 +69,8 @@ class Driver {
     if (options_.passes) to_simplify_.add(nodes);
     for (auto& [priority, stage] : rule_stages_) stage.pending.add(nodes);
     for (MoveStage& stage : move_stages_) stage.pending.add(nodes);
+    if (options_.passes && !must_stop() && may_edit("merging weights", graph_[BlockId::main].sink))
+      absorb(passes_.merge_weights(how_));
     while (!must_stop() && (work_once() || retry_stuck_moves())) poll_interrupt();
     for (MoveStage& stage : move_stages_) {
       for (auto& [id, stuck] : stage.stuck) {

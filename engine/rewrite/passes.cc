@@ -10,6 +10,7 @@
 #include "engine/ops/registry.h"
 #include "engine/rewrite/closed_run.h"
 #include "engine/rewrite/storage.h"
+#include "engine/rewrite/transposed_weights.h"
 #include "engine/support/hash.h"
 
 namespace tenon {
@@ -18,7 +19,9 @@ namespace {
 size_t structure_hash(const Node& node) {
   uint64_t hash = mix(index_of(node.block), node.op);
   uint64_t inputs = 0;
-  for (const ValueId input : node.inputs) inputs += mix(0, index_of(input));  // in any order
+  for (const ValueId input : node.inputs) {
+    if (input != ValueId::none) inputs += mix(0, index_of(input));  // in any order
+  }
   for (const auto& [name, attribute] : node.attributes) {
     if (const auto* number = std::get_if<int64_t>(&attribute)) hash = mix(hash, *number);
   }
@@ -65,6 +68,14 @@ Change Passes::remove_dead_code() {
   Change change;
   sweep(graph_, std::move(unused), change);
   report_.dead += std::ssize(change.removed);
+  return change;
+}
+
+Change Passes::merge_weights(const AttemptOptions& how) {
+  // Folding would store a smaller transpose again.
+  const int64_t min_bytes = std::max(kSmallGrowth, options_.max_growth.value_or(0));
+  Change change = merge_transposed_weights(graph_, min_bytes, how);
+  report_.merged += std::ssize(change.added);
   return change;
 }
 

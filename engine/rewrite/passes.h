@@ -18,6 +18,9 @@ class Passes {
   /// Drops the nodes and initializers that no output needs.
   Change remove_dead_code();
 
+  /// Keeps one copy of each weight that is also stored transposed.
+  Change merge_weights(const AttemptOptions& how);
+
   /// Folds, inlines or merges one node, if it can.
   Change simplify(NodeId id, const AttemptOptions& how);
 

@@ -19,6 +19,8 @@ class DataLayout {
     for (auto& function : *document.proto.mutable_functions()) add(*function.mutable_node());
   }
 
+  int64_t size() const { return static_cast<int64_t>(size_); }
+
   void write(OutputFile& file) const {
     for (const Piece& piece : pieces_) {
       file.write(std::string(piece.padding, '\0'));
@@ -98,7 +100,13 @@ bool name_is_taken(const fs::path& path) {
 
 }  // namespace
 
-void save_with_data_file(Document& document, const fs::path& path,
+int64_t size_with_data_file(Document& document, const fs::path& path) {
+  const DataLayout layout(document);
+  layout.point_tensors_at(data_path(path, 0).filename());
+  return layout.size() + serialize(document, [](std::string_view) {});
+}
+
+int64_t save_with_data_file(Document& document, const fs::path& path,
                          std::span<const fs::path> sources, const Notify& notify) {
   std::error_code ignored;
   if (fs::is_other(fs::status(path, ignored)))
@@ -122,9 +130,10 @@ void save_with_data_file(Document& document, const fs::path& path,
     delay.emplace();
     while (!data.commit_as_new(data_path(path, number))) ++number;
   }
+  int64_t bytes = layout.size();
   try {
     layout.point_tensors_at(data_path(path, number).filename());
-    serialize(document, [&](std::string_view piece) { model.write(piece); });
+    bytes += serialize(document, [&](std::string_view piece) { model.write(piece); });
     model.commit();
   } catch (...) {
     if (is_new && !model.is_committed()) fs::remove(data_path(path, number), ignored);
@@ -134,6 +143,7 @@ void save_with_data_file(Document& document, const fs::path& path,
     notify(fmt::format("the weights are in {}; {} is left as it was, since other models may use it",
                        data_path(path, number).string(), data_path(path, 0).string()));
   }
+  return bytes;
 }
 
 }  // namespace tenon::onnx_format

@@ -180,9 +180,13 @@ class BlockReader {
     initializer.origin->input = {position, rest_without_name(input)};
     if (const Tensor& tensor = initializer.tensor) {
       if (context_.ir_version < kIrOverridableInitializers) return;
-      if (contradict(type, Type::of(tensor)) && !initializer.origin->densified) {
-        fail("input '{}' is {}, but its initializer is {}", initializer.name, to_string(type),
-             to_string(Type::of(tensor)));
+      const Type given = Type::of(tensor);
+      if (contradict(type, given) && !initializer.origin->densified) {
+        if (contradict({.dtype = type.dtype, .kind = type.kind}, given)) {
+          fail("input '{}' is {}, but its initializer is {}", initializer.name, to_string(type),
+               to_string(given));
+        }
+        type.shape = given.shape;  // the declaration is stale: a tool has changed only the data
       }
     }
     for (size_t i = 0; type.shape && i < type.shape->size(); ++i) {

@@ -51,6 +51,24 @@ class OrderedList {
   std::vector<std::pair<size_t, Message*>> positions_;
 };
 
+/// An output is declared by its port.
+bool is_listed_output(const Graph& graph, const Value& value) {
+  const Block& block = graph[value.block];
+  return std::ranges::any_of(value.uses, [&](Use use) {
+    return use.node == block.sink && !block.ports[use.index].internal;
+  });
+}
+
+/// Whether the value has a declaration that its file did not list.
+bool is_declared_anew(const Graph& graph, const Value& value) {
+  if (!value.alive || !value.declared || is_listed_output(graph, value)) return false;
+  const std::optional<Listing>& listing = origin_of_value(value).value_info;
+  if (!listing) return true;
+  onnx::ValueInfoProto info;
+  info.ParseFromString(listing->rest);
+  return !identical(read_type(info.type()), *value.declared);
+}
+
 /// If not, ONNX's inference may see more than it did in the file, and so find fault with declared
 /// shapes that it could not check there.
 bool infers_as_read(const Graph& graph, const GraphWriteContext& context) {
@@ -63,6 +81,7 @@ bool infers_as_read(const Graph& graph, const GraphWriteContext& context) {
   }
   for (size_t i = 0; i < graph.value_slots(); ++i) {
     const Value& value = graph[static_cast<ValueId>(i)];
+    if (is_declared_anew(graph, value)) return false;
     if (value.producer != NodeId::none || value.block != BlockId::main) continue;
     const std::optional<Listing>& listing = origin_of_value(value).input;
     if (!listing) continue;
@@ -276,19 +295,19 @@ class BlockWriter {
     const Value& value = graph_[id];
     const std::optional<Listing>& listing = origin_of_value(value).value_info;
     onnx::ValueInfoProto info;
-    if (listing) {
-      info.ParseFromString(listing->rest);
-    } else if (value.declared && !is_output(value)) {
-      write_type(*value.declared, info);
-    }
-    if ((!listing && !info.has_type()) || contradict(read_type(info.type()), value.type)) return;
+    if (listing) info.ParseFromString(listing->rest);
+    if (is_declared_anew(graph_, value)) write_type(*value.declared, info);
+    const bool is_repeat = value.producer == NodeId::none || is_listed_output(graph_, value);
+    if ((!listing && !info.has_type()) || is_outdated(info, value, is_repeat)) return;
     info.set_name(name_of_value(id));
     value_info_.add(listing) = info;
   }
 
-  bool is_output(const Value& value) const {
-    return std::ranges::any_of(value.uses,
-                               [&](const Use& use) { return use.node == graph_[block_].sink; });
+  /// Nothing keeps a value's second declaration up to date, so in a changed graph it must be exact.
+  bool is_outdated(const onnx::ValueInfoProto& info, const Value& value, bool is_repeat) const {
+    const Type listed = read_type(info.type());
+    return contradict(listed, value.type) ||
+           (is_repeat && writing_.corrects_shapes && listed.shape != value.type.shape);
   }
 
   void write_other_value_info(const BlockOrigin& origin) {
@@ -296,7 +315,7 @@ class BlockWriter {
       onnx::ValueInfoProto info;
       info.ParseFromString(listing.rest);
       const ValueId named = writing_.names.find(info.name());
-      if (named == ValueId::none || !contradict(read_type(info.type()), graph_[named].type)) {
+      if (named == ValueId::none || !is_outdated(info, graph_[named], true)) {
         value_info_.add(listing);
       }
     }

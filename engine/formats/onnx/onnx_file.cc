@@ -38,9 +38,8 @@ Model parse_source(const Source& text, const ReadOptions& options,
   return in_file(text.name(), [&] { return from_proto(document, file, options.misfits); });
 }
 
-std::span<const std::filesystem::path> data_files_of(const Model& model) {
-  const auto* origin = origin_as<ModelOrigin>(model.origin);
-  return origin ? std::span(origin->data_files) : std::span<const std::filesystem::path>();
+bool needs_data_file(const Model& model, const Document& document) {
+  return !document.payloads.empty() && (!data_files_of(model).empty() || !fits_one_file(document));
 }
 
 void require_no_data_file(const Model& model, const std::filesystem::path& path) {
@@ -54,22 +53,33 @@ void require_no_data_file(const Model& model, const std::filesystem::path& path)
 
 }  // namespace
 
+std::span<const std::filesystem::path> data_files_of(const Model& model) {
+  const auto* origin = origin_as<ModelOrigin>(model.origin);
+  return origin ? std::span(origin->data_files) : std::span<const std::filesystem::path>();
+}
+
 Model read_binary(const std::filesystem::path& path, const ReadOptions& options) {
   return decode_payload(Payload::of(std::make_shared<MappedFile>(path)), path.string(), path,
                         options);
 }
 
-void write_binary(const Model& model, const std::filesystem::path& path, const Notify& notify) {
+int64_t write_binary(const Model& model, const std::filesystem::path& path, const Notify& notify) {
   require_no_data_file(model, path);
   Document document;
   to_proto(model, document);
-  const std::span<const std::filesystem::path> sources = data_files_of(model);
-  if (!document.payloads.empty() && (!sources.empty() || !fits_one_file(document))) {
-    return save_with_data_file(document, path, sources, notify);
-  }
+  if (needs_data_file(model, document))
+    return save_with_data_file(document, path, data_files_of(model), notify);
   OutputFile file(path, AtLink::replace);
-  serialize(document, [&](std::string_view piece) { file.write(piece); });
+  const int64_t bytes = serialize(document, [&](std::string_view piece) { file.write(piece); });
   file.commit();
+  return bytes;
+}
+
+int64_t binary_size(const Model& model, const std::filesystem::path& path) {
+  Document document;
+  to_proto(model, document);
+  return needs_data_file(model, document) ? size_with_data_file(document, path)
+                                          : serialize(document, [](std::string_view) {});
 }
 
 Model through_binary(const Model& model) {
@@ -82,9 +92,15 @@ Model read_text(const std::filesystem::path& path, const ReadOptions& options) {
   return parse_source(read_source(path), options, path);
 }
 
-void write_text(const Model& model, const std::filesystem::path& path, const Notify& /*notify*/) {
+int64_t write_text(const Model& model, const std::filesystem::path& path, const Notify& /*notify*/) {
   require_no_data_file(model, path);
-  write_file(path, print_model(model), AtLink::replace);
+  const std::string text = print_model(model);
+  write_file(path, text, AtLink::replace);
+  return std::ssize(text);
+}
+
+int64_t text_size(const Model& model, const std::filesystem::path& /*path*/) {
+  return std::ssize(print_model(model));
 }
 
 Model through_text(const Model& model) {

@@ -176,18 +176,24 @@ void parse(const Payload& whole, Document& document) {
   WireReader(whole, document.payloads).read(document.proto, whole.bytes, 0);
 }
 
-void serialize(const Document& document, const std::function<void(std::string_view)>& sink) {
+int64_t serialize(const Document& document, const std::function<void(std::string_view)>& sink) {
   if (!fits_one_file(document)) fail<LimitExceeded>("the model is past protobuf's limit of 2 GB");
   const std::string outline = document.proto.SerializeAsString();
   std::vector<Splice> splices;
   if (!document.payloads.empty()) plan_splices(document.proto, outline, document.payloads, splices);
   const char* unwritten = outline.data();
+  int64_t bytes = 0;
+  const auto give = [&](std::string_view piece) {
+    sink(piece);
+    bytes += std::ssize(piece);
+  };
   for (const Splice& splice : splices) {
-    sink(std::string(unwritten, splice.replaced.data()) + splice.header);
-    sink(splice.data.bytes);
+    give(std::string(unwritten, splice.replaced.data()) + splice.header);
+    give(splice.data.bytes);
     unwritten = splice.replaced.data() + splice.replaced.size();
   }
-  sink({unwritten, outline.data() + outline.size()});
+  give({unwritten, outline.data() + outline.size()});
+  return bytes;
 }
 
 bool fits_one_file(const Document& document) {

@@ -47,8 +47,8 @@ struct Document {
 /// Throws Error, with the place of the damage where it is known.
 void parse(const Payload& whole, Document& document);
 
-/// Gives `sink` the bytes of the whole model, in pieces.
-void serialize(const Document& document, const std::function<void(std::string_view)>& sink);
+/// Gives `sink` the bytes of the whole model, in pieces, and returns their number.
+int64_t serialize(const Document& document, const std::function<void(std::string_view)>& sink);
 
 /// Whether the model, payloads included, is within protobuf's 2 GB.
 bool fits_one_file(const Document& document);

@@ -58,7 +58,7 @@ TEST_CASE("graphs that make no sense are refused") {
       {"(float x) => (float y) { y = Neg(x) y = Abs(x) }", "node 1 (Abs): 'y' is defined twice"},
       {"(float x, float x) => (float x) {}", "'x' is defined twice"},
       {"(float w) => (float w) <float w = {1}, float w = {2}> {}", "'w' is defined twice"},
-      {"(float[3] w) => (float[3] w) <float[1] w = {1}> {}", "its initializer is float32[1]"},
+      {"(float[3] w) => (float[3] w) <int32[3] w = {1, 2, 3}> {}", "its initializer is int32[3]"},
       {"(float x) => (float y) { y = Elu <alpha = 1.0, alpha = 2.0> (x) }", "given twice"},
       {"(float x) => (float y) { y = Elu <alpha: float = @a> (x) }", "is in no function"},
       {"(float[4294967296,4294967296] x) => (float x) {}", "input 'x': the size of the shape"},

@@ -132,7 +132,7 @@ TEST_CASE("rewriting does not rely on a shared name, and gives it back") {
 }
 
 TEST_CASE("a fixed shape reaches the other uses of a name, unless the name is given two sizes") {
-  const auto with = [](std::map<std::string, Shape> shapes) {
+  const auto with = [](std::map<std::string, Dims> shapes) {
     Model model = model_from(
         "g (float[L] p, float[L] q, float[L] r) => (y) { y = Concat <axis = 0> (p, q, r) }");
     CHECK(optimize(model, {}, {.shapes = std::move(shapes)}).is_sound());
