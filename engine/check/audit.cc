@@ -107,6 +107,7 @@ Audit audit(Model first, Model second, const AuditOptions& options) {
   const Pairing pairing = pair_interfaces(first, second, options);
   ModelCheckOptions check{.seed = options.seed,
                           .tolerance = options.tolerance,
+                          .non_empty = options.non_empty,
                           .outputs_only = options.outputs_only || options.tolerance > 0,
                           .searches = true,
                           .notify = options.notify,

@@ -74,6 +74,7 @@ class RegionPair {
   void conclude(Verdict verdict) {
     verdict.error = verdict.failed() ? verdict.error : std::max(verdict.error, result_.error);
     verdict.trials = result_.trials + (verdict.failed() ? 1 : 0);
+    verdict.fails_if_empty = result_.fails_if_empty;
     static_cast<Verdict&>(result_) = std::move(verdict);
   }
 
@@ -148,7 +149,9 @@ class RegionPair {
                  .error = verdict.error,
                  .is_edge_case = true};
     }
-    if (verdict.failed()) {
+    if (verdict.failed() && options_.non_empty && strategy && strategy->name == kEmptyAxes) {
+      result_.fails_if_empty = true;
+    } else if (verdict.failed()) {
       if (strategy) verdict.strategy = strategy->name;
       verdict.is_edge_case |= strategy && strategy->kind != Strategy::Kind::general;
       result_.signatures = std::move(done.signatures);

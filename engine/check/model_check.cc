@@ -24,7 +24,7 @@ class ModelChecker {
     result_.alignment =
         align(miter_, runs.signatures,
               {options_.seed, options_.region_budget, runs.failed(), options_.on_progress});
-    if (!runs.failed()) settle_empty_axes();
+    if (!runs.failed() && !options_.non_empty) settle_empty_axes();
     if (options_.searches) search();
     return std::move(result_);
   }
@@ -36,6 +36,7 @@ class ModelChecker {
     if (options_.on_progress) options_.on_progress(purpose);
     check.seed = options_.seed;
     check.tolerance = options_.tolerance;
+    check.non_empty = options_.non_empty;
     check.synchronises = check.whole_model = true;
     return check_equivalence(miter_.model(0), miter_.model(1), check);
   }

@@ -34,6 +34,8 @@ struct CheckOptions {
   /// For rules that are approximate on purpose: |a - b| <= tolerance * max(1, |a|) passes.
   double tolerance = 0;
   Surroundings surroundings;
+  /// Empty tensors are outside the domain: a failure on them only sets `Verdict::fails_if_empty`.
+  bool non_empty = false;
   /// Inputs for the first trials, by position; std::monostate leaves one to be drawn.
   std::vector<std::vector<Datum>> samples;
   /// Inputs that keep these values in every trial.

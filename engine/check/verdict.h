@@ -35,6 +35,8 @@ struct Verdict {
 
   /// The nodes of the original that the interpreter could not run.
   int64_t nodes_not_run = 0;
+  /// It passed only because empty tensors are outside the domain.
+  bool fails_if_empty = false;
 
   bool passed() const { return outcome == Outcome::equivalent; }
   bool failed() const { return outcome == Outcome::different || outcome == Outcome::imprecise; }

@@ -35,8 +35,8 @@ int64_t relay_size(const Model& model, const std::filesystem::path& /*path*/) {
 }
 
 constexpr std::array kModelFormats = {
-    ModelFormat{".onnx", onnx_format::read_binary, onnx_format::write_binary, onnx_format::binary_size,
-                onnx_format::through_binary},
+    ModelFormat{".onnx", onnx_format::read_binary, onnx_format::write_binary,
+                onnx_format::binary_size, onnx_format::through_binary},
     ModelFormat{".onnxtxt", onnx_format::read_text, onnx_format::write_text, onnx_format::text_size,
                 onnx_format::through_text},
     ModelFormat{".relay", read_relay_file, write_relay_file, relay_size, through_relay},

@@ -35,9 +35,11 @@ void require_writable_model_path(const std::filesystem::path& path);
 /// Whether the extension names ONNX, binary or as text.
 bool is_onnx_path(const std::filesystem::path& path);
 
-/// ONNX's text syntax. Tensors of more than `max_elements` are printed as `{...}`.
+/// ONNX's text syntax. Tensors of more than `max_elements` are printed as `{...}`. `nodes_first`
+/// puts the declarations last, which only Tenon can read back.
 Model parse_model(const Source& text, const ReadOptions& options = {});
-std::string print_model(const Model& model, size_t max_elements = SIZE_MAX);
+std::string print_model(const Model& model, size_t max_elements = SIZE_MAX,
+                        bool nodes_first = false);
 
 /// A serialised ModelProto, which messages call `name`.
 Model decode_model(std::string_view bytes, const std::string& name,

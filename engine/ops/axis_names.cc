@@ -9,6 +9,7 @@
 #include "engine/ops/equal_extents.h"
 #include "engine/ops/function.h"
 #include "engine/ops/infer.h"
+#include "engine/ops/registry.h"
 #include "engine/support/error.h"
 #include "engine/support/interrupt.h"
 
@@ -22,11 +23,15 @@ class AxisClasses {
     std::unordered_map<std::string, size_t> first_named;
     for (const ValueId input : graph.inputs()) {
       const std::optional<Dims>& shape = graph[input].type.shape;
+      const bool holds_data = !std::ranges::all_of(graph[input].uses, [&](Use use) {
+        return has_trait(graph[use.node], Trait::reads_shape);
+      });
       for (size_t position = 0; shape && position < shape->size(); ++position) {
         const std::optional<std::string> name = (*shape)[position].as_symbol();
         if (!name || is_anonymous(*name)) continue;
         const size_t own = axes_.size();
-        axes_.push_back({input, position, first_named.try_emplace(*name, own).first->second, own});
+        axes_.push_back(
+            {input, position, first_named.try_emplace(*name, own).first->second, own, holds_data});
       }
     }
     open_claims_ = axes_.size() - first_named.size();
@@ -67,6 +72,9 @@ class AxisClasses {
     size_t first_of_name;
     /// Toward the first axis of its class.
     size_t parent;
+    /// Of a class. Callers do pass data of size 1 to be broadcast, such as one row of positions for
+    /// a whole batch. An input whose elements are never read has none to broadcast.
+    bool holds_data;
   };
   /// A class, and the first of a node's inputs whose type depends on it.
   struct Mention {
@@ -154,8 +162,10 @@ class AxisClasses {
       std::vector<Mention> candidates;
       for (const Mention& mention : mentions) {
         const auto equal = std::ranges::find_if(candidates, [&](const Mention& candidate) {
-          return demands_equal_sizes(node, operands_for(graph, node, candidate, mention),
-                                     symbol_of(candidate.axis), symbol_of(mention.axis));
+          return demands_equal_sizes(
+              node, operands_for(graph, node, candidate, mention), symbol_of(candidate.axis),
+              symbol_of(mention.axis),
+              axes_[candidate.axis].holds_data && axes_[mention.axis].holds_data);
         });
         if (equal != candidates.end()) {
           join(equal->axis, mention.axis);
@@ -187,6 +197,7 @@ class AxisClasses {
   void join(size_t a, size_t b) {
     const size_t one = class_of(a), other = class_of(b);
     axes_[std::max(one, other)].parent = std::min(one, other);
+    axes_[std::min(one, other)].holds_data = axes_[one].holds_data || axes_[other].holds_data;
     --open_claims_;
   }
 

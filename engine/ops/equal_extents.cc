@@ -115,14 +115,14 @@ class SizeProbe {
 }  // namespace
 
 bool demands_equal_sizes(const Node& node, const std::vector<const Value*>& operands,
-                         const std::string& a, const std::string& b) {
+                         const std::string& a, const std::string& b, bool may_be_one) {
   constexpr int64_t kSize = 48;  // has many divisors, and is larger than most windows
   if (!node.bodies.empty() || !find_definition(node)) return false;
   const SizeProbe probe(node, operands, a, b);
   const auto refuses = [&](int64_t one, int64_t other) {
     return probe.fits(one, other) == false && probe.fits(other, one) == false;
   };
-  if (!refuses(kSize, kSize + 1) || !refuses(2, 3) || !refuses(1, kSize) ||
+  if (!refuses(kSize, kSize + 1) || !refuses(2, 3) || (may_be_one && !refuses(1, kSize)) ||
       probe.fits(kSize, kSize) != true)
     return false;
   const std::optional<int64_t> larger = probe.congruent_size(kSize);

@@ -13,7 +13,8 @@ FinalCheck::FinalCheck(const Graph& original, const RuleSet& rules, const Optimi
     samples_ = {arrange_inputs(original, options.inputs, options.notify)};
 }
 
-Verdict FinalCheck::operator()(const Model& result, double tolerance) const {
+Verdict FinalCheck::operator()(const Model& result, const RewriteReport& rewrites) const {
+  const double tolerance = rewrites.tolerance;
   if (options_.on_final_check) options_.on_final_check();
   Graph written = as_written(result, options_.format).graph;
   declare_ops(written, rules_.ops);
@@ -25,13 +26,15 @@ Verdict FinalCheck::operator()(const Model& result, double tolerance) const {
   if (interface.inputs.size() != original_.inputs().size())
     return {Verdict::Outcome::different, "the numbers of inputs differ"};
   Miter miter(original_, std::move(written), interface);
-  const auto [runs, alignment] = check_models(miter, {.seed = options_.rewriting.seed,
-                                                      .tolerance = tolerance,
-                                                      .samples = samples_,
-                                                      .outputs_only = tolerance > 0,
-                                                      .region_budget = Budget::recheck(),
-                                                      .notify = options_.notify,
-                                                      .on_progress = options_.on_check});
+  const auto [runs, alignment] =
+      check_models(miter, {.seed = options_.rewriting.seed,
+                           .tolerance = tolerance,
+                           .non_empty = !rewrites.needing_non_empty.empty(),
+                           .samples = samples_,
+                           .outputs_only = tolerance > 0,
+                           .region_budget = Budget::recheck(),
+                           .notify = options_.notify,
+                           .on_progress = options_.on_check});
   Verdict verdict = runs;
   if (verdict.failed()) return verdict;
   verdict.inputs.clear();

@@ -11,7 +11,7 @@ class FinalCheck {
   FinalCheck(const Graph& original, const RuleSet& rules, const OptimizeOptions& options);
 
   /// A difference that is not explained fails it, whether or not it could be shown at the outputs.
-  Verdict operator()(const Model& result, double tolerance) const;
+  Verdict operator()(const Model& result, const RewriteReport& rewrites) const;
 
  private:
   const Graph& original_;

@@ -62,7 +62,7 @@ class Optimizer {
     if (options_.opset) raise_opset(model_, *options_.opset);
     report_.rewrites = rewrite(model_, rules_, how);
     report_.end_to_end = report_.rewrites.unsettled.empty()
-                             ? final_check_(model_, report_.rewrites.tolerance)
+                             ? final_check_(model_, report_.rewrites)
                              : Verdict{.reason = "the rules did not settle"};
   }
 
@@ -144,24 +144,6 @@ bool has_user_rules(const RuleSet& set) {
          });
 }
 
-/// A start that only tags its root makes no rewrite, so the move stands for its starts.
-std::vector<std::string> names_never_fired(const RuleSet& set, const RewriteReport& report) {
-  const auto has_fired = [&](const Rule& rule) { return report.rules.contains(rule.name); };
-  std::set<std::string> names;
-  const auto add = [&](const std::vector<Rule>& rules) {
-    for (const Rule& rule : rules) {
-      if (!has_fired(rule)) names.insert(rule.name);
-    }
-  };
-  add(set.rules);
-  for (const Move& move : set.moves) {
-    add(move.steps);
-    if (std::ranges::none_of(move.starts, has_fired) && std::ranges::none_of(move.steps, has_fired))
-      names.insert(move.name);
-  }
-  return {names.begin(), names.end()};
-}
-
 }  // namespace
 
 size_t node_total(const OptimizeReport::OpCounts& ops) {
@@ -193,7 +175,6 @@ OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOption
       report.rewrites.applied() < options.rewriting.max_rewrites && !options.rewriting.once) {
     report.blocked_by_inputs = count_blocked(model, rules, how.legality);
   }
-  report.never_fired = names_never_fired(rules, report.rewrites);
   if (report.is_sound()) declare_inferred_types(model);
   return report;
 }

@@ -40,8 +40,6 @@ struct OptimizeReport {
   Verdict end_to_end;
   /// The model as the rules found it.
   Graph original;
-  /// The rules, moves and steps of moves that were on, and made no rewrite.
-  std::vector<std::string> never_fired;
   /// How many rewrites wait for `bind_initializers`.
   int64_t blocked_by_inputs = 0;
   /// What onnxruntime no longer loads, for a raised opset or by a user's rule. A sentence each.

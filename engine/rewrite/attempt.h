@@ -24,7 +24,7 @@ struct Change {
 using Legality = std::function<std::optional<std::string>(const Graph&, NodeId, int opset)>;
 
 /// What kept a rule from firing where its pattern matched.
-enum class Veto : uint8_t { other, outside_user, opset, dtype, overflow, clause, callback };
+enum class Veto : uint8_t { other, outside_user, opset, dtype, overflow, domain, clause, callback };
 
 /// What came of one proposal.
 struct Attempt {

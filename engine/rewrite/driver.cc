@@ -35,19 +35,13 @@ int64_t default_growth(const Graph& graph) {
   return std::max(int64_t{1} << 20, bytes / 10);
 }
 
-/// Work comes in stages: inference, the passes, the rules of each priority, each move. A stage runs
-/// only while all before it have nothing to do.
+/// Within a phase, work comes in stages: inference, the passes, the rules of each priority, each
+/// move. A stage runs only while all before it have nothing to do.
 class Driver {
  public:
   Driver(Model& model, const RuleSet& rules, const RewriteOptions& options,
          DeferredChecks* deferred = nullptr)
       : graph_(model.graph), rules_(rules), options_(options), passes_(graph_, options, report_) {
-    for (const Rule& rule : rules.rules) rule_stages_[rule.priority].rules.add(rule);
-    for (const Move& move : rules.moves) move_stages_.push_back({MoveRunner(move)});
-    for (const auto& [priority, stage] : rule_stages_)
-      reach_ = std::max(reach_, stage.rules.reach());
-    for (const MoveStage& stage : move_stages_)
-      reach_ = std::max(reach_, stage.runner.starts().reach());
     how_ = {.checking = options.allow_unchecked ? AttemptOptions::Checking::if_possible
                                                 : AttemptOptions::Checking::required,
             .opset = model.opset(),
@@ -67,19 +61,9 @@ class Driver {
       options_.observer->changed("the removal of dead code", dead, nodes);
     rewrite_limit_ = limits::kRewrites + limits::kRewritesPerNode * std::ssize(nodes);
     if (options_.passes) to_simplify_.add(nodes);
-    for (auto& [priority, stage] : rule_stages_) stage.pending.add(nodes);
-    for (MoveStage& stage : move_stages_) stage.pending.add(nodes);
     if (options_.passes && !must_stop() && may_edit("merging weights", graph_[BlockId::main].sink))
-      absorb(passes_.merge_weights(how_));
-    while (!must_stop() && (work_once() || retry_stuck_moves())) poll_interrupt();
-    for (MoveStage& stage : move_stages_) {
-      for (auto& [id, stuck] : stage.stuck) {
-        if (graph_[id].alive) report_.stuck.push_back(std::move(stuck.record));
-      }
-    }
-    for (const auto& [place, need] : needing_opset_) {
-      if (graph_[place.second].alive) ++report_.needing_opset[need.first][need.second->name];
-    }
+      absorb("the merging of weights", passes_.merge_weights(how_));
+    for (const std::string& phase : rules_.phases) run_phase(phase);
     report_.never_fired = never_fired(rules_, fired_, report_);
     return std::move(report_);
   }
@@ -98,6 +82,45 @@ class Driver {
     Worklist pending;
     std::map<NodeId, Stuck> stuck;
   };
+
+  void enter(const std::string& phase) {
+    rule_stages_.clear();
+    move_stages_.clear();
+    needing_opset_.clear();
+    for (const Rule& rule : rules_.rules) {
+      if (rule.phases.contains(phase)) rule_stages_[rule.priority].rules.add(rule);
+    }
+    for (const Move& move : rules_.moves) {
+      if (move.phases.contains(phase)) move_stages_.push_back({MoveRunner(move)});
+    }
+    const std::vector<NodeId> nodes = order_with_bodies(graph_);
+    reach_ = 1;
+    for (auto& [priority, stage] : rule_stages_) {
+      reach_ = std::max(reach_, stage.rules.reach());
+      stage.pending.add(nodes);
+    }
+    for (MoveStage& stage : move_stages_) {
+      reach_ = std::max(reach_, stage.runner.starts().reach());
+      stage.pending.add(nodes);
+    }
+  }
+
+  void run_phase(const std::string& phase) {
+    enter(phase);
+    while (!must_stop() && (work_once() || retry_stuck_moves())) poll_interrupt();
+    for (MoveStage& stage : move_stages_) {
+      std::erase_if(report_.stuck,
+                    [&](const StuckMove& earlier) { return earlier.move == stage.runner.name(); });
+      for (auto& [id, stuck] : stage.stuck) {
+        if (graph_[id].alive) report_.stuck.push_back(std::move(stuck.record));
+      }
+    }
+    std::map<std::pair<int, const Rule*>, int64_t> counts;
+    for (const auto& [place, need] : needing_opset_) {
+      if (graph_[place.second].alive)
+        report_.needing_opset[need.first][need.second->name] = ++counts[need];
+    }
+  }
 
   bool must_stop() const {
     return !report_.unsettled.empty() || report_.edits >= options_.max_edits ||
@@ -212,7 +235,8 @@ class Driver {
     } else if (result.started) {
       stage.stuck[id] = {std::move(result.stuck), report_.edits};
     }
-    if (result.committed || (!result.events.empty() && failed_.emplace(&stage, id).second)) {
+    if (result.committed ||
+        (!result.events.empty() && failed_.emplace(&stage.runner.name(), id).second)) {
       for (Event& event : result.events) report_.record(std::move(event), options_);
     }
   }

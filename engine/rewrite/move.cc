@@ -66,6 +66,7 @@ class MoveRunner::Performance {
   }
 
   double tolerance() const { return tolerance_; }
+  bool non_empty() const { return non_empty_; }
   std::vector<Event>& steps() { return steps_; }
   std::vector<Event>& faults() { return faults_; }
 
@@ -120,6 +121,7 @@ class MoveRunner::Performance {
           refusal_ = rule.name + ": " + attempt.reason;
       } else {
         if (attempt.took_effect()) tolerance_ += rule.tolerance;
+        non_empty_ |= attempt.took_effect() && rule.non_empty;
         (attempt.took_effect() ? steps_ : faults_)
             .push_back({rule.name, runner_.move_.name, std::move(attempt)});
       }
@@ -164,6 +166,7 @@ class MoveRunner::Performance {
   std::vector<NodeId> tags_;
   std::vector<Event> steps_, faults_;
   double tolerance_ = 0;
+  bool non_empty_ = false;
   std::vector<double> costs_;  // after each step, relative to the start
   std::string refusal_;        // by the first rule that matched in the last round
 };
@@ -190,6 +193,7 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
   rehearsal.snapshots = false;
   const std::string place = describe(graph, start);
   NetEffect effect(graph);
+  CheckOptions check{.seed = mix(options.seed, index_of(start))};
   size_t steps = limits::kMoveSteps;
   Attempt whole{.status = Attempt::Status::checked, .place = place};
   // It is rehearsed until it ends where it should, and then made with a check of each step.
@@ -211,7 +215,8 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
         if (!is_stuck) result.events.push_back({move_.name, move_.name, std::move(whole)});
         return false;
       }
-      result.tolerance = performance.tolerance();
+      check.tolerance = result.tolerance = performance.tolerance();
+      check.non_empty = performance.non_empty();
       if (in_earnest) {
         performance.clear_tags();
         transaction.commit();
@@ -224,8 +229,7 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
         continue;
       effect.record(performance.steps());
     }
-    Verdict verdict =
-        effect.check({.seed = mix(options.seed, index_of(start)), .tolerance = result.tolerance});
+    Verdict verdict = effect.check(check);
     // If each step then passes, all that is wrong with the whole is its range or its precision.
     verdict.is_edge_case = true;
     earnest.is_step = verdict.passed();

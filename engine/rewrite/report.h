@@ -76,6 +76,8 @@ struct RewriteReport {
   std::vector<std::string> never_fired;
   /// The sum of the tolerances of the approximate rewrites that were applied.
   double tolerance = 0;
+  /// By rule: the rewrites that are wrong where an axis is empty, which their domain excludes.
+  std::map<std::string, int64_t> needing_non_empty;
   /// Those skipped, rejected, unsafe or applied unchecked.
   std::vector<Event> problems;
   std::vector<StuckMove> stuck;

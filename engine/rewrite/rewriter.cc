@@ -136,7 +136,8 @@ class Operation {
     };
     for (const NodeId id : order_from(graph_, starts, [](NodeId) { return true; })) {
       if (id < first_node_ && std::ranges::any_of(operands(graph_, id), is_replaced)) {
-        throw Declined{"a replacement is computed from a replaced value, so the result would be a cycle"};
+        throw Declined{
+            "a replacement is computed from a replaced value, so the result would be a cycle"};
       }
     }
   }
@@ -198,10 +199,11 @@ class Operation {
     const CheckOptions check{.seed = mix(options_.seed, index_of(matched_.front())),
                              .budget = {.starts_shrunk = options_.is_step},
                              .tolerance = options_.tolerance,
-                             .surroundings = Surroundings::of(before_)};
+                             .surroundings = Surroundings::of(before_),
+                             .non_empty = options_.non_empty};
     // What may yet be declined for its growth must not count towards the rule's largest error.
     const bool fits = result_.change.bytes_added <= std::max<int64_t>(options_.spare_bytes, 0);
-    if (options_.deferred && fits &&
+    if (options_.deferred && fits && !options_.non_empty &&
         options_.deferred->add(options_.rule, before_, after_, check)) {
       result_.status = Status::checked;
       return;

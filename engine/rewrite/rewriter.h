@@ -22,6 +22,7 @@ struct AttemptOptions {
   int opset = kOpset;
   uint64_t seed = 0;
   double tolerance = 0;
+  bool non_empty = false;
   /// How much the constants may grow.
   int64_t spare_bytes = int64_t{1} << 20;
   bool snapshots = false;

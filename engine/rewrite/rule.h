@@ -42,6 +42,9 @@ using IndexKey = std::vector<KeyPart>;
 
 struct RuleSource;
 
+/// The phase of whatever names no other.
+inline constexpr const char* kMainPhase = "main";
+
 /// A rewrite as the driver sees it, whatever it was written in.
 struct Rule {
   std::string name;
@@ -56,6 +59,10 @@ struct Rule {
   int priority = 0;
   /// See `CheckOptions::tolerance`.
   double tolerance = 0;
+  /// It is not meant for empty tensors; see `CheckOptions::non_empty`.
+  bool non_empty = false;
+  /// Those in which it runs. The steps of a move follow their move.
+  std::set<std::string> phases = {kMainPhase};
   /// It comes with Tenon. Any other rule names its ops on purpose, so no `Legality` holds it back.
   bool is_shipped = false;
   /// What `propose` was made from, for tools that look inside a rule. The engine does not read it.
@@ -79,6 +86,7 @@ struct Move {
   std::map<std::string, double> costs;
   /// The move is undone if it may leave these ops more elements to compute than before.
   std::set<std::string> no_more_work;
+  std::set<std::string> phases = {kMainPhase};
 };
 
 struct RuleSet {
@@ -87,6 +95,8 @@ struct RuleSet {
   std::vector<Move> moves;
   /// Ops that the rules declare, each with a reference body.
   std::vector<std::shared_ptr<const Function>> ops;
+  /// Each runs until its rules and moves have settled, and does not run again.
+  std::vector<std::string> phases = {kMainPhase};
 };
 
 }  // namespace tenon

@@ -106,6 +106,7 @@ void RuleIndex::try_at(Graph& graph, NodeId id, AttemptOptions options,
     rule = rules_[candidate];
     if (!wanted(*rule)) continue;
     options.tolerance = rule->tolerance;
+    options.non_empty = rule->non_empty;
     options.rule = rule->name;
     options.legality = rule->is_shipped ? legality : nullptr;
     rule->propose(graph, id, offer);

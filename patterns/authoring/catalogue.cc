@@ -23,8 +23,10 @@ std::string table_of(std::initializer_list<const std::vector<RuleDefinition>*> l
   for (const auto* rules : lists) {
     for (const RuleDefinition& rule : *rules) {
       if (rule.doc.empty() && !rule.move.empty()) continue;
+      const std::string domain = to_string(rule.domain);
       rows += fmt::format(
-          "| `{}` | {}{}{} |\n", rule.name, as_markdown_text(rule.doc),
+          "| `{}` | {}{}{}{} |\n", rule.name, as_markdown_text(rule.doc),
+          domain.empty() ? "" : fmt::format(" Domain: {}.", domain),
           rule.tolerance > 0 ? fmt::format(" Approximate, within {}.", rule.tolerance) : "",
           rule.enabled ? "" : " Off unless enabled.");
     }

@@ -23,19 +23,10 @@ class AttributeAudit {
 
  public:
   explicit AttributeAudit(const RuleDefinition& rule) : rule_(rule), scope_(*rule.scope) {
-<<<<<<< HEAD
     PatternParts parts;
     for (const Pattern& root : rule.patterns()) collect_parts(root, parts);
     for (const PatternNode* part : parts)
       read_[nullptr].insert(part->waived.begin(), part->waived.end());
-    walk(rule, [&](const Expr& expr) { note_reads(expr); });
-=======
-    for (const Definition& declaration : rule.declarations) {
-      walk(declaration.body, scope_, [&](const Expr& expr) {
-        if (expr.kind == Kind::keyword && expr.children.front().is(Kind::name, "_"))
-          read_[nullptr].insert(expr.text);
-      });
-    }
     walk(rule, [&](const Expr& expr) { note_inspected(expr); });
     // With each `let` in place of its name, it shows whose attributes a parameter or alias has.
     const auto note_reads_in = [&](const Expr& whole) {
@@ -45,7 +36,6 @@ class AttributeAudit {
       for (const CompiledExpr& clause : *clauses)
         note_reads_in(fuzzer::spelt_out(clause.expr, scope_));
     }
->>>>>>> wip-feedback
     for (const RuleDefinition::Root& root : rule.roots) {
       const Expr rewrite = fuzzer::spelt_out(root.rewrite.expr, scope_);
       note_reads_in(rewrite);

@@ -74,7 +74,9 @@ class EndlessRuleSearch {
     if (rule.move.empty()) return reports_loop(rule, model, rules_, true);
     // Steps that undo each other never let their move end. As plain rules, they never settle.
     const Move& move = *std::ranges::find(rules_.moves, rule.move, &Move::name);
-    if (reports_loop(rule, model, {.rules = move.steps, .ops = rules_.ops}, false)) return true;
+    RuleSet steps{.rules = move.steps, .ops = rules_.ops};
+    for (Rule& step : steps.rules) step.phases = {kMainPhase};
+    if (reports_loop(rule, model, steps, false)) return true;
     for (const NodeId id : order_with_bodies(model.graph)) model.graph.edit(id).tagged = false;
     return reports_loop(rule, model, rules_, true);
   } catch (const Error&) {
@@ -87,12 +89,12 @@ class EndlessRuleSearch {
       if (event.attempt.took_effect()) applied.push_back(event.rule);
     };
     const size_t nodes_before = order_with_bodies(model.graph).size();
-    const RewriteReport report = rewrite_trusting_names(
-        model, rules,
-        {.passes = passes,
-         .allow_unchecked = true,
-         .max_rewrites = int64_t{16} * limits::kRewriteGenerations,
-         .on_event = note});
+    const RewriteReport report =
+        rewrite_trusting_names(model, rules,
+                               {.passes = passes,
+                                .allow_unchecked = true,
+                                .max_rewrites = int64_t{16} * limits::kRewriteGenerations,
+                                .on_event = note});
     if (report.unsettled.empty()) return false;
 
     // What fired only on the way into the loop is not to blame.

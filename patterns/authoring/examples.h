@@ -31,7 +31,8 @@ struct TestReport {
 };
 
 /// `on_rule` hears the name of each rule as its turn comes.
-TestReport run_examples(const std::vector<const RuleDefinition*>& rules, const Notify& on_rule = {});
+TestReport run_examples(const std::vector<const RuleDefinition*>& rules,
+                        const Notify& on_rule = {});
 
 ExampleResult run_example(const RuleDefinition& rule, const Example& example);
 

@@ -133,7 +133,8 @@ ExplainedRun explain(Model model, const Packs& packs, std::vector<std::string> n
   for (size_t i = 0; i < names.size(); ++i) {
     RuleExplanation& rule = run.rules[i];
     rule.places = histories.all[i].explanations(
-        rule.left_out.empty() ? why_untried(run.report.rewrites, options.rewriting) : rule.left_out);
+        rule.left_out.empty() ? why_untried(run.report.rewrites, options.rewriting)
+                              : rule.left_out);
   }
   return run;
 }

@@ -49,14 +49,16 @@ void find_unused_definitions(const Scope& scope, NameCounts* uses, Findings& fin
   for (const auto& [name, pattern] : scope.patterns) definitions.push_back(&pattern);
   for (const Definition* definition : definitions) {
     if (uses && uses->is_unused(definition->name))
-      findings.push_back({LintFinding::Kind::unused, definition->at, fmt::format("nothing uses '{}'", definition->name)});
+      findings.push_back({LintFinding::Kind::unused, definition->at,
+                          fmt::format("nothing uses '{}'", definition->name)});
     NameCounts inside;
     walk(definition->body, Scope(), inside.counter());
     for (const std::string& parameter :
          definition->parameters.value_or(std::vector<std::string>())) {
       if (inside.is_unused(parameter))
-        findings.push_back({LintFinding::Kind::unused, definition->at, fmt::format("{} does not use its parameter '{}'",
-                                                        definition->name, parameter)});
+        findings.push_back(
+            {LintFinding::Kind::unused, definition->at,
+             fmt::format("{} does not use its parameter '{}'", definition->name, parameter)});
     }
   }
 }
@@ -86,8 +88,9 @@ void find_misspelt_wildcards(const RuleDefinition& rule, Findings& findings) {
           (std::ranges::is_permutation(other, name) ||
            (other.size() == name.size() + 1 && !suggestion(name, {other}).empty()));
       if (is_slip)
-        findings.push_back({LintFinding::Kind::unused, places.front(), fmt::format("{}: nothing uses '{}'; did you mean '{}'?",
-                                                        rule.name, name, other)});
+        findings.push_back(
+            {LintFinding::Kind::unused, places.front(),
+             fmt::format("{}: nothing uses '{}'; did you mean '{}'?", rule.name, name, other)});
     }
   }
 }
@@ -97,9 +100,11 @@ void find_missing_examples(const RuleDefinition& rule, Findings& findings) {
   if (!rule.move.empty() && to_string(root.rewrite.expr) == "tagged(" + root.name + ")") return;
   const auto fires = [](const Example& example) { return example.refused_by.empty(); };
   if (std::ranges::none_of(rule.examples, fires))
-    findings.push_back({LintFinding::Kind::no_example, rule.at, rule.name + " has no example on which it fires"});
+    findings.push_back(
+        {LintFinding::Kind::no_example, rule.at, rule.name + " has no example on which it fires"});
   if ((!rule.guards.empty() || !rule.worth.empty()) && std::ranges::all_of(rule.examples, fires))
-    findings.push_back({LintFinding::Kind::no_example, rule.at, rule.name + " has guards, but no example that is refused"});
+    findings.push_back({LintFinding::Kind::no_example, rule.at,
+                        rule.name + " has guards, but no example that is refused"});
 }
 
 void lint_each_rule(const Pack& pack, Findings& findings) {
@@ -114,28 +119,32 @@ void lint_each_rule(const Pack& pack, Findings& findings) {
   }
 }
 
-/// The plain rules compete with each other, and so do the steps of one move.
+/// The plain rules of one phase compete with each other, and so do the steps of one move.
 void compare_rules(const std::shared_ptr<const Pack>& top, Findings& findings) {
-  std::map<std::string, std::vector<const RuleDefinition*>> by_move;
-  const auto add = [&](const std::vector<RuleDefinition>& rules) {
-    for (const RuleDefinition& rule : rules) {
-      if (rule.enabled) by_move[rule.move].push_back(&rule);
-    }
+  const RuleSet set = to_rule_set({top});
+  const std::vector<const RuleDefinition*> definitions = rules_named({top}, "");
+  const auto compare = [&](const std::vector<Rule>& rules, const std::string& move,
+                           const std::string& phase) {
+    std::vector<const RuleDefinition*> rivals = definitions;
+    std::erase_if(rivals, [&](const RuleDefinition* definition) {
+      return definition->move != move || std::ranges::none_of(rules, [&](const Rule& rule) {
+               return rule.name == definition->name &&
+                      (!move.empty() || rule.phases.contains(phase));
+             });
+    });
+    std::ranges::stable_sort(rivals, std::greater(), &RuleDefinition::priority);
+    find_overlaps(rivals, findings);
   };
-  for (const auto& pack : with_includes({top})) {
-    add(pack->rules);
-    for (const MoveDefinition& move : pack->moves) add(move.steps);
-  }
-  for (auto& [move, rules] : by_move) {
-    std::ranges::stable_sort(rules, std::greater(), &RuleDefinition::priority);
-    find_overlaps(rules, findings);
-  }
+  for (const std::string& phase : set.phases) compare(set.rules, "", phase);
+  for (const Move& move : set.moves) compare(move.steps, move.name, "");
 }
 
 }  // namespace
 
 std::string_view to_string(LintFinding::Kind kind) {
-  constexpr std::string_view kWords[] = {"unused", "dropped_attribute", "no_body", "duplicate", "shadowed", "endless", "broken_example", "no_example"};
+  constexpr std::string_view kWords[] = {"unused",         "dropped_attribute", "no_body",
+                                         "duplicate",      "shadowed",          "endless",
+                                         "broken_example", "no_example"};
   return kWords[index_of(kind)];
 }
 

@@ -39,7 +39,8 @@ struct Contender {
         if (apply_anywhere(after, rule)) firings.push_back(before);
       } catch (const Error& error) {
         findings.push_back(
-            {LintFinding::Kind::broken_example, example.at, fmt::format("{}: this example fails: {}", definition.name, error.what())});
+            {LintFinding::Kind::broken_example, example.at,
+             fmt::format("{}: this example fails: {}", definition.name, error.what())});
       }
     }
   }
@@ -70,12 +71,13 @@ bool shadows(const Contender& first, const Contender& second) {
   const auto has_no_more_guards = [&](const Renaming& renaming) {
     return clauses_follow(first.definition, second.definition, renaming);
   };
-  const auto fires_too = [&](Model model) {
-    return apply_anywhere(model, first.rule);
-  };
+  const auto fires_too = [&](Model model) { return apply_anywhere(model, first.rule); };
   // A callback has guards that its text does not show.
-  return !first.definition.callback && first.has_one_root() && second.has_one_root() &&
-         (first.definition.shared || !second.definition.shared) &&
+  const Domain& domain = first.definition.domain;
+  const bool is_as_wide =
+      to_string(domain).empty() || to_string(domain) == to_string(second.definition.domain);
+  return !first.definition.callback && is_as_wide && first.has_one_root() &&
+         second.has_one_root() && (first.definition.shared || !second.definition.shared) &&
          subsumes(first.pattern(), second.pattern(), has_no_more_guards) &&
          !needs_newer_opset(first, second) && std::ranges::all_of(second.firings, fires_too);
 }

@@ -8,7 +8,8 @@
 namespace tenon {
 
 RuleHistory::RuleHistory(const std::vector<const RuleDefinition*>& starts, std::string step)
-    : name_(starts.at(0)->move.empty() ? starts[0]->name : starts[0]->move), step_(std::move(step)) {
+    : name_(starts.at(0)->move.empty() ? starts[0]->name : starts[0]->move),
+      step_(std::move(step)) {
   for (const RuleDefinition* start : starts)
     reach_ = std::max(reach_, probes_.emplace_back(*start).rule().reach);
 }
@@ -116,7 +117,8 @@ std::optional<Prospect> RuleHistory::probe(NodeId id) const {
   if (best && best->explanation.outcome == Outcome::matches &&
       std::ranges::any_of(options_->forbidden, forbids)) {
     best->explanation.outcome = Outcome::fails_check;
-    best->explanation.reason = "the rewrite is left out, since the whole model fails its check with it";
+    best->explanation.reason =
+        "the rewrite is left out, since the whole model fails its check with it";
   }
   return best;
 }
@@ -171,8 +173,9 @@ void RuleHistory::keep(NodeId id, Record record) {
 
 void RuleHistory::keep_verdict(NodeId id, Explanation explanation) {
   const auto known = records_.find(id);
-  keep(id, {{std::move(explanation), known == records_.end() ? std::vector{id} : known->second.nodes},
-            true});
+  keep(id,
+       {{std::move(explanation), known == records_.end() ? std::vector{id} : known->second.nodes},
+        true});
 }
 
 void RuleHistory::keep_firing(NodeId id, Explanation explanation) {
@@ -186,7 +189,8 @@ std::string RuleHistory::change_text(const Record& record, const Change& change)
   const char* verb = change.added.empty() && change.rewired.empty() ? "removed" : "rewrote";
   for (const NodeId id : record.nodes) {
     if (graph[id].alive) continue;
-    return fmt::format("{} {}", verb, id == record.nodes.front() ? "that node" : describe(graph, id));
+    return fmt::format("{} {}", verb,
+                       id == record.nodes.front() ? "that node" : describe(graph, id));
   }
   if (!change.removed.empty())
     return fmt::format("{} {}", verb, describe(graph, change.removed.front()));

@@ -9,6 +9,7 @@ RefusedMatch refusal_of(const RuleDefinition& rule, const Attempt& attempt) {
   const size_t guards = rule.guards.size(), past_clauses = 1 + guards + rule.worth.size();
   switch (attempt.veto) {
     case Veto::outside_user: return {"outside user", reason};
+    case Veto::domain: return {"domain", reason};
     case Veto::clause: {
       const size_t index = attempt.clause;
       const CompiledExpr& clause =

@@ -17,8 +17,8 @@ struct RefusedMatch {
   const CompiledExpr* clause = nullptr;
 };
 
-inline constexpr std::string_view kRefusalKinds[] = {"pattern",  "outside user", "opset", "dtype",
-                                                     "overflow", "callback",     "engine"};
+inline constexpr std::string_view kRefusalKinds[] = {
+    "pattern", "outside user", "opset", "dtype", "overflow", "domain", "callback", "engine"};
 
 /// Of an attempt that was declined.
 RefusedMatch refusal_of(const RuleDefinition& rule, const Attempt& attempt);

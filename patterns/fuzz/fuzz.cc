@@ -89,6 +89,7 @@ FuzzResult fuzz_rule(const RuleDefinition& rule, const FuzzOptions& options) {
                     .imprecise = searched.imprecise,
                     .seconds = seconds_since(start),
                     .tolerance = rule.tolerance,
+                    .domain = to_string(rule.domain),
                     .coverage = searched.coverage,
                     .refusals = searched.refusals};
   if (searched.repeats > 0)

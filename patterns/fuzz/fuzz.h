@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/graph/model.h"
-#include "patterns/yaml/pack.h"
+#include "patterns/yaml/rule_set.h"
 
 // Searches for graphs on which a rule is wrong, given nothing but the rule.
 namespace tenon {
@@ -90,6 +90,8 @@ struct FuzzResult {
   /// Spent on generating and judging those graphs.
   double seconds = 0;
   double tolerance = 0;
+  /// The rule's, in words. The verdict says nothing of what lies outside.
+  std::string domain;
   Coverage coverage;
   /// How many graphs each guard, or other cause, turned down.
   std::map<std::string, int64_t> refusals;

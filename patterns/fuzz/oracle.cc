@@ -23,6 +23,14 @@ std::optional<Tensor> first_output(const Graph& graph, const std::vector<Datum>&
 
 }  // namespace
 
+bool has_empty_tensor(const TestCase& test_case, const Functions& functions) {
+  Instance concrete(test_case, functions);
+  for (size_t i = 0; i < test_case.steps.size(); ++i) {
+    if (concrete.add(test_case, i, true)) return false;
+  }
+  return find_empty_tensor(concrete.graph, concrete.steps).has_value();
+}
+
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
                 double tolerance, uint64_t seed, int trials) {
   const Region region = Region::whole(before.graph);
@@ -125,6 +133,8 @@ Oracle::Application Oracle::apply(const TestCase& test_case, Instance& instance,
 
 Finding Oracle::judge(const TestCase& test_case, Instance& instance, uint64_t seed, int trials,
                       const Observer& observer) {
+  if (rule_.non_empty && has_empty_tensor(test_case, functions_))
+    return {Finding::Kind::refused, {.reason = "domain: a tensor is empty"}};
   Finding finding;
   const Assume found(finding_, &finding);
   const Assume observed(observer_, &observer);

@@ -75,6 +75,9 @@ class Oracle {
 
 std::vector<Demand> demands_of(const RuleDefinition& rule);
 
+/// On its samples, whatever extents it declares.
+bool has_empty_tensor(const TestCase& test_case, const Functions& functions);
+
 /// Runs two graphs with the same inputs on the samples, and then on a few of the trials that the
 /// check's strategies plan.
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,

@@ -55,6 +55,7 @@ class RuleSearch {
         random_(budget.seed, literals_of(rule)),
         solver_(oracle.demands(), *rule.scope),
         roots_(rule.patterns()),
+        dtypes_(rule.domain.dtypes),
         max_tries_(kTriesPerCase * std::max(budget.cases, kFewCases)) {}
 
   SearchResult run() {
@@ -91,6 +92,8 @@ class RuleSearch {
 
   TestCase fresh() {
     TestCase test_case = generate_case(roots_, oracle_.functions(), random_);
+    if (!dtypes_.empty() && std::ranges::count(dtypes_, test_case.dtype) == 0)
+      test_case.dtype = dtypes_[random_.index(dtypes_.size())];
     vary_setting(test_case, random_);
     return test_case;
   }
@@ -186,6 +189,7 @@ class RuleSearch {
   BiasedRandom random_;
   ConstraintSolver solver_;
   std::vector<Pattern> roots_;
+  std::vector<DType> dtypes_;
   int64_t max_tries_;
   SearchResult result_;
   /// The refused cases that met the most demands.

@@ -159,6 +159,7 @@ class PackSearch {
     for (const auto& [rule, tally] : report.rules) ++result_.coverage["rule"][rule];
     // Whether a rewrite can be checked, or is precise enough, depends on the draws.
     if (report.problems.empty()) require_fixed_point(model, seed);
+    if (!report.needing_non_empty.empty() && has_empty_tensor(test_case, rules_.ops)) return {};
     return compare(test_case, instance, model.graph, report.tolerance, seed, 2);
   }
 

@@ -11,17 +11,13 @@ using Callback = std::function<std::optional<ValueId>(const Match&, Draft&)>;
 /// The same, for several roots, a node's several outputs, or parts that are `replaced`.
 using MultiCallback = std::function<std::vector<Replacement>(const Match&, Draft&)>;
 
-<<<<<<< HEAD
-/// It does not fire where an inner node has users outside the match, unless that part is `shared`
-/// or `replaced`.
-=======
 struct RuleSource {
   std::vector<Pattern> roots;
   MultiCallback callback;
 };
 
-/// It does not fire where an inner node has users outside the match, unless that part is `shared`.
->>>>>>> wip-feedback
+/// It does not fire where an inner node has users outside the match, unless that part is `shared`
+/// or `replaced`.
 Rule make_rule(std::string name, const Pattern& pattern, Callback callback);
 Rule make_rule(std::string name, std::vector<Pattern> roots, MultiCallback callback);
 

@@ -438,8 +438,8 @@ class Matcher::Search {
     std::set<NodeId> near = downstream(start, reach);
     std::erase_if(near,
                   [&](NodeId id) { return graph_[id].is_sink() || id == graph_[start].producer; });
-    const std::vector<NodeId> nodes =
-        order_from(graph_, {near.begin(), near.end()}, [&](NodeId id) { return near.contains(id); });
+    const std::vector<NodeId> nodes = order_from(graph_, {near.begin(), near.end()},
+                                                 [&](NodeId id) { return near.contains(id); });
     std::vector<ValueId> results;
     for (auto id = nodes.rbegin(); id != nodes.rend(); ++id)
       append_from(graph_[*id].outputs, 0, results);

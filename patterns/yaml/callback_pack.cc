@@ -14,7 +14,8 @@ void bind_named_parts(const Pattern& pattern, std::set<const PatternNode*>& seen
 }
 
 RuleDefinition definition_from(const Rule& rule, const Pack& pack) {
-  if (!rule.source) fail("the rule '{}' has no pattern, since make_rule did not make it", rule.name);
+  if (!rule.source)
+    fail("the rule '{}' has no pattern, since make_rule did not make it", rule.name);
   const Location at{std::make_shared<const Source>("<" + pack.name + ">", rule.name)};
   Scope scope{.outer = {pack.scope}};
   RuleDefinition definition{.name = rule.name, .pack = pack.name, .at = at};
@@ -26,6 +27,7 @@ RuleDefinition definition_from(const Rule& rule, const Pack& pack) {
   definition.scope = std::make_shared<const Scope>(std::move(scope));
   definition.priority = rule.priority;
   definition.tolerance = rule.tolerance;
+  definition.domain.non_empty = rule.non_empty;
   definition.callback = rule.source->callback;
   return definition;
 }

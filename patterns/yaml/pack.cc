@@ -59,7 +59,8 @@ void keep_first_of_each(std::vector<Replacement>& replacements) {
 /// A rule as its callback needs it.
 class RuleBody {
  public:
-  explicit RuleBody(const RuleDefinition& rule) : roots_(rule.roots), callback_(rule.callback) {
+  explicit RuleBody(const RuleDefinition& rule)
+      : roots_(rule.roots), domain_(rule.domain), callback_(rule.callback) {
     if (rule.partition) callback_ = partition(rule.patterns(), *rule.partition);
     for (const CompiledExpr& guard : rule.guards)
       clauses_.emplace_back(guard, "requires: " + to_string(guard.expr));
@@ -68,6 +69,10 @@ class RuleBody {
   }
 
   std::vector<Replacement> operator()(const Match& match, Draft& draft) const {
+    if (const auto reason = outside_of(domain_, match)) {
+      draft.refuse(fmt::format("domain ({}): {}", to_string(domain_), *reason), Veto::domain);
+      return {};
+    }
     Context context(match, draft);
     for (size_t i = 0; i < clauses_.size(); ++i) {
       if (holds(clauses_[i].first, context)) continue;
@@ -97,6 +102,7 @@ class RuleBody {
  private:
   std::vector<RuleDefinition::Root> roots_;
   std::vector<std::pair<CompiledExpr, std::string>> clauses_;
+  Domain domain_;
   MultiCallback callback_;
 };
 
@@ -169,6 +175,8 @@ Rule to_rule(const RuleDefinition& definition) {
   Rule rule = make_rule(definition.name, std::move(roots), RuleBody(definition));
   rule.priority = definition.priority;
   rule.tolerance = definition.tolerance;
+  rule.non_empty = definition.domain.non_empty;
+  rule.phases = {definition.phase};
   rule.is_shipped = definition.is_shipped;
   return rule;
 }

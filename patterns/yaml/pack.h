@@ -1,6 +1,7 @@
 #pragma once
 
 #include "patterns/expression/scope.h"
+#include "patterns/match/domain.h"
 #include "patterns/match/partition.h"
 #include "patterns/yaml/rule_set.h"
 
@@ -50,6 +51,8 @@ struct RuleDefinition {
   /// Needed only for it to pay.
   std::vector<CompiledExpr> worth;
   std::vector<Example> examples;
+  Domain domain;
+  std::string phase = kMainPhase;
   int priority = 0;
   double tolerance = 0;
   bool enabled = true;
@@ -74,7 +77,15 @@ struct MoveDefinition {
   std::vector<RuleDefinition> starts, steps;
   std::map<std::string, double> costs;
   std::set<std::string> no_more_work;
+  std::string phase = kMainPhase;
   bool enabled = true;
+};
+
+struct PhaseDefinition {
+  std::string name;
+  Location at;
+  /// The packs, moves and rules that run in this phase as well as in their own.
+  std::vector<std::string> guests;
 };
 
 struct Pack {
@@ -83,6 +94,10 @@ struct Pack {
   std::shared_ptr<const Scope> scope;
   std::vector<RuleDefinition> rules;
   std::vector<MoveDefinition> moves;
+  /// In the order in which they run.
+  std::vector<PhaseDefinition> phases;
+  /// What it turns on and off among the rules that it includes.
+  Selection selection;
 
   /// Its own rules, then the starts and steps of its own moves.
   std::vector<const RuleDefinition*> all_rules() const;

@@ -17,8 +17,9 @@ class PackReader {
 
   Pack read() {
     require_known_format();
-    mistakes_.allow_keys(yaml_, {"format", "opset", "pack", "doc", "include", "ops", "patterns",
-                                 "let", "rules", "moves"});
+    mistakes_.allow_keys(
+        yaml_, {"format", "opset", "pack", "doc", "include", "ops", "patterns", "let", "rules",
+                "moves", "domain", "phases", "phase", "enable", "disable"});
     pack_.name = std::filesystem::path(yaml_.at.source->name()).stem().string();
     pack_.scope = scope_;
     if (const Yaml* opset = yaml_.find("opset")) scope_->opset = read_opset(*opset);
@@ -29,10 +30,23 @@ class PackReader {
     each("ops", [&](const Yaml& op) { read_op(op); });
     read_let(yaml_, *scope_, mistakes_);
     mistakes_.with(yaml_, "patterns", [&](const Yaml& mapping) { read_patterns(mapping); });
+    mistakes_.with(yaml_, "domain",
+                   [&](const Yaml& domain) { read_domain(domain, defaults_.domain, mistakes_); });
+    mistakes_.with(yaml_, "phases", [&](const Yaml& list) { read_phases(list); });
+    mistakes_.with(yaml_, "phase", [&](const Yaml& name) { defaults_.phase = known_phase(name); });
     each("rules", [&](const Yaml& rule) {
-      pack_.rules.push_back(adopt(read_rule(rule, scope_, mistakes_), ""));
+      pack_.rules.push_back(adopt(read_rule(rule, defaults_, mistakes_), ""));
+      if (const Yaml* phase = rule.find("phase")) known_phase(*phase);
     });
     each("moves", [&](const Yaml& move) { read_move(move); });
+    for (const auto& [key, names] : {std::pair("enable", &pack_.selection.enable),
+                                     std::pair("disable", &pack_.selection.disable)}) {
+      each(key, [this, to = names](const Yaml& name) { to->push_back(known_name(name)); });
+    }
+    for (const auto& [phase, name] : guests_)
+      mistakes_.attempt([this, i = phase, guest = name] {
+        pack_.phases[i].guests.push_back(known_name(*guest));
+      });
     mistakes_.throw_if_any();
     return std::move(pack_);
   }
@@ -101,6 +115,47 @@ class PackReader {
     }
   }
 
+  void read_phases(const Yaml& list) {
+    for (const Yaml& item : list.items()) {
+      const bool is_name = item.kind != Yaml::Kind::mapping;
+      if (!is_name && !mistakes_.allow_keys(item, {"name", "doc", "with"})) continue;
+      const std::string name = read_name(is_name ? item : item.required("name"));
+      if (std::ranges::count(pack_.phases, name, &PhaseDefinition::name) > 0)
+        item.at.fail(fmt::format("the phase '{}' is listed twice", name));
+      if (const Yaml* with = is_name ? nullptr : item.find("with")) {
+        for (const Yaml& guest : with->items()) guests_.emplace_back(pack_.phases.size(), &guest);
+      }
+      pack_.phases.push_back({name, item.at});
+    }
+    if (std::ranges::count(pack_.phases, std::string(kMainPhase), &PhaseDefinition::name) == 0)
+      list.at.fail(fmt::format("list '{}' too: it is the phase of all other rules", kMainPhase));
+  }
+
+  std::string known_phase(const Yaml& name) const {
+    std::vector<std::string> known = {kMainPhase};
+    for (const PhaseDefinition& phase : pack_.phases) known.push_back(phase.name);
+    for (const auto& pack : with_includes(pack_.includes)) {
+      for (const PhaseDefinition& phase : pack->phases) known.push_back(phase.name);
+    }
+    if (std::ranges::count(known, name.text()) > 0) return name.scalar;
+    name.at.fail(
+        fmt::format("'phases' lists no phase '{}'{}", name.scalar, suggestion(name.scalar, known)));
+  }
+
+  /// Of a rule or move of this pack, or of a rule, move or pack that it includes.
+  std::string known_name(const Yaml& name) const {
+    std::vector<std::string> known;
+    for (const auto& [own, at] : names_) known.push_back(own);
+    for (const auto& pack : with_includes(pack_.includes)) {
+      known.push_back(pack->name);
+      for (const MoveDefinition& move : pack->moves) known.push_back(move.name);
+      for (const RuleDefinition* rule : pack->all_rules()) known.push_back(rule->name);
+    }
+    if (std::ranges::count(known, name.text()) > 0) return name.scalar;
+    name.at.fail(fmt::format("this pack includes no rule, move or pack named '{}'{}", name.scalar,
+                             suggestion(name.scalar, known)));
+  }
+
   void claim(const std::string& name, const Location& at) {
     const auto [first, is_new] = names_.try_emplace(name, at);
     if (is_new || name.empty()) return;
@@ -122,14 +177,16 @@ class PackReader {
       mistakes_.allow_keys(yaml, {"extend", "doc", "start", "rules", "no_more_work"});
       move.name = included_move(yaml.required("extend"));
     } else {
-      if (!mistakes_.allow_keys(
-              yaml, {"name", "doc", "start", "commit", "rules", "enabled", "no_more_work"}))
+      if (!mistakes_.allow_keys(yaml, {"name", "doc", "start", "commit", "rules", "enabled",
+                                       "no_more_work", "phase"}))
         return;
       claim(move.name = read_name(yaml.required("name")), yaml.at);
       yaml.required("start");
       mistakes_.attempt([&] { move.costs = read_commit(yaml.required("commit")); });
     }
     mistakes_.with(yaml, "doc", [&](const Yaml& doc) { move.doc = doc.text(); });
+    move.phase = defaults_.phase;
+    mistakes_.with(yaml, "phase", [&](const Yaml& name) { move.phase = known_phase(name); });
     mistakes_.with(yaml, "enabled", [&](const Yaml& flag) { move.enabled = flag.boolean(); });
     mistakes_.with(yaml, "no_more_work", [&](const Yaml& ops) {
       for (const Yaml& op : ops.items()) move.no_more_work.insert(read_op_name(op));
@@ -139,14 +196,22 @@ class PackReader {
         const std::string name =
             move.name + "Start" +
             (move.starts.empty() ? "" : std::to_string(move.starts.size() + 1));
-        move.starts.push_back(adopt(read_start(start, name, scope_, mistakes_), move.name));
+        move.starts.push_back(adopt(read_start(start, name, defaults_, mistakes_), move.name));
+        refuse_phase_of_step(start);
       }
     });
     mistakes_.with(yaml, "rules", [&](const Yaml& steps) {
-      for (const Yaml& step : steps.items())
-        move.steps.push_back(adopt(read_rule(step, scope_, mistakes_), move.name));
+      for (const Yaml& step : steps.items()) {
+        move.steps.push_back(adopt(read_rule(step, defaults_, mistakes_), move.name));
+        refuse_phase_of_step(step);
+      }
     });
     pack_.moves.push_back(std::move(move));
+  }
+
+  static void refuse_phase_of_step(const Yaml& step) {
+    if (const Yaml* phase = step.kind == Yaml::Kind::mapping ? step.find("phase") : nullptr)
+      phase->at.fail("a start or a step runs with its move, so give the move the phase");
   }
 
   std::string included_move(const Yaml& name) const {
@@ -186,7 +251,10 @@ class PackReader {
   const bool is_shipped_;
   Mistakes mistakes_;
   std::shared_ptr<Scope> scope_ = std::make_shared<Scope>();
+  RuleDefaults defaults_{scope_};
   std::map<std::string, Location> names_;
+  /// What each phase is to run `with`. The names are looked up once the rules have been read.
+  std::vector<std::pair<size_t, const Yaml*>> guests_;
   Pack pack_;
 };
 

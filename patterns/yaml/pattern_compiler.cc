@@ -254,9 +254,9 @@ class PatternCompiler {
   }
 
   static const std::vector<std::string>& function_names() {
-    static const std::vector<std::string> names = {"wildcard", "is_constant", "is_input",
-                                                   "is_op",    "tagged",      "shared",
-                                                   "derived",  "dominates",   "regrouped", "all_users"};
+    static const std::vector<std::string> names = {
+        "wildcard", "is_constant", "is_input",  "is_op",     "tagged",
+        "shared",   "derived",     "dominates", "regrouped", "all_users"};
     return names;
   }
 
@@ -379,8 +379,7 @@ class PatternCompiler {
   Pattern leaf(const std::string& name, Arguments given, Arguments keywords) {
     const auto tolerance = std::ranges::find(keywords, "tolerance", &Expr::text);
     const bool is_approximate = tolerance != keywords.end() && !given.empty();
-    const Term slack =
-        is_approximate ? constant_term(tolerance->children.front()) : Real{0};
+    const Term slack = is_approximate ? constant_term(tolerance->children.front()) : Real{0};
     if (!slack.is<Real>()) tolerance->at.fail("expected a small number, such as 1e-6");
     Pattern pattern = !given.empty()       ? constant(given.front(), slack.as<Real>()->value)
                       : name == "wildcard" ? wildcard()

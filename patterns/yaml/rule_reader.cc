@@ -34,11 +34,14 @@ Definition read_definition(const Yaml::Entry& entry) {
 
 class RuleReader {
  public:
-  RuleReader(const Yaml& yaml, const std::shared_ptr<const Scope>& pack, Mistakes& mistakes)
+  RuleReader(const Yaml& yaml, const RuleDefaults& pack, Mistakes& mistakes)
       : yaml_(yaml),
         mistakes_(mistakes),
-        scope_(std::make_shared<Scope>(Scope{.outer = pack->outer, .opset = pack->opset})) {
-    scope_->outer.insert(scope_->outer.begin(), pack);
+        scope_(std::make_shared<Scope>(
+            Scope{.outer = pack.scope->outer, .opset = pack.scope->opset})) {
+    scope_->outer.insert(scope_->outer.begin(), pack.scope);
+    rule_.domain = pack.domain;
+    rule_.phase = pack.phase;
     rule_.at = yaml.at;
     rule_.scope = scope_;
   }
@@ -46,7 +49,7 @@ class RuleReader {
   RuleDefinition read(const std::string* start_name) {
     const bool keys_are_known = mistakes_.allow_keys(
         yaml_, {"name", "doc", "match", "let", "requires", "worth", "rewrite", "partition",
-                "examples", "priority", "tolerance", "enabled", "shared"});
+                "examples", "domain", "phase", "priority", "tolerance", "enabled", "shared"});
     read_settings();
     // A key that is missing because it is misspelt has been reported.
     for (const std::string_view key : {"name", "match", "rewrite"}) {
@@ -76,6 +79,9 @@ class RuleReader {
     mistakes_.with(yaml_, "doc", [&](const Yaml& value) { rule_.doc = value.text(); });
     mistakes_.with(yaml_, "enabled", [&](const Yaml& value) { rule_.enabled = value.boolean(); });
     mistakes_.with(yaml_, "shared", [&](const Yaml& value) { rule_.shared = value.boolean(); });
+    mistakes_.with(yaml_, "domain",
+                   [&](const Yaml& value) { read_domain(value, rule_.domain, mistakes_); });
+    mistakes_.with(yaml_, "phase", [&](const Yaml& value) { rule_.phase = read_name(value); });
     mistakes_.with(yaml_, "priority", [&](const Yaml& value) {
       rule_.priority = static_cast<int>(value.integer());
       if (rule_.priority != value.integer()) value.at.fail("this priority is out of range");
@@ -181,8 +187,10 @@ class RuleReader {
     PatternParts parts;
     collect_parts(part->second, parts);
     if (std::ranges::count(parts, PatternNode::Kind::op, &PatternNode::kind) == 0)
-      key.at.fail(fmt::format("'{}' is an input of the match; only what the match computes can be "
-                              "replaced", key.scalar));
+      key.at.fail(
+          fmt::format("'{}' is an input of the match; only what the match computes can be "
+                      "replaced",
+                      key.scalar));
     if (!part->second->is_replaced)
       key.at.fail(fmt::format("'{}' is another name for '{}'; write that one here", key.scalar,
                               part->second->name));
@@ -271,6 +279,16 @@ void read_let(const Yaml& owner, Scope& scope, Mistakes& mistakes) {
     mistakes.attempt([&] { compile_definition(entry.second, scope); });
 }
 
+void read_domain(const Yaml& yaml, Domain& domain, Mistakes& mistakes) {
+  mistakes.allow_keys(yaml, {"dtypes", "non_empty"});
+  mistakes.with(yaml, "non_empty", [&](const Yaml& flag) { domain.non_empty = flag.boolean(); });
+  mistakes.with(yaml, "dtypes", [&](const Yaml& names) {
+    domain.dtypes.clear();
+    for (const Yaml& name : names.items())
+      domain.dtypes.push_back(dtype_named_by({Expr::Kind::string, name.text(), {}, name.at}));
+  });
+}
+
 std::string read_name(const Yaml& name) {
   constexpr size_t kMaxLength = 200;
   const std::string word = with_underscores(name.text());
@@ -282,13 +300,12 @@ std::string read_name(const Yaml& name) {
   return name.scalar;
 }
 
-RuleDefinition read_rule(const Yaml& yaml, const std::shared_ptr<const Scope>& pack,
-                         Mistakes& mistakes) {
+RuleDefinition read_rule(const Yaml& yaml, const RuleDefaults& pack, Mistakes& mistakes) {
   return RuleReader(yaml, pack, mistakes).read(nullptr);
 }
 
 RuleDefinition read_start(const Yaml& yaml, const std::string& default_name,
-                          const std::shared_ptr<const Scope>& pack, Mistakes& mistakes) {
+                          const RuleDefaults& pack, Mistakes& mistakes) {
   const Yaml key{Yaml::Kind::scalar, yaml.at, "match"};
   const Yaml as_rule =
       yaml.kind == Yaml::Kind::mapping

@@ -13,12 +13,21 @@ void read_let(const Yaml& owner, Scope& scope, Mistakes& mistakes);
 /// A name that is safe in a file name or a flag.
 std::string read_name(const Yaml& name);
 
-RuleDefinition read_rule(const Yaml& yaml, const std::shared_ptr<const Scope>& pack,
-                         Mistakes& mistakes);
+/// Each key that `yaml` has replaces that part of `domain`.
+void read_domain(const Yaml& yaml, Domain& domain, Mistakes& mistakes);
+
+/// What a rule takes from its pack.
+struct RuleDefaults {
+  std::shared_ptr<const Scope> scope;
+  Domain domain;
+  std::string phase = kMainPhase;
+};
+
+RuleDefinition read_rule(const Yaml& yaml, const RuleDefaults& pack, Mistakes& mistakes);
 
 /// The start of a move: a rule whose rewrite, if it has none, tags its root. It may be a bare
 /// pattern.
 RuleDefinition read_start(const Yaml& yaml, const std::string& default_name,
-                          const std::shared_ptr<const Scope>& pack, Mistakes& mistakes);
+                          const RuleDefaults& pack, Mistakes& mistakes);
 
 }  // namespace tenon

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "patterns/yaml/pack.h"
+#include "patterns/yaml/phases.h"
 
 namespace tenon {
 namespace {
@@ -38,23 +38,36 @@ class Selector {
   Switch switch_of(const std::string& name, Switch inherited) {
     known_.push_back(name);
     if (std::ranges::count(selection_.disable, name) > 0) return Switch::off;
-    return std::ranges::count(selection_.enable, name) > 0 ? Switch::on : inherited;
+    if (std::ranges::count(selection_.enable, name) > 0) return Switch::on;
+    const auto by_pack = set_by_packs_.find(name);
+    return by_pack == set_by_packs_.end() ? inherited : by_pack->second;
   }
 
   void pass_to_includes(const Pack& pack) {
     const Switch own = switches_[&pack] = switch_of(pack.name, switches_[&pack]);
+    if (own != Switch::off) {
+      for (const std::string& name : pack.selection.disable)
+        set_by_packs_.emplace(name, Switch::off);
+      for (const std::string& name : pack.selection.enable) set_by_packs_.emplace(name, Switch::on);
+    }
     for (const auto& included : pack.includes)
       switches_[included.get()] = std::max(switches_[included.get()], own);
   }
 
   const Selection& selection_;
   std::map<const Pack*, Switch> switches_;
+  /// A pack overrides those that it includes.
+  std::map<std::string, Switch> set_by_packs_;
   std::vector<std::string> known_;
 };
 
 void add_move(const MoveDefinition& definition, const Pack& pack, Selector& selector,
-              std::vector<Move>& moves) {
-  if (!definition.extends) moves.push_back({.name = definition.name, .costs = definition.costs});
+              const Phases& phases, std::vector<Move>& moves) {
+  if (!definition.extends) {
+    moves.push_back({.name = definition.name,
+                     .costs = definition.costs,
+                     .phases = phases.of(pack, definition.name, definition.phase)});
+  }
   Move& move = *std::find_if(moves.rbegin(), moves.rend(),
                              [&](const Move& other) { return other.name == definition.name; });
   if (selector.is_enabled(true, pack, {move.name}))
@@ -73,14 +86,17 @@ void add_move(const MoveDefinition& definition, const Pack& pack, Selector& sele
 }  // namespace
 
 RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
-  RuleSet set;
+  const Phases phases(packs);
+  RuleSet set{.phases = phases.order()};
   Selector selector(packs, selection);
   for (const auto& pack : with_includes(packs)) {
     for (const auto& [name, op] : pack->scope->ops) set.ops.push_back(op);
     for (const RuleDefinition& rule : pack->rules) {
-      if (selector.is_enabled(rule.enabled, *pack, {rule.name})) set.rules.push_back(to_rule(rule));
+      if (selector.is_enabled(rule.enabled, *pack, {rule.name}))
+        set.rules.emplace_back(to_rule(rule)).phases = phases.of(*pack, rule.name, rule.phase);
     }
-    for (const MoveDefinition& move : pack->moves) add_move(move, *pack, selector, set.moves);
+    for (const MoveDefinition& move : pack->moves)
+      add_move(move, *pack, selector, phases, set.moves);
   }
   selector.require_known_names();
   return set;

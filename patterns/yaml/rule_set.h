@@ -8,8 +8,9 @@ namespace tenon {
 struct Pack;
 using Packs = std::vector<std::shared_ptr<const Pack>>;
 
-/// Names of rules, moves or packs, which override `enabled`. The narrowest has the last word. A
-/// pack stands for its includes too, but one that is also reached another way is not turned off.
+/// Names of rules, moves or packs, which override `enabled` and what packs say. The narrowest has
+/// the last word. A pack stands for its includes too, but one that is also reached another way is
+/// not turned off.
 struct Selection {
   std::vector<std::string> enable, disable;
 };

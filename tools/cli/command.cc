@@ -15,6 +15,14 @@ void require_writable(const std::string& path, std::initializer_list<std::string
   const OutputFile trial(path);
 }
 
+void add_json_report_flag(CLI::App& command, std::string& path) {
+  const auto take = [&path](const std::string& given) {
+    require_writable(path = given, {".json"});
+  };
+  command.add_option_function<std::string>("--report", take, "Write the result as JSON too")
+      ->type_name("FILE");
+}
+
 void add_threads_flag(CLI::App& command) {
   command
       .add_option_function<int>("--threads", kernels::set_thread_count,

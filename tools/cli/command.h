@@ -33,6 +33,8 @@ Action explain_command(CLI::App& command);
 void require_writable(const std::string& path, std::initializer_list<std::string_view> extensions);
 
 /// Flags that several commands share.
+/// `--report FILE.json`, which is refused at once if it cannot be written.
+void add_json_report_flag(CLI::App& command, std::string& path);
 void add_threads_flag(CLI::App& command);
 void add_stand_ins_flag(CLI::App& command, bool& stand_ins);
 void add_bind_initializers_flag(CLI::App& command, bool& bind);

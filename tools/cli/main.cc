@@ -20,7 +20,7 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
-    {"opt", "Optimise a model with rule packs, checking every rewrite", opt_command},
+    {"opt", "Optimise models with rule packs, checking every rewrite", opt_command},
     {"check", "Compare two models, and find where they first differ", check_command},
 
     {"run", "Run a model on the interpreter", run_command},

@@ -2,17 +2,18 @@
 #include "engine/ops/axis_names.h"
 #include "engine/ops/function.h"
 #include "engine/optimize/preparation.h"
+#include "engine/support/files.h"
 #include "engine/support/words.h"
-#include "patterns/authoring/listing.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
+#include "tools/report/authoring_report.h"
 
 namespace tenon::cli {
 namespace {
 
 struct MatchArguments {
-  std::string pattern, model;
+  std::string pattern, model, report;
   std::vector<std::string> packs;
   ReadOptions reading;
   bool bind_initializers = false;
@@ -28,6 +29,7 @@ Exit list_matches(const MatchArguments& arguments) {
   const std::vector<Match> matches = find_matches(model.graph, query);
   for (const Match& match : matches) print(describe(match, query));
   print(counted(matches.size(), "match") + "\n");
+  if (!arguments.report.empty()) write_file(arguments.report, to_json(matches, query));
   return Exit::done;
 }
 
@@ -48,6 +50,7 @@ Action match_command(CLI::App& command) {
       ->type_name("PACK_OR_FILE");
   add_bind_initializers_flag(command, arguments->bind_initializers);
   add_stand_ins_flag(command, arguments->reading.stand_ins);
+  add_json_report_flag(command, arguments->report);
   command.footer("Example:\n  tenon match 'Relu(Conv(x, w, b?))' model.onnx");
   return [arguments] { return list_matches(*arguments); };
 }

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "engine/support/error.h"
+#include "engine/support/scanner.h"
 #include "patterns/authoring/trace.h"
 #include "tools/cli/arrays.h"
 #include "tools/cli/terminal.h"
@@ -10,19 +11,30 @@
 namespace tenon::cli {
 namespace {
 
-/// "x=1,3,224,224"
-std::pair<std::string, Shape> parse_shape_flag(const std::string& text) {
+/// "x=N,3,224,?"
+std::pair<std::string, Dims> parse_shape_flag(const std::string& text) {
   const size_t equals = text.rfind('=');
-  bool valid = equals != std::string::npos;
-  Shape shape;
-  for (size_t start = equals + 1; valid && start < text.size();) {
-    const size_t end = std::min(text.find(',', start), text.size());
-    const auto parsed =
-        std::from_chars(text.data() + start, text.data() + end, shape.emplace_back());
-    valid = parsed.ec == std::errc() && parsed.ptr == text.data() + end && shape.back() >= 0;
-    start = end + 1;
+  const auto refuse = [&] {
+    fail("--shape takes NAME=EXTENTS, such as x=N,3,224,224, not '{}'", text);
+  };
+  if (equals == std::string::npos) refuse();
+  Dims shape;
+  const std::string extents = text.substr(equals + 1);
+  for (std::string word :
+       extents.empty() ? std::vector<std::string>() : CLI::detail::split(extents, ',')) {
+    CLI::detail::trim(word);
+    int64_t size = 0;
+    const auto parsed = std::from_chars(word.data(), word.data() + word.size(), size);
+    if (word == "?" || word == "-1") {
+      shape.push_back(Dim::unknown());
+    } else if (parsed.ec == std::errc() && parsed.ptr == word.data() + word.size() && size >= 0) {
+      shape.emplace_back(size);
+    } else if (is_identifier(word)) {
+      shape.push_back(Dim::symbol(word));
+    } else {
+      refuse();
+    }
   }
-  if (!valid) fail("--shape takes NAME=EXTENTS, such as x=1,3,224,224, not '{}'", text);
   return {text.substr(0, equals), std::move(shape)};
 }
 
@@ -38,6 +50,12 @@ OptimizeOptions complete_options(const OptFlags& flags, const Graph& graph) {
   for (const std::string& text : flags.shapes) {
     const auto [entry, is_new] = options.shapes.insert(parse_shape_flag(text));
     if (!is_new) fail("--shape is given twice for '{}'", entry->first);
+  }
+  for (const std::string& text : flags.renames) {
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos) fail("--rename takes OLD=NEW, not '{}'", text);
+    if (!options.rename.emplace(text.substr(0, equals), text.substr(equals + 1)).second)
+      fail("--rename is given twice for '{}'", text.substr(0, equals));
   }
   options.notify = note;
   options.rewriting.on_progress = [](int64_t applied) {
@@ -82,8 +100,14 @@ void add_opt_flags(CLI::App& command, OptFlags& flags) {
   add_repeated(command, "--bind", flags.bind, "Turn the inputs named in an .npz into constants")
       ->type_name("FILE");
   add_bind_initializers_flag(command, options.bind_initializers);
-  add_repeated(command, "--shape", flags.shapes, "Fix the shape of an input, as in x=1,3,224,224")
+  add_repeated(command, "--shape", flags.shapes,
+               "Set the shape of an input, as in x=N,3,224,224; a name or ? is a dynamic axis")
       ->type_name("NAME=EXTENTS");
+  add_repeated(command, "--rename", flags.renames, "Rename an input or an output")
+      ->type_name("OLD=NEW");
+  add_repeated(command, "--drop-output", options.drop_outputs,
+               "Remove an output, and what only it needs")
+      ->type_name("NAME");
   add_repeated(command, "--keep", options.keep, "Keep a value, under its name")->type_name("VALUE");
   command
       .add_option_function<int>(

@@ -10,7 +10,7 @@ namespace tenon::cli {
 /// The flags that decide what `opt` does to a model. `explain` takes them too, to make the same
 /// run.
 struct OptFlags {
-  std::vector<std::string> packs = {"default"}, bind, shapes;
+  std::vector<std::string> packs = {"default"}, bind, shapes, renames;
   std::string inputs;
   Selection selection;
   ReadOptions reading;

@@ -27,6 +27,23 @@ void list_rules(const Pack& pack) {
   }
 }
 
+void print_order(const RuleSet& set) {
+  for (const std::string& phase : set.phases) {
+    std::map<int, std::string, std::greater<>> stages;
+    for (const Rule& rule : set.rules) {
+      if (rule.phases.contains(phase)) stages[rule.priority] += "    " + rule.name + "\n";
+    }
+    print(fmt::format("phase {}\n", phase));
+    for (const auto& [priority, names] : stages)
+      print(fmt::format("  priority {}\n{}", priority, names));
+    for (const Move& move : set.moves) {
+      if (!move.phases.contains(phase) || move.starts.empty()) continue;
+      print(fmt::format("  move {}\n", move.name));
+      for (const Rule& step : move.steps) print(fmt::format("    {}\n", step.name));
+    }
+  }
+}
+
 }  // namespace
 
 Action rules_command(CLI::App& command) {
@@ -38,7 +55,16 @@ Action rules_command(CLI::App& command) {
       ->type_name("PACK_OR_FILE");
   const CLI::Option* markdown =
       command.add_flag("--markdown")->description("Print a catalogue of all their rules");
-  return [names, markdown] {
+  const CLI::Option* order =
+      command.add_flag("--order")
+          ->description("Print the order in which 'opt' runs them (default: the pack 'default')")
+          ->excludes("--markdown");
+  return [names, markdown, order] {
+    if (order->count() > 0) {
+      print_order(to_rule_set(
+          Library().load(names->empty() ? std::vector<std::string>{"default"} : *names)));
+      return Exit::done;
+    }
     const Packs packs =
         names->empty() ? Library().load(shipped_packs()) : with_includes(Library().load(*names));
     if (markdown->count() > 0) {

@@ -1,4 +1,6 @@
 #include "engine/formats/model_file.h"
+#include "engine/graph/neighbourhood.h"
+#include "engine/optimize/preparation.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "patterns/authoring/listing.h"
@@ -10,9 +12,10 @@ namespace tenon::cli {
 namespace {
 
 struct ShowArguments {
-  std::string model, output, pattern;
+  std::string model, output, pattern, around;
   ReadOptions reading;
   size_t elements = 8;
+  int depth = 3;
   bool dot = false;
 };
 
@@ -25,15 +28,28 @@ std::vector<std::vector<NodeId>> matched_nodes(const Graph& graph, const std::st
   return groups;
 }
 
+/// In a subgraph too.
+ValueId value_named_anywhere(const Graph& graph, const std::string& name) {
+  for (size_t slot = 0; slot < graph.value_slots(); ++slot) {
+    const auto id = static_cast<ValueId>(slot);
+    if (graph[id].alive && graph[id].name == name) return id;
+  }
+  return value_named(graph, name);
+}
+
 Exit show(const ShowArguments& arguments) {
   const std::string& output = arguments.output;
   if (!output.empty() && !output.ends_with(".dot") && !output.ends_with(".gv"))
     fail("{}: a drawing's name ends in .dot or .gv; 'tenon convert' writes models", output);
-  const Model model = read_model(arguments.model, arguments.reading);
+  Model model = read_model(arguments.model, arguments.reading);
+  if (!arguments.around.empty()) {
+    const ValueId centre = value_named_anywhere(model.graph, arguments.around);
+    model = {neighbourhood(model.graph, centre, arguments.depth), model.opsets, model.ir_version};
+  }
   const bool draws = arguments.dot || !output.empty() || !arguments.pattern.empty();
   const std::string text = draws
                                ? to_dot(model.graph, matched_nodes(model.graph, arguments.pattern))
-                               : print_model(model, arguments.elements);
+                               : print_model(model, arguments.elements, true);
   if (output.empty()) {
     print(text);
   } else {
@@ -46,12 +62,21 @@ Exit show(const ShowArguments& arguments) {
 
 Action show_command(CLI::App& command) {
   const auto arguments = std::make_shared<ShowArguments>();
-  command.add_option("model", arguments->model, "The model to print, in ONNX's text syntax")
+  command
+      .add_option("model", arguments->model, "The model to print: its nodes, then its constants")
       ->required()
       ->type_name("FILE");
   command
       .add_option("--elements", arguments->elements,
                   "Print the data of tensors up to this size (default: 8)")
+      ->type_name("N");
+  CLI::Option* around =
+      command.add_option("--around", arguments->around, "Only the nodes near this value")
+          ->type_name("VALUE");
+  command
+      .add_option("--depth", arguments->depth, "How many steps up and down from it (default: 3)")
+      ->check(CLI::Range(1, 1'000'000).description(""))
+      ->needs(around)
       ->type_name("N");
   command.add_flag("--dot", arguments->dot, "Print Graphviz DOT instead");
   command.add_option("-o,--output", arguments->output, "Write DOT to a file (.dot or .gv)")

@@ -11,6 +11,8 @@
 #include "engine/support/error.h"
 #include "engine/support/interrupt.h"
 #include "kernels/threads.h"
+#include "patterns/fuzz/fuzz.h"
 #include "patterns/match/partition.h"
 #include "patterns/match/pattern_rule.h"
+#include "patterns/yaml/callback_pack.h"
 #include "patterns/yaml/library.h"

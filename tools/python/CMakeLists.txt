@@ -3,7 +3,7 @@ find_package(pybind11 REQUIRED CONFIG)
 # The package as it is imported with PYTHONPATH=build/python.
 set(package ${PROJECT_BINARY_DIR}/python/tenon)
 
-pybind11_add_module(tenon_python NO_EXTRAS core.cc bridge.cc)
+pybind11_add_module(tenon_python NO_EXTRAS core.cc bridge.cc callback.cc)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(tenon_python PRIVATE tenon_report)
 target_compile_definitions(tenon_python PRIVATE TENON_VERSION="${PROJECT_VERSION}")

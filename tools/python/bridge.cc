@@ -5,6 +5,8 @@
 #include "engine/formats/npy.h"
 #include "engine/support/interrupt.h"
 #include "patterns/yaml/library.h"
+#include "patterns/yaml/pack.h"
+#include "tools/python/callback.h"
 
 namespace tenon::python {
 namespace {
@@ -30,11 +32,17 @@ Model model_from(const Input& input, const ReadOptions& options) {
   return content ? decode_model(*content, name, options) : read_model(name, options);
 }
 
-Packs packs_from(const std::vector<Input>& inputs) {
+Packs packs_from(const RuleInputs& inputs) {
   Library library;
   Packs packs;
-  for (const auto& [name, content] : inputs)
+  for (const auto& [name, content, callback] : inputs) {
     packs.push_back(content ? library.parse(Source(name, *content)) : library.load(name));
+    if (callback.is_none()) continue;
+    Pack pack = *packs.back();
+    RuleDefinition& rule = pack.rules.at(0);
+    rule.callback = python_callback(callback, rule.scope);
+    packs.back() = std::make_shared<const Pack>(std::move(pack));
+  }
   return packs;
 }
 

@@ -14,12 +14,16 @@ namespace tenon::python {
 
 namespace py = pybind11;
 
-/// A model or a rule file: a path alone, or a name for messages and the content.
+/// A model: a path alone, or a name for messages and the content.
 using Input = std::pair<std::string, std::optional<std::string_view>>;
+/// The same for rules, with None or the callback of the one rule in the content. The caller keeps
+/// that alive.
+using RuleInput = std::tuple<std::string, std::optional<std::string_view>, py::handle>;
+using RuleInputs = std::vector<RuleInput>;
 using Arrays = std::map<std::string, std::string_view>;
 
 Model model_from(const Input& input, const ReadOptions& options = {});
-Packs packs_from(const std::vector<Input>& inputs);
+Packs packs_from(const RuleInputs& inputs);
 NamedTensors tensors_from(const Arrays& arrays);
 
 /// Names in a model need not be UTF-8.
@@ -30,9 +34,10 @@ py::dict arrays_of(const std::vector<std::pair<std::string, Tensor>>& tensors);
 /// gives becomes a warning.
 void run_detached(const std::function<void(const Notify&)>& work);
 
-/// Sets `option` to the keyword argument `name`, unless that is None.
+/// Sets `option` to the keyword argument `name`, unless that is absent or None.
 template <class T>
 void read_keyword(const py::kwargs& keywords, const char* name, T& option) {
+  if (!keywords.contains(name)) return;
   const py::object value = keywords[name];
   try {
     if (!value.is_none()) option = value.cast<T>();

@@ -12,9 +12,10 @@
 #include "engine/ops/function.h"
 #include "engine/support/files.h"
 #include "kernels/threads.h"
-#include "patterns/authoring/listing.h"
 #include "patterns/yaml/library.h"
 #include "tools/python/bridge.h"
+#include "tools/python/callback.h"
+#include "tools/report/authoring_report.h"
 #include "tools/report/fuzz_report.h"
 #include "tools/report/optimize_html.h"
 #include "tools/report/optimize_report.h"
@@ -25,10 +26,32 @@ namespace {
 using py::literals::operator""_a;
 using OptionalPath = std::optional<std::string>;
 
+/// A size, the name of a dynamic axis, or None for one without a name.
+using Extent = std::optional<std::variant<int64_t, std::string>>;
+
+Dim dim_from(const Extent& extent) {
+  if (!extent) return Dim::unknown();
+  const auto* name = std::get_if<std::string>(&*extent);
+  if (name && (name->empty() || is_anonymous(*name))) return Dim::unknown();
+  return name ? Dim::symbol(*name) : Dim(std::get<int64_t>(*extent));
+}
+
+Selection selection_from(const py::kwargs& keywords) {
+  Selection selection;
+  read_keyword(keywords, "enable", selection.enable);
+  read_keyword(keywords, "disable", selection.disable);
+  return selection;
+}
+
 OptimizeOptions optimize_options(const py::kwargs& keywords) {
   OptimizeOptions options;
   read_keyword(keywords, "bind_initializers", options.bind_initializers);
-  read_keyword(keywords, "shapes", options.shapes);
+  std::map<std::string, std::vector<Extent>> shapes;
+  read_keyword(keywords, "shapes", shapes);
+  for (const auto& [name, extents] : shapes)
+    std::ranges::transform(extents, std::back_inserter(options.shapes[name]), dim_from);
+  read_keyword(keywords, "rename", options.rename);
+  read_keyword(keywords, "drop_outputs", options.drop_outputs);
   read_keyword(keywords, "keep", options.keep);
   read_keyword(keywords, "opset", options.opset);
   read_keyword(keywords, "inline_functions", options.rewriting.inline_functions);
@@ -39,16 +62,13 @@ OptimizeOptions optimize_options(const py::kwargs& keywords) {
   return options;
 }
 
-py::tuple optimize_model(const Input& input, const OptionalPath& output,
-                         const std::vector<Input>& packs, const Arrays& bind, const Arrays& inputs,
-                         const py::kwargs& keywords) {
+py::tuple optimize_model(const Input& input, const OptionalPath& output, const RuleInputs& packs,
+                         const Arrays& bind, const Arrays& inputs, const py::kwargs& keywords) {
   OptimizeOptions options = optimize_options(keywords);
-  Selection selection;
+  const Selection selection = selection_from(keywords);
   bool strict = false;
   OptionalPath html;
   read_keyword(keywords, "html", html);
-  read_keyword(keywords, "enable", selection.enable);
-  read_keyword(keywords, "disable", selection.disable);
   read_keyword(keywords, "strict", strict);
   std::string encoded, json, summary, finding;
   run_detached([&](const Notify& notify) {
@@ -62,26 +82,65 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output,
     const Packs loaded = packs_from(packs);
     const RuleSet rules = to_rule_set(loaded, selection);
     Model model = model_from(input);
-    const OptimizeReport report = optimize(model, rules, options);
+    ModelRun run{.model = input.first,
+                 .bytes_before =
+                     input.second ? std::ssize(*input.second) : size_as_read(model, input.first)};
+    const OptimizeReport& report = run.report = optimize(model, rules, options);
     for (const std::string& warning : warnings_of(report)) notify(warning);
     for (const std::string& hint : hints_of(report, model)) notify(hint);
-    if (report.is_sound() && output) write_model(model, *output, notify);
-    if (report.is_sound() && !output) encoded = encode_model(model);
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    const std::string title = std::filesystem::path(input.first).filename();
-    if (html) write_file(*html, to_html(report, {title, model, gallery, loaded, time.count()}));
-    json = to_json(report, time.count());
-    summary = summary_text(report, time.count());
-    finding = finding_of(report, strict).value_or("");
+    if (report.is_sound() && output)
+      run.bytes_after = write_model(model, run.output = *output, notify);
+    if (report.is_sound() && !output) run.bytes_after = std::ssize(encoded = encode_model(model));
+    run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    finding = run.finding = finding_of(report, strict).value_or("");
+    if (html) write_file(*html, to_html(run, {model, gallery, loaded}));
+    json = to_json(run);
+    summary = summary_text(run);
   });
   return py::make_tuple(py::bytes(encoded), json, text_of(summary), text_of(finding));
 }
 
-py::tuple check_models(const Input& first, const Input& second, const std::vector<Input>& packs,
+py::tuple explain_rules(const Input& input, const std::vector<std::string>& names,
+                        const RuleInputs& packs, const Arrays& bind, const Arrays& inputs,
+                        const py::kwargs& keywords) {
+  constexpr size_t kShownPlaces = 10;
+  OptimizeOptions options = optimize_options(keywords);
+  const Selection selection = selection_from(keywords);
+  std::string json, summary;
+  run_detached([&](const Notify& notify) {
+    options.bind = tensors_from(bind);
+    options.inputs = tensors_from(inputs);
+    options.notify = notify;
+    const ExplainedRun run =
+        explain(model_from(input), packs_from(packs), names, selection, options);
+    json = to_json(run);
+    summary = to_text(run, kShownPlaces);
+  });
+  return py::make_tuple(json, text_of(summary));
+}
+
+py::tuple lint_rules(const RuleInputs& packs, bool strict) {
+  std::vector<LintFinding> findings;
+  run_detached([&](const Notify&) { findings = lint(packs_from(packs)); });
+  return py::make_tuple(count_findings(findings, strict) == 0, to_json(findings, strict),
+                        text_of(to_text(findings, strict)));
+}
+
+py::tuple test_rules(const RuleInputs& packs, const std::string& only) {
+  Packs loaded;
+  TestReport report;
+  run_detached(
+      [&](const Notify&) { report = run_examples(rules_named(loaded = packs_from(packs), only)); });
+  return py::make_tuple(std::ranges::none_of(report.examples, &TestedExample::failed),
+                        to_json(report), text_of(to_text(report)));
+}
+
+py::tuple check_models(const Input& first, const Input& second, const RuleInputs& packs,
                        const Arrays& inputs, const py::kwargs& keywords) {
   AuditOptions options;
   read_keyword(keywords, "outputs_only", options.outputs_only);
   read_keyword(keywords, "inputs_only", options.inputs_only);
+  read_keyword(keywords, "non_empty", options.non_empty);
   read_keyword(keywords, "tolerance", options.tolerance);
   read_keyword(keywords, "seed", options.seed);
   Audit result;
@@ -100,7 +159,7 @@ py::tuple check_models(const Input& first, const Input& second, const std::vecto
                         arrays_of({result.inputs.begin(), result.inputs.end()}));
 }
 
-py::tuple fuzz_rules(const std::vector<Input>& packs, const py::kwargs& keywords) {
+py::tuple fuzz_rules(const RuleInputs& packs, const py::kwargs& keywords) {
   FuzzOptions options;
   OptionalPath out, html;
   read_keyword(keywords, "out", out);
@@ -134,40 +193,17 @@ py::dict run_model(const Input& input, const Arrays& inputs) {
   return arrays_of(results);
 }
 
-/// A value's name, None for a part that is absent, or a list of these.
-py::object names_of(const Graph& graph, const Binding& binding) {
-  if (binding.state != Binding::State::list) {
-    if (binding.value == ValueId::none) return py::none();
-    return text_of(graph[binding.value].name);
-  }
-  py::list names;
-  for (const Binding& item : binding.items) names.append(names_of(graph, item));
-  return names;
-}
-
-py::list match_pattern(const std::string& text, const Input& input,
-                       const std::vector<Input>& packs) {
-  Model model;
-  Query query;
-  std::vector<Match> matches;
+std::string match_pattern(const std::string& text, const Input& input, const RuleInputs& packs) {
+  std::string json;
   run_detached([&](const Notify&) {
     const Packs loaded = packs_from(packs);
-    query = compile_query(text, loaded);
-    model = model_from(input);
+    const Query query = compile_query(text, loaded);
+    Model model = model_from(input);
     declare_ops(model.graph, to_rule_set(loaded).ops);
     untie_axes(model.graph);
-    matches = find_matches(model.graph, query);
+    json = to_json(find_matches(model.graph, query), query);
   });
-  py::list found;
-  for (const Match& each : matches) {
-    py::list nodes;
-    for (const NodeId id : each.nodes()) nodes.append(text_of(describe(model.graph, id)));
-    py::dict values;
-    for (const auto& [name, part] : query.parts)
-      values[text_of(name)] = names_of(model.graph, each.binding(part));
-    found.append(py::make_tuple(nodes, values));
-  }
-  return found;
+  return json;
 }
 
 py::bytes self_contained(const std::string& path) {
@@ -190,7 +226,11 @@ void translate_error(std::exception_ptr thrown) {
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate_error);
   module.attr("VERSION") = TENON_VERSION;
+  define_view(module);
   module.def("optimize", optimize_model)
+      .def("explain", explain_rules)
+      .def("lint", lint_rules)
+      .def("test", test_rules)
       .def("check", check_models)
       .def("fuzz", fuzz_rules)
       .def("run", run_model)

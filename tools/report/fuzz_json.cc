@@ -1,11 +1,9 @@
-#include <nlohmann/json.hpp>
-
 #include "tools/report/fuzz_report.h"
+#include "tools/report/json.h"
 
 namespace tenon {
 
 std::string to_json(const FuzzReport& report, const std::filesystem::path& folder) {
-  using Json = nlohmann::ordered_json;
   Json rules = Json::array();
   for (const FuzzResult& result : report.rules) {
     Json rule = {
@@ -15,6 +13,7 @@ std::string to_json(const FuzzReport& report, const std::filesystem::path& folde
     if (!result.move.empty()) rule["move"] = result.move;
     if (!result.reason.empty()) rule["reason"] = result.reason;
     if (result.tolerance > 0) rule["tolerance"] = result.tolerance;
+    if (!result.domain.empty()) rule["domain"] = result.domain;
     if (result.counterexample && !folder.empty())
       rule["counterexample"] = counterexample_folder(report, result, folder).string();
     for (const Suggestion& suggestion : result.suggestions)
@@ -27,8 +26,7 @@ std::string to_json(const FuzzReport& report, const std::filesystem::path& folde
     rule["refusals"] = result.refusals;
     rules.push_back(std::move(rule));
   }
-  const Json whole = {{"seed", report.seed}, {"whole", report.whole}, {"rules", std::move(rules)}};
-  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text({{"seed", report.seed}, {"whole", report.whole}, {"rules", std::move(rules)}});
 }
 
 }  // namespace tenon

@@ -97,6 +97,7 @@ std::string result_text(const FuzzReport& report, const FuzzResult& result,
     return text + result.reason + "\n" + indented(failure_text(report, result, folder), "  ");
   text += counted(result.cases, "case") + coverage_summary(result.coverage);
   if (result.tolerance > 0) text += fmt::format(", within {:g}", result.tolerance);
+  if (!result.domain.empty()) text += fmt::format(", in its domain ({})", result.domain);
   if (result.imprecise > 0) text += fmt::format(", {} more lost to rounding", result.imprecise);
   text += result.reason.empty() ? "\n" : "; " + result.reason + "\n";
   for (const GuardResult& guard : result.guards) {

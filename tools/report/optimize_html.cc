@@ -28,9 +28,13 @@ void Gallery::attach(RewriteOptions& options) {
   };
 }
 
-std::string to_html(const OptimizeReport& report, const OptimizeContext& context) {
-  PageData data = PageData::parse(to_json(report, context.seconds));
-  data["title"] = context.title;
+std::string to_html(const ModelRun& run, const OptimizeContext& context) {
+  const OptimizeReport& report = run.report;
+  PageData data = PageData::parse(to_json(run));
+  // Pages are passed around, so they hold no local paths.
+  data.erase("model");
+  data.erase("output");
+  data["title"] = std::filesystem::path(run.model).filename().string();
   data["cost_before"] = cost_data(report.original);
   data["cost_after"] = cost_data(context.result.graph);
   data["finding"] = finding_of(report, false).value_or("");

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/optimize/optimize.h"
 #include "patterns/yaml/rule_set.h"
 #include "tools/report/drawing.h"
+#include "tools/report/optimize_report.h"
 
 namespace tenon {
 
@@ -24,17 +24,15 @@ class Gallery {
   std::vector<Exhibit> exhibits_;
 };
 
-/// What a page shows beside an OptimizeReport.
+/// What a page shows beside a ModelRun.
 struct OptimizeContext {
-  std::string title;
   const Model& result;
   const Gallery& gallery;
   /// For the descriptions of the rules.
   const Packs& packs;
-  double seconds;
 };
 
 /// One file that loads nothing else.
-std::string to_html(const OptimizeReport& report, const OptimizeContext& context);
+std::string to_html(const ModelRun& run, const OptimizeContext& context);
 
 }  // namespace tenon

@@ -1,11 +1,10 @@
-#include <nlohmann/json.hpp>
-
+#include "tools/report/json.h"
 #include "tools/report/optimize_report.h"
 
 namespace tenon {
+namespace {
 
-std::string to_json(const OptimizeReport& report, double seconds) {
-  using Json = nlohmann::ordered_json;
+Json report_json(const OptimizeReport& report) {
   const RewriteReport& rewrites = report.rewrites;
   Json rules = Json::array(), problems = Json::array(), stuck = Json::array();
   for (const auto& [name, tally] : rewrites.rules) {
@@ -26,7 +25,7 @@ std::string to_json(const OptimizeReport& report, double seconds) {
     for (const auto& [rule, count] : counts)
       held_back.push_back({{"rule", rule}, {"opset", opset}, {"count", count}});
   }
-  const Json json = {
+  return {
       {"nodes_before", node_total(report.ops_before)},
       {"nodes_after", node_total(report.ops_after)},
       {"all_nodes_before", node_total(report.all_ops_before)},
@@ -58,10 +57,32 @@ std::string to_json(const OptimizeReport& report, double seconds) {
       {"stuck_moves", stuck},
       {"held_back", held_back},
       {"stops_loading", report.stops_loading},
-      {"seconds", seconds},
+      {"needs_non_empty", rewrites.needing_non_empty},
   };
-  // Names in a model need not be UTF-8.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json run_json(const ModelRun& run) {
+  Json json = {{"model", run.model},
+               {"output", run.output.empty() ? Json() : Json(run.output)},
+               {"status", run.status()},
+               {"message", run.error.empty() ? run.finding : run.error}};
+  if (run.error.empty()) {
+    json["bytes_before"] = run.bytes_before;
+    json["bytes_after"] = run.report.is_sound() ? Json(run.bytes_after) : Json();
+    json.update(report_json(run.report));
+  }
+  json["seconds"] = run.seconds;
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const ModelRun& run) { return json_text(run_json(run)); }
+
+std::string to_json(std::span<const ModelRun> runs, double seconds) {
+  Json models = Json::array();
+  for (const ModelRun& run : runs) models.push_back(run_json(run));
+  return json_text({{"models", models}, {"never_fired", never_fired(runs)}, {"seconds", seconds}});
 }
 
 }  // namespace tenon

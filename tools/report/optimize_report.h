@@ -4,6 +4,25 @@
 
 namespace tenon {
 
+/// What became of one model.
+struct ModelRun {
+  /// The file that was read, and the one that was written, if any.
+  std::string model, output;
+  OptimizeReport report;
+  /// With data files. For a dry run, what would have been written.
+  int64_t bytes_before = 0, bytes_after = 0;
+  double seconds = 0;
+  /// See `finding_of`.
+  std::string finding;
+  /// If the model could not be read, prepared or written: why. The report then says nothing.
+  std::string error;
+
+  /// "ok", "failed" or "error".
+  std::string_view status() const {
+    return !error.empty() ? "error" : finding.empty() ? "ok" : "failed";
+  }
+};
+
 /// "passed", "failed" or "not run".
 std::string_view end_to_end_word(const Verdict& verdict);
 
@@ -18,7 +37,18 @@ std::vector<std::string> hints_of(const OptimizeReport& report, const Model& res
 std::optional<std::string> finding_of(const OptimizeReport& report, bool strict);
 
 /// The table that `tenon opt` ends with.
-std::string summary_text(const OptimizeReport& report, double seconds);
-std::string to_json(const OptimizeReport& report, double seconds);
+std::string summary_text(const ModelRun& run);
+std::string to_json(const ModelRun& run);
+
+/// The same for several models.
+std::string summary_text(std::span<const ModelRun> runs, double seconds);
+std::string to_json(std::span<const ModelRun> runs, double seconds);
+std::string to_junit(std::span<const ModelRun> runs);
+/// The user's rules that fired on none of the models.
+std::vector<std::string> never_fired(std::span<const ModelRun> runs);
+std::string never_fired_hint(std::span<const std::string> names);
+
+/// "1.5 MB"
+std::string size_text(int64_t bytes);
 
 }  // namespace tenon

@@ -22,7 +22,7 @@ class SummaryTable {
     std::string all;
     for (const auto& [label, first, second] : rows_) {
       all +=
-          label.empty() ? "\n" : fmt::format("{:<{}}  {:>7}  {:>9}\n", label, width, first, second);
+          label.empty() ? "\n" : fmt::format("{:<{}}  {:>9}  {:>9}\n", label, width, first, second);
     }
     return all;
   }
@@ -50,6 +50,12 @@ std::string counts_text(std::initializer_list<std::pair<int64_t, std::string_vie
   for (const auto& [count, what] : counts)
     text += count == 0 ? "" : fmt::format(", {} {}", count, what);
   return text;
+}
+
+std::string rule_counts_text(const std::map<std::string, int64_t>& rules) {
+  std::vector<std::string> counts;
+  for (const auto& [rule, count] : rules) counts.push_back(fmt::format("{} ({})", rule, count));
+  return fmt::to_string(fmt::join(counts, ", "));
 }
 
 std::string problem_text(const Event& event) {
@@ -106,16 +112,23 @@ std::vector<std::string> warnings_of(const OptimizeReport& report) {
   return warnings;
 }
 
+std::string never_fired_hint(std::span<const std::string> names) {
+  const size_t shown = std::min<size_t>(names.size(), 5);
+  return fmt::format("{}{} never fired; \"tenon explain {} MODEL\" with the same flags says why",
+                     fmt::join(names.first(shown), ", "),
+                     names.size() > shown ? fmt::format(" and {} more", names.size() - shown) : "",
+                     shell_word(names.front()));
+}
+
+std::string size_text(int64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (size < 1e3) return fmt::format("{} B", bytes);
+  if (size < 1e6) return fmt::format("{:.1f} kB", size / 1e3);
+  return size < 1e9 ? fmt::format("{:.1f} MB", size / 1e6) : fmt::format("{:.2f} GB", size / 1e9);
+}
+
 std::vector<std::string> hints_of(const OptimizeReport& report, const Model& result) {
   std::vector<std::string> hints;
-  if (const std::span<const std::string> idle = report.rewrites.never_fired; !idle.empty()) {
-    const size_t shown = std::min<size_t>(idle.size(), 5);
-    hints.push_back(
-        fmt::format("{}{} never fired; to see why, put \"explain {}\" in place of \"opt\"",
-                    fmt::join(idle.first(shown), ", "),
-                    idle.size() > shown ? fmt::format(" and {} more", idle.size() - shown) : "",
-                    shell_word(idle.front())));
-  }
   if (report.blocked_by_inputs > 0) {
     hints.push_back(
         fmt::format("weights that are also listed as inputs block {} or more rewrites; "
@@ -143,10 +156,12 @@ std::optional<std::string> finding_of(const OptimizeReport& report, bool strict)
   return std::nullopt;
 }
 
-std::string summary_text(const OptimizeReport& report, double seconds) {
+std::string summary_text(const ModelRun& run) {
+  const OptimizeReport& report = run.report;
   const RewriteReport& rewrites = report.rewrites;
   SummaryTable table;
   add_op_rows(table, report);
+  if (report.is_sound()) table.add("size", size_text(run.bytes_before), size_text(run.bytes_after));
   table.add("");
   if (!rewrites.rules.empty()) {
     table.add("rule", "fired", "max error");
@@ -170,13 +185,14 @@ std::string summary_text(const OptimizeReport& report, double seconds) {
   if (rewrites.tolerance > 0)
     text += fmt::format("approximate  by design, with tolerances that add up to {:.2g}\n",
                         rewrites.tolerance);
-  for (const auto& [opset, rules] : rewrites.needing_opset) {
-    std::vector<std::string> counts;
-    for (const auto& [rule, count] : rules) counts.push_back(fmt::format("{} ({})", rule, count));
-    text += fmt::format("held back    --opset {} would allow {}\n", opset, fmt::join(counts, ", "));
+  if (!rewrites.needing_non_empty.empty()) {
+    text += fmt::format("domain       the result is not meant for empty tensors, because of {}\n",
+                        rule_counts_text(rewrites.needing_non_empty));
   }
+  for (const auto& [opset, rules] : rewrites.needing_opset)
+    text += fmt::format("held back    --opset {} would allow {}\n", opset, rule_counts_text(rules));
   text += fmt::format("whole model  {}\n", final_check_text(report.end_to_end));
-  return text + fmt::format("time         {:.2f} s\n", seconds);
+  return text + fmt::format("time         {:.2f} s\n", run.seconds);
 }
 
 }  // namespace tenon

@@ -107,7 +107,7 @@ int64_t size_with_data_file(Document& document, const fs::path& path) {
 }
 
 int64_t save_with_data_file(Document& document, const fs::path& path,
-                         std::span<const fs::path> sources, const Notify& notify) {
+                            std::span<const fs::path> sources, const Notify& notify) {
   std::error_code ignored;
   if (fs::is_other(fs::status(path, ignored)))
     fail("{}: cannot write: a model with a data file needs a regular file", path.string());

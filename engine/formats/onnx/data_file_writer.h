@@ -14,7 +14,7 @@ namespace tenon::onnx_format {
 /// The data goes to the first of PATH.data, PATH.1.data and so on that is free or already holds it.
 /// Returns the bytes of both files.
 int64_t save_with_data_file(Document& document, const std::filesystem::path& path,
-                         std::span<const std::filesystem::path> sources, const Notify& notify);
+                            std::span<const std::filesystem::path> sources, const Notify& notify);
 /// What that would return if PATH.data is free.
 int64_t size_with_data_file(Document& document, const std::filesystem::path& path);
 

@@ -92,7 +92,8 @@ Model read_text(const std::filesystem::path& path, const ReadOptions& options) {
   return parse_source(read_source(path), options, path);
 }
 
-int64_t write_text(const Model& model, const std::filesystem::path& path, const Notify& /*notify*/) {
+int64_t write_text(const Model& model, const std::filesystem::path& path,
+                   const Notify& /*notify*/) {
   require_no_data_file(model, path);
   const std::string text = print_model(model);
   write_file(path, text, AtLink::replace);
@@ -115,7 +116,7 @@ Model parse_model(const Source& text, const ReadOptions& options) {
   return onnx_format::parse_source(text, options, {});
 }
 
-std::string print_model(const Model& model, size_t max_elements) {
+std::string print_model(const Model& model, size_t max_elements, bool nodes_first) {
   onnx_format::Document document;
   to_proto(model, document, onnx_format::Encoding::text);
   for (const auto& [tensor, payload] : document.payloads) {  // only what is printed is copied
@@ -123,7 +124,7 @@ std::string print_model(const Model& model, size_t max_elements) {
     if (std::cmp_less_equal(element_count(shape), max_elements))
       const_cast<onnx::TensorProto*>(tensor)->set_raw_data(std::string(payload.bytes));
   }
-  return print_onnx_text(document.proto, max_elements);
+  return print_onnx_text(document.proto, max_elements, nodes_first);
 }
 
 Model decode_model(std::string_view bytes, const std::string& name, const ReadOptions& options) {

@@ -38,6 +38,10 @@ class Parser {
     model.set_ir_version(kImpliedIrVersion);
     if (in_.accept("<")) in_.list_until(">", [&] { parse_model_field(model); });
     parse_graph(*model.mutable_graph());
+    if (Scanner ahead = in_; ahead.accept_word("where") && ahead.at("<")) {
+      in_.accept_word("where");
+      parse_declarations(*model.mutable_graph());
+    }
     while (!in_.at_end()) {
       header_fields_.clear();
       parse_function(*model.add_functions());
@@ -135,13 +139,16 @@ class Parser {
     in_.expect("=>");
     in_.expect("(");
     in_.list_until(")", [&] { *graph.add_output() = parse_value(); });
-    if (in_.accept("<")) {
-      in_.list_until(">", [&] {
-        const onnx::ValueInfoProto value = parse_value();
-        if (!accept_initializer(value, graph)) *graph.add_value_info() = value;
-      });
-    }
+    parse_declarations(graph);
     parse_nodes(*graph.mutable_node());
+  }
+
+  void parse_declarations(onnx::GraphProto& graph) {
+    if (!in_.accept("<")) return;
+    in_.list_until(">", [&] {
+      const onnx::ValueInfoProto value = parse_value();
+      if (!accept_initializer(value, graph)) *graph.add_value_info() = value;
+    });
   }
 
   void parse_function(onnx::FunctionProto& function) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/formats/onnx_text/newer_fields.h"
 #include "engine/formats/onnx_text/tensors.h"
@@ -122,6 +123,7 @@ std::vector<Field> newer_messages(const onnx::FunctionProto& function, NewerFiel
 struct Printer {
   size_t max_elements;
   std::string indent;
+  bool nodes_first = false;
 
   Printer deeper() const { return {max_elements, indent + "  "}; }
 
@@ -132,8 +134,14 @@ struct Printer {
       return declared + " = " + print_tensor_data(tensor, max_elements);
     });
     for (const auto& value : graph.value_info()) declarations.push_back(print_value(value));
-    return fmt::format("{} ({}) => ({}){}", name, commas(each(graph.input(), print_value)),
-                       commas(each(graph.output(), print_value)), body(declarations, graph.node()));
+    std::string after;
+    if (nodes_first && !declarations.empty()) {
+      after = "\nwhere " + angle_block(std::exchange(declarations, {}), indent);
+      after.pop_back();
+    }
+    return fmt::format("{} ({}) => ({}){}{}", name, commas(each(graph.input(), print_value)),
+                       commas(each(graph.output(), print_value)), body(declarations, graph.node()),
+                       after);
   }
 
   std::string function(const onnx::FunctionProto& function) const {
@@ -225,8 +233,8 @@ struct Printer {
 
 namespace tenon {
 
-std::string print_onnx_text(const onnx::ModelProto& model, size_t max_elements) {
-  const onnx_text::Printer printer{max_elements, ""};
+std::string print_onnx_text(const onnx::ModelProto& model, size_t max_elements, bool nodes_first) {
+  const onnx_text::Printer printer{max_elements, "", nodes_first};
   std::string text = onnx_text::print_header(model);
   text += printer.graph(model.graph(), onnx_text::print_name(model.graph().name())) + "\n";
   for (const auto& function : model.functions()) text += "\n" + printer.function(function) + "\n";

@@ -21,6 +21,8 @@ void parse_onnx_text(const Source& source, onnx::ModelProto& model,
                      ElidedData elided = ElidedData::refused, int opset = kDefaultOpset);
 
 /// The data of a tensor with more than `max_elements` is printed as `{...}`.
-std::string print_onnx_text(const onnx::ModelProto& model, size_t max_elements = SIZE_MAX);
+/// With `nodes_first`, the main graph's declarations follow its nodes, after the word `where`.
+std::string print_onnx_text(const onnx::ModelProto& model, size_t max_elements = SIZE_MAX,
+                            bool nodes_first = false);
 
 }  // namespace tenon

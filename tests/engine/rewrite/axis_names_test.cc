@@ -47,6 +47,7 @@ TEST_CASE("axes of one name stay tied where a node needs them to be equal") {
   const char* pair = "float[N] p, float[N] q";
   CHECK(untied_classes(pair, "y = MatMul(p, q)") == "a a");
   CHECK(untied_classes(pair, "s = Shape(q) y = Reshape(p, s)") == "a a");
+  CHECK(untied_classes(pair, "s = Shape(q) z = ConstantOfShape(s) y = Add(p, z)") == "a a");
   CHECK(untied_classes("float[N,N] p, float[N,N] q", "y = MatMul(p, q)") == "ab bc");
   CHECK(untied_classes("float[N,N] p, float[N,N] q", "y = Concat <axis = 1> (p, q)") == "ab ac");
   CHECK(untied_classes("float[N,N] p", "y = MatMul(p, p)") == "aa");

@@ -101,8 +101,8 @@ TEST_CASE("a match is listed with its bindings and types") {
 std::string explained(const std::shared_ptr<const Pack>& pack, const std::string& name,
                       const std::string& graph) {
   std::string text;
-  for (const Explanation& explanation : explain(model_from(graph), {pack}, name))
-    text += to_string(explanation);
+  const ExplainedRun run = explain(model_from(graph), {pack}, {name});
+  for (const Explanation& explanation : run.rules.at(0).places) text += to_string(explanation);
   return text;
 }
 

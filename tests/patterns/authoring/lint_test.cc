@@ -8,7 +8,7 @@ namespace {
 std::string findings_in(const std::string& rules, bool advice = false) {
   std::string text;
   for (const LintFinding& finding : lint({pack_of_rules(rules)})) {
-    if (finding.is_advice == advice) text += finding.message + "\n";
+    if (finding.is_advice() == advice) text += finding.message + "\n";
   }
   return text;
 }

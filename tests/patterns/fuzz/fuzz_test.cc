@@ -90,8 +90,8 @@ TEST_CASE("cases are generated for the ops of vendors") {
     if (definition.signature.empty() || !definition.evaluate) continue;
     std::string name(op);
     std::ranges::replace(name, '.', '_');
-    rules += fmt::format(
-        "  - {{name: {}, match: {{f: {}(*xs), root: Identity(f)}}, rewrite: f}}\n", name, op);
+    rules += fmt::format("  - {{name: {}, match: {{f: {}(*xs), root: Identity(f)}}, rewrite: f}}\n",
+                         name, op);
   }
   for (const FuzzResult& result : fuzz(pack_of(rules), {.cases = 20}).rules) {
     INFO(result.name << ": " << result.reason);

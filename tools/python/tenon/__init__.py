@@ -1,13 +1,14 @@
 """Pattern rewrites for tensor graphs, each checked numerically.
 
 A model is a path, the bytes of an ONNX file, or an `onnx.ModelProto`. Rules are the name of a
-shipped pack, a path, YAML text (a string of several lines), or a list of these.
+shipped pack, a path, YAML text (a string of several lines), a PatternCallback, or a list of these.
 """
 
+import inspect
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -17,33 +18,67 @@ from ._arguments import (
     FilePath,
     Model,
     Names,
-    Rules,
     from_npy,
     model_input,
     name_list,
     optional_path,
-    rule_inputs,
     to_npy,
 )
-from ._results import CheckResult, Error, FuzzResult, Match, OptimizeError, OptimizeResult
+from ._callbacks import PatternCallback, Rules, rule_inputs
+from ._patterns import Pattern, is_constant, is_op, wildcard
+from ._results import (
+    CheckResult,
+    Error,
+    Explanation,
+    FuzzResult,
+    Match,
+    OptimizeError,
+    OptimizeResult,
+    Outcome,
+)
 from ._torch import from_torch
+from ._values import Call, Value
 
 __version__ = _core.VERSION
 __all__ = [
+    "Call",
     "CheckResult",
     "Error",
+    "Explanation",
     "FuzzResult",
     "Match",
     "OptimizeError",
     "OptimizeResult",
+    "Outcome",
+    "Pattern",
+    "PatternCallback",
+    "Value",
     "check",
+    "explain",
     "from_torch",
     "fuzz",
+    "is_constant",
+    "is_op",
+    "lint",
     "match",
     "optimize",
     "run",
     "set_threads",
+    "test",
+    "wildcard",
 ]
+
+_Shapes: TypeAlias = Mapping[str, Sequence[int | str | None]]
+
+
+def _run_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that decide a run, as the extension takes them."""
+    lists = ("enable", "disable", "keep", "drop_outputs")
+    return {
+        **options,
+        **{key: name_list(options[key]) for key in lists if key in options},
+        **{key: dict(options[key] or {}) for key in ("shapes", "rename") if key in options},
+    }
 
 
 def optimize(
@@ -58,7 +93,9 @@ def optimize(
     max_growth: int | None = None,
     bind: Arrays | None = None,
     bind_initializers: bool = False,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: _Shapes | None = None,
+    rename: Mapping[str, str] | None = None,
+    drop_outputs: Names = (),
     keep: Names = (),
     opset: int | None = None,
     inline_functions: bool = False,
@@ -74,6 +111,21 @@ def optimize(
     Raises OptimizeError if the final check fails or the rules never settle and, if `strict`, also
     if a rewrite is rejected or the final check cannot run.
     """
+    options = {
+        "enable": enable,
+        "disable": disable,
+        "max_rewrites": max_rewrites,
+        "max_growth": max_growth,
+        "bind_initializers": bind_initializers,
+        "shapes": shapes,
+        "rename": rename,
+        "drop_outputs": drop_outputs,
+        "keep": keep,
+        "opset": opset,
+        "inline_functions": inline_functions,
+        "allow_unchecked": allow_unchecked,
+        "seed": seed,
+    }
     encoded, report, summary, finding = _core.optimize(
         model_input(model),
         optional_path(output),
@@ -81,18 +133,8 @@ def optimize(
         to_npy(bind),
         to_npy(inputs),
         html=optional_path(html),
-        enable=name_list(enable),
-        disable=name_list(disable),
-        max_rewrites=max_rewrites,
-        max_growth=max_growth,
-        bind_initializers=bind_initializers,
-        shapes=dict(shapes or {}),
-        keep=name_list(keep),
-        opset=opset,
-        inline_functions=inline_functions,
         strict=strict,
-        allow_unchecked=allow_unchecked,
-        seed=seed,
+        **_run_options(options),
     )
     if finding:
         error = OptimizeError(finding)
@@ -105,6 +147,43 @@ def optimize(
     )
 
 
+def explain(
+    model: Model,
+    only: Names = (),
+    *,
+    rules: Rules = "default",
+    bind: Arrays | None = None,
+    inputs: Arrays | None = None,
+    **options: Any,
+) -> Explanation:
+    """Follows rules through the run that `optimize` would make with the same keywords.
+
+    `only` names the rules. By default they are all those of `rules` that do not come with Tenon.
+    """
+    inspect.signature(optimize).bind(model, **options)  # refuses a misspelt keyword
+    report, summary = _core.explain(
+        model_input(model),
+        name_list(only),
+        rule_inputs(rules),
+        to_npy(bind),
+        to_npy(inputs),
+        **_run_options(options),
+    )
+    return Explanation(report=json.loads(report), summary=summary)
+
+
+def lint(rules: Rules, *, strict: bool = False) -> Outcome:
+    """Finds mistakes in rules as `tenon lint` does."""
+    passed, report, summary = _core.lint(rule_inputs(rules), strict)
+    return Outcome(passed=passed, report=json.loads(report), summary=summary)
+
+
+def test(rules: Rules, *, only: str = "") -> Outcome:
+    """Runs the examples of rules as `tenon test` does. `only` names one rule or move."""
+    passed, report, summary = _core.test(rule_inputs(rules), only)
+    return Outcome(passed=passed, report=json.loads(report), summary=summary)
+
+
 def check(
     first: Model,
     second: Model,
@@ -113,6 +192,7 @@ def check(
     rules: Rules = (),
     inputs_only: bool = False,
     outputs_only: bool = False,
+    non_empty: bool = False,
     tolerance: float = 0,
     seed: int = 0,
 ) -> CheckResult:
@@ -127,6 +207,7 @@ def check(
         to_npy(inputs),
         inputs_only=inputs_only,
         outputs_only=outputs_only,
+        non_empty=non_empty,
         tolerance=tolerance,
         seed=seed,
     )
@@ -169,7 +250,8 @@ def run(model: Model, inputs: Arrays | None = None) -> dict[str, NDArray[Any]]:
 
 def match(pattern: str, model: Model, *, rules: Rules = ()) -> list[Match]:
     """Finds a pattern, such as "Relu(Conv(x, w, b?))", or that of a rule in `rules`."""
-    return [Match(*found) for found in _core.match(pattern, model_input(model), rule_inputs(rules))]
+    report = json.loads(_core.match(pattern, model_input(model), rule_inputs(rules)))
+    return [Match(**found) for found in report["matches"]]
 
 
 def set_threads(count: int) -> None:

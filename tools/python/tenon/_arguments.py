@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -18,10 +18,10 @@ class ModelProto(Protocol):
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = FilePath | bytes | ModelProto
-Rules: TypeAlias = FilePath | Iterable[FilePath]
 Names: TypeAlias = str | Iterable[str]
 Arrays: TypeAlias = Mapping[str, ArrayLike]
 Input: TypeAlias = tuple[bytes, bytes | None]
+RuleInput: TypeAlias = tuple[bytes, bytes | None, Callable[..., object] | None]
 
 
 def model_input(model: Model, name: str = "<model>") -> Input:
@@ -34,15 +34,6 @@ def model_input(model: Model, name: str = "<model>") -> Input:
     raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
 
 
-def rule_inputs(rules: Rules) -> list[Input]:
-    return [
-        (b"<rules>", each.encode())
-        if isinstance(each, str) and "\n" in each
-        else (os.fsencode(each), None)
-        for each in ([rules] if isinstance(rules, str | os.PathLike) else rules)
-    ]
-
-
 def name_list(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
@@ -51,17 +42,18 @@ def optional_path(path: FilePath | None) -> bytes | None:
     return None if path is None else os.fsencode(path)
 
 
-def to_npy(arrays: Arrays | None) -> dict[str, bytes]:
-    def encode(values: ArrayLike) -> bytes:
-        array = np.asarray(values)
-        # ONNX's own tools keep strings in arrays of objects.
-        if array.dtype == object and all(isinstance(item, str) for item in array.flat):
-            array = array.astype(str)
-        file = io.BytesIO()
-        np.save(file, array)
-        return file.getvalue()
+def encode_array(values: ArrayLike) -> bytes:
+    array = np.asarray(values)
+    # ONNX's own tools keep strings in arrays of objects.
+    if array.dtype == object and all(isinstance(item, str) for item in array.flat):
+        array = array.astype(str)
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
 
-    return {name: encode(values) for name, values in (arrays or {}).items()}
+
+def to_npy(arrays: Arrays | None) -> dict[str, bytes]:
+    return {name: encode_array(values) for name, values in (arrays or {}).items()}
 
 
 def from_npy(arrays: Mapping[str, bytes]) -> dict[str, NDArray[Any]]:

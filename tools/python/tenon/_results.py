@@ -72,15 +72,27 @@ class CheckResult(_Summarised):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class FuzzResult(_Summarised):
-    """What the fuzzer found. It is true if every rule passed."""
+class Outcome(_Summarised):
+    """What a command that examines rules found. It is true if nothing is wrong."""
 
     passed: bool
     report: Report = field(repr=False)
-    """What `tenon fuzz --report` writes as JSON."""
+    """What the command's `--report` writes as JSON."""
 
     def __bool__(self) -> bool:
         return self.passed
+
+
+class FuzzResult(Outcome):
+    """What the fuzzer found. It is true if every rule passed."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explanation(_Summarised):
+    """Where some rules fired in a run, and where they nearly did."""
+
+    report: Report = field(repr=False)
+    """What `tenon explain --report` writes as JSON."""
 
 
 @dataclass(frozen=True)

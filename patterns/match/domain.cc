@@ -1,0 +1,75 @@
+#include "patterns/match/domain.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/graph/describe.h"
+#include "engine/ops/cost.h"
+#include "engine/ops/schema.h"
+
+namespace tenon {
+namespace {
+
+template <class Test>
+std::optional<std::string> find_tensor(const Graph& graph, const std::vector<NodeId>& nodes,
+                                       const Test& test) {
+  for (const NodeId id : nodes) {
+    for (const auto* values : {&graph[id].inputs, &graph[id].outputs}) {
+      for (const ValueId value : *values) {
+        if (value != ValueId::none && test(value))
+          return fmt::format("{} is {}", describe(graph, value), to_string(graph[value].type));
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// The operands of a node that could have one of `dtypes`, and that are no indices.
+std::vector<ValueId> data_operands(const Graph& graph, NodeId id,
+                                   const std::vector<DType>& dtypes) {
+  const Schema* schema = find_schema(graph, graph[id]);
+  std::vector<ValueId> data;
+  for (size_t i = 0; i < graph[id].inputs.size(); ++i) {
+    const Parameter* formal = schema ? schema->input(i) : nullptr;
+    const auto allows = [&](DType dtype) { return formal->allows(dtype); };
+    const bool is_index =
+        formal && allows(DType::int64) && !allows(DType::uint64) && !allows(DType::float32);
+    if (formal ? !is_index && std::ranges::any_of(dtypes, allows) : i == 0)
+      data.push_back(graph[id].inputs[i]);
+  }
+  return data;
+}
+
+}  // namespace
+
+std::optional<std::string> find_empty_tensor(const Graph& graph, const std::vector<NodeId>& nodes) {
+  return find_tensor(graph, nodes, [&](ValueId id) {
+    const Type& type = graph[id].type;
+    const bool is_list = type.rank() == 1 && (graph[id].constant || type.dtype == DType::int64);
+    return !is_list && elements_of(type) == 0;
+  });
+}
+
+std::optional<std::string> outside_of(const Domain& domain, const Match& match) {
+  const Graph& graph = match.graph();
+  if (!domain.dtypes.empty()) {
+    const std::vector<ValueId> data = data_operands(graph, match.nodes().front(), domain.dtypes);
+    auto stranger = find_tensor(graph, match.nodes(), [&](ValueId id) {
+      const DType dtype = graph[id].type.dtype;
+      return (is_float(dtype) || std::ranges::count(data, id) > 0) &&
+             std::ranges::count(domain.dtypes, dtype) == 0;
+    });
+    if (stranger) return stranger;
+  }
+  return domain.non_empty ? find_empty_tensor(graph, match.nodes()) : std::nullopt;
+}
+
+std::string to_string(const Domain& domain) {
+  std::vector<std::string_view> names;
+  for (const DType dtype : domain.dtypes) names.push_back(name_of(dtype));
+  const char* emptiness = !domain.non_empty ? "" : names.empty() ? "not empty" : ", not empty";
+  return fmt::format("{}{}", fmt::join(names, " or "), emptiness);
+}
+
+}  // namespace tenon

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "patterns/match/match.h"
+
+namespace tenon {
+
+/// The tensors that a rule is meant for.
+struct Domain {
+  /// Empty for all.
+  std::vector<DType> dtypes;
+  bool non_empty = false;
+};
+
+/// Why a match is outside the domain, or nothing if it is not. A dynamic axis counts as not empty.
+std::optional<std::string> outside_of(const Domain& domain, const Match& match);
+
+/// Describes an operand or result of these nodes that is sure to have no elements. An empty list of
+/// axes or extents is no data, and does not count.
+std::optional<std::string> find_empty_tensor(const Graph& graph, const std::vector<NodeId>& nodes);
+
+/// "float32 or float16, not empty"
+std::string to_string(const Domain& domain);
+
+}  // namespace tenon

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+struct JunitCase {
+  std::string group, name;
+  double seconds = 0;
+  /// "failure" or "error"; empty if the case passed.
+  std::string fault;
+  std::string type, message, details;
+};
+
+std::string junit_text(const std::string& suite_name, const std::vector<JunitCase>& cases);
+
+}  // namespace tenon
