@@ -1,7 +1,7 @@
 format: 1
 pack: algebra
 doc: Identities of arithmetic and logic that save a node.
-include: [weights]
+include: [common, weights]
 
 rules:
   - name: CancelInvolution
@@ -130,17 +130,16 @@ rules:
         refused_by: all(c) or not any(c)
 
   - name: BroadcastWithoutExpand
-    doc: f(expand(x), y) = f(x, y) where f broadcasts as far by itself, and so for ConstantOfShape.
+    doc: f(expand(x), y) = f(x, y) where f broadcasts as far by itself, and so for a fill.
     match:
       f: >-
         Add | Sub | Mul | Div | Pow | Min | Max | Where | And | Or | Xor
         | Equal | Less | Greater | LessOrEqual | GreaterOrEqual
-      wide: Expand(x, _) | ConstantOfShape(_)
+      filled: fill(c, _)
+      wide: Expand(x, _) | (Unsqueeze | Reshape)?(filled, _)
       root: f(*before, wide, *after)
     let:
-      thin: >-
-        x if x is not None else
-        Reshape(wide.attrs.value, []) if "value" in wide.attrs else tensor(0, "float32")
+      thin: x if x is not None else filling(filled, c)
     requires:
       - shape(root) == broadcast([], shape(thin), *[shape(y) for y in before + after])
     worth:

@@ -10,7 +10,13 @@ patterns:
     | ReduceSumSquare
   reshaped(x): (Reshape | Flatten | Squeeze | Unsqueeze)(x, _?)
   squared(x): x ** 2 | x * x
+  # A tensor with one number throughout. `c` is None if that is an attribute.
+  fill(c, extents): ConstantOfShape(extents) | Expand(c & scalar, extents)
 let:
+  filling(f, c): >-
+    c if c is not None else
+    Reshape(f.attrs.value, []) if "value" in f.attrs else tensor(0, "float32")
+
   # Axes counted from the front.
   axes_of(x, axes): list(a % rank(x) for a in axes)
   other_axes(x, axes): list(a for a in range(rank(x)) if a not in axes_of(x, axes))
@@ -23,9 +29,9 @@ let:
 
   # The constant that reshapes x to the shape of y: 0 copies an extent, and -1 takes what is left,
   # which is undefined beside an extent that may be 0.
-  shape_code(x, y): >-
-    list(n if is_static(n) else 0 if proved(n == shape(x)[a]) else -1
-    for a, n in enumerate(shape(y)))
+  shape_code(x, y): code_for(x, shape(y))
+  code_for(x, extents): >-
+    list(n if is_static(n) else 0 if proved(n == shape(x)[a]) else -1 for a, n in enumerate(extents))
   is_unambiguous(code): -1 not in code or len([n for n in code if n <= 0]) == 1
   has_shape_code(x, y): not proved(0 in shape(y)) and is_unambiguous(shape_code(x, y))
 

@@ -6,8 +6,10 @@ include:
   - activations
   - normalizations
   - algebra
+  - fills
   - casts
   - clamps
+  - reductions
   - reshapes
   - shapes
   - concats

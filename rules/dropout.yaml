@@ -3,7 +3,7 @@ pack: dropout
 doc: Dropout does nothing at inference.
 
 patterns:
-  dropout_at_inference(x): Dropout(x, _?, is_constant(False)?)
+  dropout_at_inference(x): Dropout(x, _?, is_constant(False)?) | Dropout(x, 0, _)
 
 rules:
   - name: RemoveDropout

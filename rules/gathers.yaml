@@ -130,3 +130,48 @@ rules:
             ej = Expand(j, grid)  second = Unsqueeze(ej, last)
             both = Concat<axis = -1>(first, second)  y = GatherND(x, both) }
         refused_by: shape(x) == [numel(i), numel(j)]
+
+  - name: ScatterOfEverything
+    doc: A ScatterND that overwrites every position in order is its updates.
+    match:
+      i: is_constant()
+      root: ScatterND(x, i, updates, reduction="none")
+    let:
+      extents: shape(x)[:shape(i)[-1]]
+      strides: list(prod(extents[a + 1:]) for a in range(len(extents)))
+      in_order: Mod(Unsqueeze(count(prod(extents)), [1]) / strides, extents)
+    requires:
+      - numel(i) > 0 and numel(i) == prod(extents) * len(extents)
+      - all(Reshape(i, [-1, len(extents)]) == in_order)
+      - shape(updates) == shape(x) or has_shape_code(updates, x)
+    rewrite: updates if proved(shape(updates) == shape(x)) else Reshape(updates, shape_code(updates, x))
+    examples:
+      - graph: |
+          g (float[2,N] x, float[2,N] u) => (float[2,N] y) <int64[2,1] i = {0, 1}> { s = ScatterND(x, i, u)  y = Relu(s) }
+        becomes: g (float[2,N] x, float[2,N] u) => (float[2,N] y) { y = Relu(u) }
+      - |
+        g (float[2,2] x, float[4] u) => (float[2,2] y) <int64[4,2] i = {0, 0, 0, 1, 1, 0, 1, 1}> { y = ScatterND(x, i, u) }
+      - graph: |
+          g (float[2,3] x, float[2,3] u) => (float[2,3] y) <int64[2,1] i = {1, 0}> { y = ScatterND(x, i, u) }
+        refused_by: all(Reshape(i, [-1, len(extents)]) == in_order)
+
+  - name: ScatterOfEveryRow
+    doc: x[range(len(x))] = u gives u, as in exports of `x[:] = u`.
+    match:
+      i: positions(n)
+      root: ScatterND(x, i, updates, reduction="none")
+    requires:
+      - shape(i) == [shape(x)[0], 1] and shape(updates) == shape(x)
+    rewrite: updates
+    examples:
+      - |
+        g (float[N,2] x) => (float[N,2] y) <int64 zero = {0}, int64 one = {1}, int64[1] last = {1}> {
+          s = Shape(x)  n = Gather(s, zero)  r = Range(zero, n, one)  i = Unsqueeze(r, last)
+          u = Relu(x)  t = ScatterND(x, i, u)  y = Neg(t)
+        }
+      - graph: |
+          g (float[3,2] x, float[2,2] u) => (float[3,2] y)
+          <int64 zero = {0}, int64 one = {1}, int64 n = {2}, int64[1] last = {1}> {
+            r = Range(zero, n, one)  i = Unsqueeze(r, last)  y = ScatterND(x, i, u)
+          }
+        refused_by: shape(i) == [shape(x)[0], 1] and shape(updates) == shape(x)

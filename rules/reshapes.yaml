@@ -164,3 +164,59 @@ rules:
           <int64[2] s = {2, 2}, int64[4] p = {0, 1, 0, 0}, int64[1] flat = {6}>
           { r = Reshape(x, s)  t = Pad(r, p)  y = Reshape(t, flat) }
         refused_by: differ_in_unit_axes(pad, root)
+
+  - name: FuseDepthToSpace
+    doc: Splitting blocks off the channels and joining them to the rows and columns is DepthToSpace.
+    match:
+      blocks: Reshape(x, _)
+      moved: Transpose(blocks, perm=[0, 1, 4, 2, 5, 3]) | Transpose(blocks, perm=[0, 3, 4, 1, 5, 2])
+      root: Reshape(moved, _)
+    let:
+      size: shape(blocks)[2]
+      channels: shape(moved)[1]
+      spatial: shape(x)[2:]
+    requires:
+      - shape(moved) == [shape(x)[0], channels, spatial[0], size, spatial[1], size]
+      - size > 0 and shape(x) == [shape(x)[0], channels * size * size] + shape(blocks)[4:]
+      - shape(root) == [shape(x)[0], channels] + [n * size for n in spatial]
+    rewrite: DepthToSpace(x, blocksize=size, mode="CRD" if moved.attrs.perm[1] == 1 else "DCR")
+    examples:
+      - graph: |
+          g (float[N,12,2,5] x) => (float[N,3,4,10] y) <int64[6] s = {0, 3, 2, 2, 2, 5}, int64[4] t = {0, 3, 4, 10}> {
+            a = Reshape(x, s)  b = Transpose<perm = [0, 1, 4, 2, 5, 3]>(a)  y = Reshape(b, t)
+          }
+        becomes: |
+          g (float[N,12,2,5] x) => (float[N,3,4,10] y) { y = DepthToSpace<blocksize = 2, mode = "CRD">(x) }
+      - |
+        g (float[1,4,3,5] x) => (float[1,1,6,10] y) <int64[6] s = {1, 2, 2, 1, 3, 5}, int64[4] t = {1, 1, 6, 10}> {
+          a = Reshape(x, s)  b = Transpose<perm = [0, 3, 4, 1, 5, 2]>(a)  y = Reshape(b, t)
+        }
+      - graph: |
+          g (float[1,4,3,5] x) => (float[1,1,10,6] y) <int64[6] s = {1, 2, 2, 1, 3, 5}, int64[4] t = {1, 1, 10, 6}> {
+            a = Reshape(x, s)  b = Transpose<perm = [0, 3, 4, 1, 5, 2]>(a)  y = Reshape(b, t)
+          }
+        refused_by: shape(root) == [shape(x)[0], channels] + [n * size for n in spatial]
+
+  - name: FuseSpaceToDepth
+    doc: Splitting blocks off the rows and columns and joining them to the channels is SpaceToDepth.
+    match:
+      blocks: Reshape(x, _)
+      root: Reshape(Transpose(blocks, perm=[0, 3, 5, 1, 2, 4]), _)
+    let:
+      size: shape(blocks)[3]
+      spatial: pick(shape(blocks), [2, 4])
+    requires:
+      - size > 0 and shape(blocks)[5] == size
+      - shape(x) == shape(blocks)[:2] + [n * size for n in spatial]
+      - shape(root) == [shape(x)[0], shape(x)[1] * size * size] + spatial
+    rewrite: SpaceToDepth(x, blocksize=size)
+    examples:
+      - |
+        g (float[N,3,4,10] x) => (float[N,12,2,5] y) <int64[6] s = {0, 3, 2, 2, 5, 2}, int64[4] t = {0, 12, 2, 5}> {
+          a = Reshape(x, s)  b = Transpose<perm = [0, 3, 5, 1, 2, 4]>(a)  y = Reshape(b, t)
+        }
+      - graph: |
+          g (float[1,1,2,3] x) => (float[1,6,1,1] y) <int64[6] s = {1, 1, 1, 2, 1, 3}, int64[4] t = {1, 6, 1, 1}> {
+            a = Reshape(x, s)  b = Transpose<perm = [0, 3, 5, 1, 2, 4]>(a)  y = Reshape(b, t)
+          }
+        refused_by: size > 0 and shape(blocks)[5] == size

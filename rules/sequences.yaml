@@ -1,6 +1,6 @@
 format: 1
 pack: sequences
-doc: Sequences that are taken apart as soon as they are made, as in exports of split and unbind.
+doc: Sequences and optionals that are taken apart as soon as they are made, as in exports of split and unbind.
 rules:
   - name: TakeItemOfSequence
     doc: The item i of [a, b, ...] is that operand.
@@ -57,3 +57,37 @@ rules:
       - |
         g (float[3,N] x) => (float[N] y) <int64 i = {1}>
         { s = SplitToSequence<keepdims = 0>(x)  y = SequenceAt(s, i) }
+
+  - name: InsertIntoKnownSequence
+    doc: insert([a, b], c) = [a, b, c], and so at any position that is a constant.
+    match:
+      known: shared(SequenceConstruct(*_) | SequenceEmpty(dtype=_))
+      root: SequenceInsert(known, x, (i & is_constant(rank=0))?)
+    let:
+      items: known.inputs
+      at: int(default(i, len(items)))
+    rewrite: SequenceConstruct(*items[:at], x, *items[at:])
+    examples:
+      - graph: |
+          g (float[N] a) => (float[N] y) { e = SequenceEmpty()  s = SequenceInsert(e, a)  y = ConcatFromSequence<axis = 0>(s) }
+        becomes: |
+          g (float[N] a) => (float[N] y) { s = SequenceConstruct(a)  y = ConcatFromSequence<axis = 0>(s) }
+      - |
+        g (float[2] a, float[2] b) => (float[4] y) <int64 i = {-1}> {
+          e = SequenceConstruct(a)  s = SequenceInsert(e, b, i)  y = ConcatFromSequence<axis = 0>(s)
+        }
+
+  - name: CountKnownSequence
+    doc: len([a, b]) = 2.
+    match: SequenceLength(shared(SequenceConstruct(*items)))
+    rewrite: len(items)
+    examples:
+      - g (float[N] a) => (int64 y) { s = SequenceConstruct(a, a)  y = SequenceLength(s) }
+
+  - name: OpenKnownOptional
+    doc: An optional that was made from x has an element, which is x.
+    match: (OptionalHasElement | OptionalGetElement)(shared(Optional(x, type=_)))
+    rewrite: x if root.op == OptionalGetElement else True
+    examples:
+      - g (float[N] x) => (bool y) { o = Optional(x)  y = OptionalHasElement(o) }
+      - g (float[N] x) => (float[N] y) { o = Optional(x)  t = OptionalGetElement(o)  y = Relu(t) }

@@ -93,3 +93,21 @@ rules:
       - g (float[N,M] x, float[M] b) => (int64[2] y) { t = Add(b, x)  y = Shape(t) }
       - graph: g (float[N,1] x, float[M] b) => (int64[2] y) { t = Add(b, x)  y = Shape(t) }
         refused_by: shape(y) == shape(x)
+
+  - name: TakeShapeBeforeRearranging
+    doc: shape(transpose(x, p)) = shape(x)[p], and so for other ops that keep or drop whole axes.
+    match:
+      y: (Transpose | Squeeze | Softmax | LogSoftmax | CumSum | Trilu | reduction)(x, _?)
+      root: Shape(y)
+    let:
+      sources: list([a for a, m in enumerate(shape(x)) if proved(m == n)] for n in values(root))
+    requires:
+      - all(len(axes) > 0 for axes in sources)
+    rewrite: >-
+      Shape(x) if proved(values(root) == shape(x)) else
+      Gather(Shape(x), tensor([axes[0] for axes in sources], "int64"))
+    examples:
+      - graph: g (float[A,B] x) => (int64[2] y) { t = Transpose(x)  y = Shape(t) }
+        becomes: g (float[A,B] x) => (int64[2] y) <int64[2] p = {1, 0}> { s = Shape(x)  y = Gather(s, p) }
+      - graph: g (float[A,B] x) => (int64[2] y) <int64[1] a = {0}> { t = ReduceSum(x, a)  y = Shape(t) }
+        refused_by: all(len(axes) > 0 for axes in sources)

@@ -17,7 +17,7 @@ let:
     position(by_axis(s, operand(s, 1), operand(s, 3))[axis], shape(operand(s, 0))[axis])
   stop(s, axis): start(s, axis) + shape(s)[axis]
   sizes(pieces, axis): list(shape(s)[axis[0]] for s in pieces)
-  fill(x, pieces, axis): >-
+  cover(x, pieces, axis): >-
     min(sizes(pieces, axis)) > 0 and sum(sizes(pieces, axis)) == shape(x)[axis[0]]
 rules:
   - name: MergeSlicesOfOtherAxes
@@ -105,6 +105,40 @@ rules:
           { t = Gather(x, i)  y = Slice(t, a, b, a) }
         refused_by: is_dense(root) and changed_axes(gathered, root) == [axis]
 
+  - name: GatherWindows
+    doc: stack(x[0:4], x[2:6], ...) = x[[[0, 1, 2, 3], [2, 3, 4, 5], ...]], as in exports of unfold.
+    match:
+      part: window(x)
+      root: Concat(Unsqueeze(window(x), _), *_) & Concat(*Unsqueeze(part, at))
+    let:
+      axis: changed_axes(x, part[0])[0]
+      stacked: root.attrs.axis % rank(root)
+      starts: list(start(s, axis) for s in part)
+      size: shape(part[0])[axis]
+      indices: Unsqueeze(tensor(starts, "int64"), [1]) + Range(0, size, 1)
+    requires:
+      - all(is_dense(s) and changed_axes(x, s) == [axis] for s in part)
+      - all(axes_of(root, a) == [stacked] for a in at) and stacked in [axis, axis + 1]
+    worth:
+      - is_static(starts + [size]) and len(part) > 1 and len(part) * size <= 4096
+    rewrite: Gather(x, indices if stacked == axis else Transpose(indices), axis=axis)
+    examples:
+      - graph: |
+          g (float[N,4] x) => (float[N,2,3] y)
+          <int64[1] i0 = {0}, int64[1] i1 = {1}, int64[1] i3 = {3}, int64[1] i4 = {4}> {
+            a = Slice(x, i0, i3, i1)  b = Slice(x, i1, i4, i1)
+            p = Unsqueeze(a, i1)  q = Unsqueeze(b, i1)  y = Concat<axis = 1>(p, q)
+          }
+        becomes: |
+          g (float[N,4] x) => (float[N,2,3] y) <int64[2,3] i = {0, 1, 2, 1, 2, 3}> { y = Gather<axis = 1>(x, i) }
+      - graph: |
+          g (float[N,4] x) => (float[2,N,3] y)
+          <int64[1] i0 = {0}, int64[1] i1 = {1}, int64[1] i3 = {3}, int64[1] i4 = {4}> {
+            a = Slice(x, i0, i3, i1)  b = Slice(x, i1, i4, i1)
+            p = Unsqueeze(a, i0)  q = Unsqueeze(b, i0)  y = Concat<axis = 0>(p, q)
+          }
+        refused_by: all(axes_of(root, a) == [stacked] for a in at) and stacked in [axis, axis + 1]
+
   - name: SplitInTwo
     doc: x[:i], x[i:] = split(x).
     priority: -1
@@ -114,7 +148,7 @@ rules:
     let:
       parts: Split(x, sizes([a, b], axis), axis=axis[0], outputs=2)
     requires:
-      - fill(x, [a, b], axis)
+      - cover(x, [a, b], axis)
     worth:
       - is_static(sizes([a, b], axis))
     rewrite:
@@ -129,7 +163,7 @@ rules:
           g (float[5,N] x) => (float[2,N] a, float[2,N] b)
           <int64[1] o = {0}, int64[1] i = {2}, int64[1] n = {4}>
           { a = Slice(x, o, i, o)  b = Slice(x, i, n, o) }
-        refused_by: fill(x, [a, b], axis)
+        refused_by: cover(x, [a, b], axis)
 
   - name: SplitInThree
     doc: x[:i], x[i:j], x[j:] = split(x).
@@ -141,7 +175,7 @@ rules:
     let:
       parts: Split(x, sizes([a, b, c], axis), axis=axis[0], outputs=3)
     requires:
-      - fill(x, [a, b, c], axis)
+      - cover(x, [a, b, c], axis)
     worth:
       - is_static(sizes([a, b, c], axis))
     rewrite:
@@ -157,4 +191,4 @@ rules:
           g (float[4] x) => (float[1] a, float[1] b, float[1] c)
           <int64[1] o = {0}, int64[1] i = {1}, int64[1] j = {2}, int64[1] n = {3}>
           { a = Slice(x, o, i, o)  b = Slice(x, i, j, o)  c = Slice(x, j, n, o) }
-        refused_by: fill(x, [a, b, c], axis)
+        refused_by: cover(x, [a, b, c], axis)

@@ -192,3 +192,46 @@ moves:
           - |
             g (float[N,4] x) => (float[4,N] y)
             { [tagged] t = Transpose(x)  y = Softmax<axis = 0>(t) }
+
+      - name: SinkTransposeThroughQuantization
+        doc: quantize(transpose(x, p), axis) = transpose(quantize(x, p[axis]), p), and so for dequantize.
+        match:
+          t: carried(x)
+          root: (QuantizeLinear | DequantizeLinear)(t, scale, zero?, block_size=0)
+        let:
+          axis: None if numel(scale) == 1 else t.attrs.perm[root.attrs.axis]
+        rewrite: redone(t, root.op(x, scale, zero, **root.attrs, axis=axis))
+        examples:
+          - |
+            g (float[N,2] x) => (uint8[2,N] y) <float[2] s = {0.5, 2}> {
+              [tagged] t = Transpose(x)  y = QuantizeLinear<axis = 0>(t, s)
+            }
+
+      - name: SinkTransposeThroughReshape
+        doc: A reshape that splits or joins only axes which were neighbours before can come first.
+        match:
+          t: carried(x)
+          root: Reshape(t, _)
+        let:
+          groups: axis_groups(shape(t), shape(root))
+          sources(group): pick(t.attrs.perm, group[0])
+          place(group): (sources(group) + [rank(x)])[0]
+          layout: list(b for a in range(rank(x) + 1) for g in groups if place(g) == a for b in g[1])
+          code: code_for(x, pick(shape(root), layout))
+          y: Reshape(x, code)
+        requires:
+          - all(sources(g) == range(place(g), place(g) + len(g[0])) for g in groups)
+          - not proved(0 in shape(root)) and is_unambiguous(code)
+        rewrite: y if layout == sorted(layout) else tagged(Transpose(y, perm=inverse(layout)))
+        examples:
+          - graph: |
+              g (float[N,5,3,4] x) => (float[N,4,15] y) <int64[3] s = {0, 4, 15}> {
+                [tagged] t = Transpose<perm = [0, 3, 1, 2]>(x)  y = Reshape(t, s)
+              }
+            becomes: |
+              g (float[N,5,3,4] x) => (float[N,4,15] y) <int64[3] s = {0, 15, 4}> {
+                r = Reshape(x, s)  [tagged] y = Transpose<perm = [0, 2, 1]>(r)
+              }
+          - graph: |
+              g (float[2,3] x) => (float[6] y) <int64[1] s = {6}> { [tagged] t = Transpose(x)  y = Reshape(t, s) }
+            refused_by: all(sources(g) == range(place(g), place(g) + len(g[0])) for g in groups)

@@ -250,4 +250,20 @@ Observation observe(const Program& program, const std::vector<Datum>& inputs,
   return nothing;
 }
 
+std::string describe_observed(const Program& program, const Observation& leader, size_t index) {
+  const Graph& graph = program.graph();
+  const std::vector<ValueId>& outputs = program.region().outputs;
+  if (index < outputs.size()) {
+    const std::string& name =
+        index < graph.outputs().size() && graph.outputs()[index] == outputs[index]
+            ? graph[BlockId::main].ports[index].name
+            : graph[outputs[index]].name;
+    return name.empty() ? "the result" : fmt::format("'{}'", name);
+  }
+  index -= outputs.size();
+  auto point = leader.sync_points.begin();
+  for (; index >= point->inputs.size(); ++point) index -= point->inputs.size();
+  return fmt::format("input {} of {}", index, describe(*point->graph, point->node));
+}
+
 }  // namespace tenon

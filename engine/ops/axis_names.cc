@@ -190,7 +190,7 @@ class AxisClasses {
   }
 
   void visit_callee(const Graph& graph, NodeId call) {
-    if (const auto instance = refusable([&] { return instantiate(graph, call); }))
+    if (auto instance = refusable([&] { return instantiate(graph, call); }))
       visit_graph(*instance);
   }
 

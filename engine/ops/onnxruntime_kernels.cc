@@ -72,7 +72,7 @@ struct WrittenNode {
       for (const ValueId input : graph[id].inputs) inputs.push_back(name_of_value(input));
       return;
     }
-    const Form form = lower(graph, id, opset);
+    const Form form = downgrade(graph, id, opset);
     op = form.op;
     for (const Form::Input& input : form.inputs)
       inputs.push_back(input.literal ? type_name({input.literal.dtype()})

@@ -57,7 +57,7 @@ bool is_misfit(Graph& graph, NodeId id) {
       (node.block == BlockId::main && std::ranges::all_of(node.outputs, has_shape)))
     return false;
   const Graph::Transaction undone(graph);
-  return try_infer_new_node(graph, id).has_value();
+  return !try_infer_new_node(graph, id);
 }
 
 /// With `ceil_mode`, ONNX's inference may count a last window that starts past the input, which

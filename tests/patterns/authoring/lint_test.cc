@@ -78,6 +78,8 @@ TEST_CASE("lint is silent on their right counterparts") {
            rule_text("A", "x * HardSigmoid(x, alpha=1 / 6, beta=0.5)", "HardSwish(x)"),
            rule_text("A", "{s: Softmax(x), r: Log(s)}", "LogSoftmax(x, axis=s.attrs.axis)"),
            rule_text("A", "{s: Softmax(x), r: Relu(s)}", "s"),
+           rule_text("A", "{s: Softmax(x), r: Log(s)}", "LogSoftmax(x, axis=axis_of(s))",
+                     "let: {axis_of(n): n.attrs.axis}"),
            rule_text("A", "LeakyRelu(Relu(x), alpha=_)", "Relu(x)"),
            rule_text("A", "Cast(x)", "x", "requires: dtype(root) == dtype(x)"),
        }) {
