@@ -2,8 +2,6 @@ format: 1
 pack: fills
 doc: Tensors that hold one number throughout, such as a default mask or an initial state.
 include: [common]
-patterns:
-  uniform(f, c): shared(Slice?(f & fill(c, _), *_)) | (c & is_constant())
 rules:
   - name: FoldOpIntoFill
     doc: f(fill(c), k) = fill(f(c, k)) for an f that works element by element, and numbers k.
@@ -47,13 +45,15 @@ rules:
   - name: DropZeroState
     doc: A recurrent layer's bias, initial states and peepholes are zeros unless they are given.
     match:
-      z: uniform(filled, c)
+      filled: fill(c, _)
+      k: is_constant()
+      z: shared(Slice?(filled, *_)) | k
       root: >-
         (LSTM | GRU | RNN)(_, _, _, z, _?, _?) | (LSTM | GRU | RNN)(_, _, _, _?, _?, z)
         | LSTM(_, _, _, z, _?, _?, _?, _?) | LSTM(_, _, _, _?, _?, z, _?, _?)
         | LSTM(_, _, _, _?, _?, _?, z, _?) | LSTM(_, _, _, _?, _?, _?, _?, z)
     requires:
-      - not any(filling(filled, c))
+      - not any(filling(filled, c) if k is None else k)
     rewrite: >-
       root.op(*[None if y is z and i in [3, 5, 6, 7] else y for i, y in enumerate(root.inputs)],
       **root.attrs, outputs=len(root.outputs))
@@ -72,4 +72,9 @@ rules:
           g (float[T,1,3] x, float[1,2,3] w, float[1,2,2] r) => (float[T,1,1,2] y) <float[1,1,2] h = {0, 1}> {
             y = RNN<hidden_size = 2>(x, w, r, "", "", h)
           }
-        refused_by: not any(filling(filled, c))
+        refused_by: not any(filling(filled, c) if k is None else k)
+      - graph: |
+          g (float[T,N,3] x, float[1,2,3] w, float[1,2,2] r, int64[3] s) => (float[T,1,N,2] y) {
+            z = ConstantOfShape<value = float[1] {2}>(s)  y = RNN<hidden_size = 2>(x, w, r, "", "", z)
+          }
+        refused_by: not any(filling(filled, c) if k is None else k)

@@ -48,10 +48,11 @@ rules:
   - name: SkipMonotoneOpBeforeArgMax
     doc: >-
       argmax(f(x)) = argmax(x) for an f that rises strictly, and argmin(x) for one that falls.
-      Sigmoid and Tanh are none: in float32 they give 1 for every number above 17.
+      Sigmoid and Tanh are none: in float32 they give 1 for every number above 17. Nor are Exp,
+      which overflows above 88, and Log and Sqrt, which give NaN for every negative number.
     match:
       x: wildcard(dtype=["float32", "float64"])
-      f: Neg(x) | (Mul | Div | Add | Sub)(x, k & scalar) | (Exp | Log | Sqrt | LeakyRelu)(x)
+      f: Neg(x) | (Mul | Div | Add | Sub)(x, k & scalar) | LeakyRelu(x)
       root: (ArgMax | ArgMin)(f)
     let:
       slope: -1 if f.op == Neg else float(k) if f.op in [Mul, Div] else f.attrs.alpha if f.op == LeakyRelu else 1
@@ -63,8 +64,6 @@ rules:
       - graph: g (float[N,5] x) => (int64[N,1] y) { p = Neg(x)  y = ArgMax<axis = 1>(p) }
         becomes: g (float[N,5] x) => (int64[N,1] y) { y = ArgMin<axis = 1>(x) }
       - g (float[N,5] x) => (int64[N,1] y) <float k = {0.7}> { p = Div(x, k)  y = ArgMax<axis = 1>(p) }
-      - g (float[N,5] x) => (int64[N,1] y) { p = Log(x)  y = ArgMax<axis = 1>(p) }
-      - g (float[N,5] x) => (int64[N,1] y) { p = Sqrt(x)  y = ArgMax<axis = 1>(p) }
-      - g (float[N,5] x) => (int64[N,1] y) { p = Exp(x)  y = ArgMax<axis = 1>(p) }
+      - g (float[N,5] x) => (int64[N,1] y) { p = LeakyRelu(x)  y = ArgMax<axis = 1>(p) }
       - graph: g (float[N,5] x) => (int64[1,5] y) <float k = {0}> { p = Mul(x, k)  y = ArgMax(p) }
         refused_by: slope > 0 or (slope < 0 and f.op != LeakyRelu)

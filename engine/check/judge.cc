@@ -165,6 +165,10 @@ class Judge {
       element = first_exception(pair.expected, pair.actual, [](double a, double b) {
         return std::isfinite(a) || a == b || (std::isnan(a) && std::isnan(b));
       });
+      // An original that overflows float16 on the way says nothing against the rule.
+      if (element >= 0 && pair.expected.dtype() == DType::float16)
+        verdict().is_edge_case =
+            std::isinf(pair.expected.at(element)) && std::isfinite(pair.actual.at(element));
     }
     if (element < 0 && criterion_.zeros_count) {
       element = first_exception(pair.expected, pair.actual,

@@ -190,8 +190,7 @@ class AxisClasses {
   }
 
   void visit_callee(const Graph& graph, NodeId call) {
-    if (auto instance = refusable([&] { return instantiate(graph, call); }))
-      visit_graph(*instance);
+    if (auto instance = refusable([&] { return instantiate(graph, call); })) visit_graph(*instance);
   }
 
   void join(size_t a, size_t b) {

@@ -1,5 +1,7 @@
 #include "engine/optimize/final_check.h"
 
+#include <map>
+
 #include "engine/check/model_check.h"
 #include "engine/formats/model_file.h"
 #include "engine/interpreter/inputs.h"
@@ -18,13 +20,22 @@ Verdict FinalCheck::operator()(const Model& result, const RewriteReport& rewrite
   if (options_.on_final_check) options_.on_final_check();
   Graph written = as_written(result, options_.format).graph;
   declare_ops(written, rules_.ops);
-  Region interface { nullptr, written.inputs() };
+  if (written.inputs().size() != original_.inputs().size())
+    return {Verdict::Outcome::different, "the numbers of inputs differ"};
+  std::map<std::string_view, ValueId> inputs;
+  for (const ValueId input : written.inputs()) inputs.emplace(written[input].name, input);
+  Region interface;
+  for (const ValueId input : original_.inputs()) {
+    const std::string& name = original_[input].name;
+    const auto twin = inputs.find(options_.rename.contains(name) ? options_.rename.at(name) : name);
+    if (twin == inputs.end())
+      return {Verdict::Outcome::different, fmt::format("input '{}' is lost", name)};
+    interface.inputs.push_back(twin->second);
+  }
   for (size_t i = 0; i < written.outputs().size(); ++i) {
     if (!written[BlockId::main].ports[i].internal)
       interface.outputs.push_back(written.outputs()[i]);
   }
-  if (interface.inputs.size() != original_.inputs().size())
-    return {Verdict::Outcome::different, "the numbers of inputs differ"};
   Miter miter(original_, std::move(written), interface);
   const auto [runs, alignment] =
       check_models(miter, {.seed = options_.rewriting.seed,

@@ -7,6 +7,7 @@
 
 #include "engine/check/closeness.h"
 #include "engine/ops/registry.h"
+#include "engine/ops/schema.h"
 #include "engine/rewrite/storage.h"
 #include "kernels/compare.h"
 
@@ -70,7 +71,11 @@ std::vector<double> wide_result(const Fold& fold, bool widen_integers = false) {
   for (Tensor& input : inputs) {
     if (input && (widen_integers || is_float(input.dtype()))) input = input.cast(DType::float64);
   }
-  const Tensor wide = evaluate_on(fold.node, inputs, fold.results.size(), {}).front();
+  // An op that reads bits has no wider form.
+  const Tensor wide =
+      refusable([&] { return evaluate_on(fold.node, inputs, fold.results.size(), {}); })
+          .value_or(fold.results)
+          .front();
   // An op that names its result's dtype converts its input, which is then what it should have
   // given.
   const bool converts =
@@ -81,7 +86,10 @@ std::vector<double> wide_result(const Fold& fold, bool widen_integers = false) {
 bool wraps_around(const Fold& fold) {
   const OpDefinition& definition = *find_definition(fold.node);
   if (!definition.has(Trait::elementwise) || definition.has(Trait::jumps)) return false;
-  // An op on bits has no counterpart on floats, and refuses them.
+  // An op on bits has no counterpart on floats.
+  const Schema* schema = find_schema(fold.node);
+  if (!schema || schema->inputs.empty() || !schema->inputs.front().allows(DType::float32))
+    return false;
   const auto wide = refusable([&] { return wide_result(fold, true); });
   return wide && !std::ranges::equal(
                      fold.results.front().to_doubles(), *wide,

@@ -30,10 +30,11 @@ int faintness(const Verdict& verdict) {
     error = std::isnan(actual.at(i)) ? INFINITY
                                      : std::max(error, std::abs(expected.at(i) - actual.at(i)));
   }
-  if (error < 1e-4) return 3;  // among tiny outputs, where another runtime may round differently
-  if (error >= 0.05 * largest) return 0;
-  if (bit_width(expected.dtype()) < 32) return 4;
-  return error >= 1e-3 * largest ? 1 : error >= 2e-4 * largest ? 2 : 3;
+  // Among tiny outputs, another runtime may round differently.
+  const double share = error / std::max(largest, error < 1e-4 ? 1.0 : 0.0);
+  if (share >= 0.05) return 0;
+  if (bit_width(expected.dtype()) < 32) return 8;
+  return share >= 1e-3 ? 1 : share >= 2e-4 ? 2 : share >= 2e-5 ? 3 : share >= 2e-6 ? 4 : 5;
 }
 
 int64_t oddness(DType dtype) {
@@ -97,6 +98,7 @@ class Shrinker {
       const Cost before = cost_;
       simplify_setting();
       shrink_shapes();
+      amplify();
       drop_options();
       for (int i = 0; i < kMutants; ++i)
         attempt([&](TestCase& test_case) { mutate(test_case, random_); });
@@ -136,6 +138,22 @@ class Shrinker {
       Tensor& sample = test_case.leaves[at - instance.leaves.begin()].data;
       if (const auto& failed = std::get<Tensor>(inputs[i]); failed.shape() == sample.shape())
         sample = failed;
+    }
+  }
+
+  /// A faint error often comes of a number that is nearly 0 or 1, and grows with the distance.
+  void amplify() {
+    for (size_t i = 0; i < best_.test_case.leaves.size() && cost_.faintness > 1; ++i) {
+      const Leaf leaf = best_.test_case.leaves[i];
+      if (leaf.literal || !is_float(leaf.data.dtype())) continue;
+      for (const double factor : {10.0, 100.0, 1000.0}) {
+        std::vector<double> numbers = leaf.data.to_doubles();
+        for (double& n : numbers) n = std::round(n) + factor * (n - std::round(n));
+        attempt([&](TestCase& test_case) {
+          test_case.leaves[i].data =
+              Tensor::from_doubles(leaf.data.dtype(), leaf.data.shape(), numbers);
+        });
+      }
     }
   }
 

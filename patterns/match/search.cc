@@ -168,10 +168,13 @@ class Matcher::Search {
     if (v == ValueId::none && slot(index).pattern->kind != Kind::optional_input)
       return expected(index, "an input", v);
     if (v == ValueId::none || !slot(index).pattern->is_replaced) return fit(index, v, rest);
-    replaced_.push_back(v);
-    const bool done = fit(index, v, rest);
-    replaced_.pop_back();
-    return done;
+    return fit(index, v, [&] {
+      if (binding(index).node == NodeId::none) return rest();  // an optional op was skipped
+      replaced_.push_back(v);
+      const bool done = rest();
+      replaced_.pop_back();
+      return done;
+    });
   }
 
   /// For a pattern that only wraps another, and stands for the same node.

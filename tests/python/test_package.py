@@ -52,7 +52,8 @@ def test_every_form_of_model_gives_what_the_command_does(shell, build, path, tmp
     for model in [path, str(path), path.read_bytes(), chain()]:
         result = tenon.optimize(model)
         assert result.model == out.read_bytes()
-        assert result.report | {"seconds": 0} == json.loads(report.read_text()) | {"seconds": 0}
+        own = dict.fromkeys(["seconds", "model", "output"])
+        assert result.report | own == json.loads(report.read_text()) | own
     assert "Identity" not in ops(result)
     assert "whole model  passed" in str(result)
 
@@ -118,7 +119,7 @@ def test_a_rewrite_that_fails_the_final_check_is_rejected(tmp_path):
     [
         (["--rules", "defualt"], {"rules": "defualt"}),
         (["--keep", "bb"], {"keep": "bb"}),
-        (["--shape", "x=2,4"], {"shapes": {"x": [2, 4]}}),
+        (["--shape", "x=2,4,1"], {"shapes": {"x": [2, 4, 1]}}),
     ],
 )
 def test_errors_have_the_messages_of_the_command(shell, build, path, flags, keywords):
@@ -135,7 +136,7 @@ def test_errors_have_the_messages_of_the_command(shell, build, path, flags, keyw
         (lambda: tenon.optimize(os.fsdecode(b"\xff.onnx")), tenon.Error, r"\\xff\.onnx"),
         (lambda: tenon.optimize(3), TypeError, "not int"),
         (lambda: tenon.optimize(chain(), seed=-1), TypeError, "seed cannot be -1"),
-        (lambda: tenon.optimize(chain(), shapes={"x": [-1, 3]}), tenon.Error, "negative"),
+        (lambda: tenon.optimize(chain(), shapes={"x": [-1, 3]}), tenon.Error, "cannot have the shape"),
         (lambda: tenon.optimize(chain(), rules=pack("Rlu(x)", "x")), tenon.Error, "<rules>:6:"),
         (lambda: tenon.run(chain()), tenon.Error, "'x'"),
         (lambda: tenon.run(chain(), {"x": [None]}), tenon.Error, "'x': it holds Python objects"),

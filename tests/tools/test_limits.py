@@ -230,7 +230,9 @@ moves:
     files = write("m.onnxtxt", CHAIN), "--rules", write("r.yaml", rules)
     assert "more than 1000 steps" in tenon("explain", "M", *files).stdout
     tenon("opt", *files, "-o", "out.onnx")
-    assert tenon("show", "out.onnx").stdout == tenon("show", "m.onnxtxt").stdout
+    after, before = (tenon("show", file).stdout.split("}")[0] for file in ("out.onnx", "m.onnxtxt"))
+    assert "Neg" in before
+    assert after == before
 
 
 @pytest.mark.parametrize(

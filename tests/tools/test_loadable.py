@@ -101,5 +101,5 @@ def test_no_opset_is_named_if_none_would_help(optimize):
 
 def test_explain_gives_the_same_reason(tenon, optimize, write):
     [rule] = optimize(model(SWISH, 24))["rules"]
-    said = tenon("explain", "default", rule["name"], write("m.onnxtxt", model(SWISH, 25))).stdout
+    said = tenon("explain", rule["name"], write("m.onnxtxt", model(SWISH, 25))).stdout
     assert "cannot load Swish at opset 25" in said

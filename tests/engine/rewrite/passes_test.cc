@@ -231,7 +231,7 @@ TEST_CASE("a doubtful declared extent is withdrawn only where a rewrite leads a 
   CHECK_THAT(written("(float[1,4] y, z) " + twins + "z = Shape(e) }"), contains("float[?,4] y"));
   CHECK_THAT(written("(float[1,4] y, z) " + twins + "z = Neg(e) }"), contains("float[1,4] y"));
   CHECK_THAT(written("(w, z) <float[1,4] y> " + twins + "w = Neg(y) z = Shape(e) }"),
-             contains("float[?,4] y"));
+             contains("float[N,4] y"));
   CHECK_THAT(written("(float[1,4] y, z) { y = Relu(x) z = Shape(y) }"), contains("float[1,4] y"));
 }
 

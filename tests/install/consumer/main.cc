@@ -25,9 +25,11 @@ int main() {
   fmt::print("to Exp: {} node\n", tenon::node_total(report.ops_after));
 
   const tenon::FuzzReport fuzzed = tenon::fuzz(
-      {tenon::make_pack("mine", {rules.rules.back(), tenon::make_rule("Wrong", pattern, to("Tanh"))})},
+      {tenon::make_pack("mine",
+                        {rules.rules.back(), tenon::make_rule("Wrong", pattern, to("Tanh"))})},
       {.cases = 50});
-  if (fuzzed.rules.at(0).verdict != tenon::FuzzVerdict::passed || !fuzzed.rules.at(1).counterexample)
+  if (fuzzed.rules.at(0).verdict != tenon::FuzzVerdict::passed ||
+      !fuzzed.rules.at(1).counterexample)
     return 1;
 
   const tenon::NamedTensors inputs = {{"x", tenon::Tensor::zeros(tenon::DType::float32, {3})}};

@@ -244,16 +244,16 @@ TEST_CASE("a sound rewrite is left out where its surroundings make it unsafe") {
 
 TEST_CASE("a move whose steps each pass is undone if it fails as a whole") {
   // Each step is off by less than the check allows one rewrite.
-  const RuleSet rules = to_rule_set({Library().parse(Source("drift.yaml", R"(format: 1
+  const RuleSet rules = to_rule_set({Library().parse(Source("drift.yaml", R"yaml(format: 1
 moves:
   - name: Drift
     commit: no_tags_left
     start:
-      - {name: Start, match: "Div(x, c & is_constant())", rewrite: tagged(x * (1 / c))}
+      - {name: Start, match: "Div(x, c & is_constant())", rewrite: "tagged(x * (1 / c))"}
     rules:
       - {name: Pass, match: "Neg(tagged(Mul(x, c & is_constant())))", rewrite: tagged(x * (c * -1.0000006))}
       - {name: End, match: "Abs(tagged(Mul(x, c & is_constant())))", rewrite: Abs(x) * Abs(c)}
-)"))});
+)yaml"))});
   for (const int negations : {1, 40}) {
     std::string text = "g (float[64] x) => (y) <float c = {4}> { n0 = Div(x, c)";
     for (int i = 0; i < negations; ++i) text += fmt::format(" n{} = Neg(n{})", i + 1, i);

@@ -139,7 +139,7 @@ rules:
 
   - name: SumRowsByProduct
     match: summed(x, 1, 2)
-    requires: [dtype(x) == "float32", is_static(shape(x)[1])]
+    requires: [dtype(x) == "float32", "is_static(shape(x)[1])"]
     rewrite: MatMul(x, tensor([1] * shape(x)[1], x))
     examples:
       - g (float[N,3] x) => (float[N] y) <int64[1] a = {1}> { y = ReduceSum<keepdims = 0>(x, a) }
