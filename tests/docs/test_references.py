@@ -70,6 +70,9 @@ def test_report_fields_are_documented(shell, command, desk, page, arguments, sta
     (desk / "wrong.yaml").write_text("format: 1\nrules: [{name: R, match: Relu(x), rewrite: x}]")
     shell(command, *arguments.split(), "--report", "r.json", cwd=desk, status=status)
     report = json.loads((desk / "r.json").read_text())
-    found = fields(report, {"ops_before", "ops_after", "all_ops_before", "all_ops_after", "coverage", "refusals"})
+    found = fields(
+        report,
+        {"ops_before", "ops_after", "all_ops_before", "all_ops_after", "coverage", "refusals"},
+    )
     assert "reason" in found
     assert found <= set(code_spans(ROOT / "docs" / page))

@@ -71,7 +71,9 @@ def test_lists_omitted_inputs_several_outputs_and_literals(tmp_path):
 
     text = "g (float[2] a, float[2] b) => (y) { c = Concat<axis = 0>(a, b)  y = Clip(c) }"
     (tmp_path / "m.onnxtxt").write_text(text)
-    ops = tenon.optimize(tmp_path / "m.onnxtxt", rules=SplitAgain(), strict=True).report["ops_after"]
+    ops = tenon.optimize(tmp_path / "m.onnxtxt", rules=SplitAgain(), strict=True).report[
+        "ops_after"
+    ]
     assert ops == {"Concat": 2, "Div": 1, "Mul": 1, "Split": 1}
 
 
@@ -83,7 +85,9 @@ def test_an_exception_is_reported_with_its_line_and_values_do_not_outlive_the_ca
             kept.append(node_map[self.weight])
             return node_map[self.x].data
 
-    with pytest.raises(tenon.Error, match=r"test_callbacks.py:\d+: Careless raised ValueError: 'x' is no"):
+    with pytest.raises(
+        tenon.Error, match=r"test_callbacks.py:\d+: Careless raised ValueError: 'x' is no"
+    ):
         tenon.optimize(model, rules=Careless())
     with pytest.raises(tenon.Error, match="only during its callback"):
         kept[0].data.sum()

@@ -108,7 +108,10 @@ def test_a_rewrite_that_fails_the_final_check_is_rejected(tmp_path):
     # The rule is wrong only at a value that nothing but the given inputs leads to.
     rule = pack("Abs(x)", "Where(Equal(Mul(x, x), 152399025), 0, Max(x, Neg(x)))")
     model = parse("g (int64[1] x) => (int64[1] y) { y = Abs(x) }")
-    with pytest.warns(UserWarning, match="whole model fails"), pytest.raises(tenon.OptimizeError) as raised:
+    with (
+        pytest.warns(UserWarning, match="whole model fails"),
+        pytest.raises(tenon.OptimizeError) as raised,
+    ):
         tenon.optimize(model, tmp_path / "out.onnx", rules=rule, inputs={"x": [12345]}, strict=True)
     assert raised.value.report["end_to_end"] == "passed"
     assert raised.value.report["rewrites"]["rejected"] == 1
@@ -136,7 +139,11 @@ def test_errors_have_the_messages_of_the_command(shell, build, path, flags, keyw
         (lambda: tenon.optimize(os.fsdecode(b"\xff.onnx")), tenon.Error, r"\\xff\.onnx"),
         (lambda: tenon.optimize(3), TypeError, "not int"),
         (lambda: tenon.optimize(chain(), seed=-1), TypeError, "seed cannot be -1"),
-        (lambda: tenon.optimize(chain(), shapes={"x": [-1, 3]}), tenon.Error, "cannot have the shape"),
+        (
+            lambda: tenon.optimize(chain(), shapes={"x": [-1, 3]}),
+            tenon.Error,
+            "cannot have the shape",
+        ),
         (lambda: tenon.optimize(chain(), rules=pack("Rlu(x)", "x")), tenon.Error, "<rules>:6:"),
         (lambda: tenon.run(chain()), tenon.Error, "'x'"),
         (lambda: tenon.run(chain(), {"x": [None]}), tenon.Error, "'x': it holds Python objects"),

@@ -48,7 +48,9 @@ def test_explain_follows_the_run_of_opt(tenon, write, report):
     assert "tenon explain TakeFront" in tenon("opt", *flags).stderr
     said = tenon("explain", "TakeFront", *flags).stdout
     assert "at Slice 'front': it matched, until SplitInTwo rewrote that node" in said
-    assert report("explain", "TakeFront", *flags, "--disable", "SplitInTwo")["rules"][0]["fired"] == 1
+    assert (
+        report("explain", "TakeFront", *flags, "--disable", "SplitInTwo")["rules"][0]["fired"] == 1
+    )
     assert "never fired" not in tenon("opt", *flags, "--disable", "SplitInTwo").stderr
     assert "--enable TakeFront" in tenon("explain", "TakeFront", *flags, "--disable", "r").stdout
 
@@ -73,7 +75,9 @@ def test_a_flag_overrides_what_a_pack_turns_off(write, report):
 
 def test_the_order_is_printed(tenon, write):
     phases = "phases: [{name: early, with: FuseGelu}, main, late]\nphase: late"
-    order = " ".join(tenon("rules", "--order", write("r.yaml", LOWER.format(phases))).stdout.split())
+    order = " ".join(
+        tenon("rules", "--order", write("r.yaml", LOWER.format(phases))).stdout.split()
+    )
     assert order.startswith("phase early priority 1 FuseGelu phase main priority 1 FuseHardSigmoid")
     assert order.endswith("phase late priority 0 Lower")
 
@@ -123,7 +127,9 @@ def test_an_op_without_a_body_is_reported_and_can_be_written(tenon, write, repor
     misspelt = write("r.yaml", rule.format("com.microsoft.FastGleu"))
     assert "did you mean 'com.microsoft.FastGelu'" in tenon("lint", misspelt, status=1).stdout
     assert "has no body" in tenon("lint", write("r.yaml", rule.format("my.Op")), status=1).stdout
-    model = write("m.onnxtxt", "g (float[N] x) => (float[N] y) { t = Tanh(x) r = Relu(t) y = Exp(r) }")
+    model = write(
+        "m.onnxtxt", "g (float[N] x) => (float[N] y) { t = Tanh(x) r = Relu(t) y = Exp(r) }"
+    )
     command = ("opt", model, "-o", "out.onnx", "--rules", "r.yaml")
     assert report(*command)["rewrites"]["skipped"] == 1
     assert report(*command, "--allow-unchecked")["rewrites"]["unchecked"] == 1

@@ -22,12 +22,18 @@ def folder(example, tmp_path):
 def test_a_bad_file_stops_no_other(tenon, folder, write, tmp_path):
     write("models/broken.onnx", b"\x01\xffno model")
     rules = ("--rules", "default", "--rules", write("idle.yaml", IDLE))
-    done = tenon("opt", folder, "-o", "out", *rules, "--report", "r.json", "--report", "r.xml", status=2)
+    done = tenon(
+        "opt", folder, "-o", "out", *rules, "--report", "r.json", "--report", "r.xml", status=2
+    )
     assert "3 models: 2 ok, 0 failed, 1 error" in done.stdout
     assert "Idle never fired" in done.stderr
     report = json.loads((tmp_path / "r.json").read_text())
     broken, cnn, small = report["models"]
-    assert (broken["model"], broken["status"], broken["output"]) == ("models/broken.onnx", "error", None)
+    assert (broken["model"], broken["status"], broken["output"]) == (
+        "models/broken.onnx",
+        "error",
+        None,
+    )
     assert cnn["bytes_before"] == (tmp_path / "models/cnn.onnx").stat().st_size
     assert cnn["bytes_after"] == (tmp_path / "out/cnn.onnx").stat().st_size
     assert small["output"] == "out/sub/größe <1>.onnxtxt"
@@ -70,6 +76,8 @@ def test_no_result_replaces_another_file(tenon, folder, tmp_path):
 
 
 def test_a_model_that_fails_is_told_from_a_bad_file(tenon, folder, write):
-    cycle = write("cycle.yaml", "format: 1\nrules:\n- {name: Again, match: Tanh(x), rewrite: Tanh(x)}\n")
+    cycle = write(
+        "cycle.yaml", "format: 1\nrules:\n- {name: Again, match: Tanh(x), rewrite: Tanh(x)}\n"
+    )
     done = tenon("opt", folder, "-o", "out", "--rules", cycle, status=1)
     assert "1 ok, 1 failed, 0 errors" in done.stdout

@@ -172,7 +172,9 @@ def example_errors(schema: Any, opset: int, types: dict[str, str]) -> list[str]:
             shape = None if rank is None else [4] * rank
             inputs.append(helper.make_tensor_value_info(place, dtype_number(types[place]), shape))
         outputs = [f"o{i}" for i in range(max(schema.min_output, 1))]
-        node = helper.make_node(schema.name, [x.name for x in inputs], outputs, **attributes | given)
+        node = helper.make_node(
+            schema.name, [x.name for x in inputs], outputs, **attributes | given
+        )
         if error := load_error(model_of(node, inputs, opset)):
             errors.append(error)
     return errors
@@ -305,7 +307,9 @@ def verify(ops: list[str]) -> bool:
             if listed == bool(errors):
                 wrong += 1
                 print(op, opset, types, errors[0] if errors else "loads, but is not listed")
-    print(f"{tried} models, {wrong} wrong; some examples do not suit: {' '.join(sorted(undecided))}")
+    print(
+        f"{tried} models, {wrong} wrong; some examples do not suit: {' '.join(sorted(undecided))}"
+    )
     return wrong == 0
 
 
