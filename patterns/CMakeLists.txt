@@ -10,3 +10,5 @@ target_link_libraries(tenon_patterns
 
 file(GLOB packs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.yaml)
 tenon_embed(tenon_patterns embedded_packs ${packs})
+file(GLOB targets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/targets/*.yaml)
+tenon_embed(tenon_patterns embedded_targets ${targets})

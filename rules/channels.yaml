@@ -9,9 +9,9 @@ patterns:
   batch_norm(x): >-
     BatchNormalization(x, is_constant(), is_constant(), is_constant(), is_constant(),
                        training_mode=0)
-  # Where the opset lacks Gelu or LayerNormalization, runtimes fuse them only when whole.
+  # Where the opset lacks Gelu or a normalisation, runtimes fuse them only when whole.
   gelu_gate: (Erf | Tanh) + 1
-  free_to_scale: ~(_ * gelu_gate | (_ - ReduceMean) / Sqrt)
+  free_to_scale: ~(_ * gelu_gate | _ / Sqrt(ReduceMean + _))
 
 let:
   is_finite(s): all(abs(s) < inf)

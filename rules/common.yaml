@@ -42,3 +42,13 @@ let:
     for a in range(rank(x)))
   pads_before(x, pads, axes): by_axis(x, pads[:len(pads) // 2], axes)
   pads_after(x, pads, axes): by_axis(x, pads[len(pads) // 2:], axes)
+
+  # A convolution or pool along one axis, applied to operands with a height of 1 as axis 2.
+  as_2d(n, x, w, b): >-
+    n.op(*[y for y in [x, w, b] if y is not None], **n.attrs,
+    kernel_shape=[1] + n.attrs.kernel_shape if "kernel_shape" in n.attrs else None,
+    strides=[1] + n.attrs.strides if "strides" in n.attrs else None,
+    dilations=[1] + n.attrs.dilations if "dilations" in n.attrs else None,
+    pads=[0, n.attrs.pads[0], 0, n.attrs.pads[1]] if "pads" in n.attrs else None,
+    output_padding=[0] + n.attrs.output_padding if "output_padding" in n.attrs else None,
+    output_shape=[1] + n.attrs.output_shape if "output_shape" in n.attrs else None)

@@ -22,6 +22,10 @@ include:
   - linear
   - fold-scale
 
+# Runtimes run a BatchNormalization and its Relu as one op in a blocked layout, but not the Add that
+# splitting it leaves.
+disable: SplitBatchNormForward
+
 # fold-scale takes an input for a weight that will be bound later. It may as well be data, such as a
 # cache of keys, and then its multiply runs every time.
 moves:

@@ -342,6 +342,7 @@ class Aligner {
         .seed = mix(options_.seed, index_of(cut.results[1])),
         .budget = options_.budget,
         .surroundings = Surroundings::of({&graph_, found.boundary, {cut.results[0]}}),
+        .domain = {.no_broadcast = options_.no_broadcast},
         .synchronises = true};
     SymbolSizes sizes;
     std::vector<Datum> replay(found.boundary.size());

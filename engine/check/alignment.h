@@ -36,6 +36,8 @@ struct AlignmentOptions {
   /// The outputs are known to differ, and all that is wanted is the first place.
   bool only_locates = false;
   Notify on_progress;
+  /// As in `SizeDomain`.
+  bool no_broadcast = false;
 };
 
 /// Goes through the second model and merges each value with the one that it equals in the first.

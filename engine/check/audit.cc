@@ -107,7 +107,7 @@ Audit audit(Model first, Model second, const AuditOptions& options) {
   const Pairing pairing = pair_interfaces(first, second, options);
   ModelCheckOptions check{.seed = options.seed,
                           .tolerance = options.tolerance,
-                          .non_empty = options.non_empty,
+                          .domain = options.domain,
                           .outputs_only = options.outputs_only || options.tolerance > 0,
                           .searches = true,
                           .notify = options.notify,
@@ -122,7 +122,16 @@ Audit audit(Model first, Model second, const AuditOptions& options) {
   const auto [runs, alignment] = check_models(miter, check);
   Audit result = audit_of(miter.graph(), runs);
   result.trials += alignment.trials;
-  for (const Difference& difference : alignment.unexplained) {
+  std::vector<Difference> differences = alignment.unexplained;
+  // An earlier difference may need other inputs than those that were found.
+  const auto shows = [&, &found = runs](const Difference& difference) {
+    return bool(describe_divergence(miter, difference.original, difference.changed, found.inputs, options.seed).actual);
+  };
+  if (runs.failed() && differences.size() > 1) {
+    const auto first_shown = std::ranges::find_if(differences, shows);
+    if (first_shown != differences.end()) differences.erase(differences.begin(), first_shown);
+  }
+  for (const Difference& difference : differences) {
     // A value that is wrong on the models' own inputs has been shown to differ, as an output has.
     const auto a = runs.signatures.find(difference.original),
                b = runs.signatures.find(difference.changed);

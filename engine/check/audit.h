@@ -23,8 +23,8 @@ struct AuditOptions {
   bool inputs_only = false;
   /// Told what the comparison is busy with.
   Notify on_progress;
-  /// Differences that show only where an axis is empty do not count.
-  bool non_empty = false;
+  /// Differences that show only outside it do not count.
+  SizeDomain domain;
 };
 
 /// The first place at which the second model stops computing what the first does.

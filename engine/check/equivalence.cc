@@ -74,7 +74,7 @@ class RegionPair {
   void conclude(Verdict verdict) {
     verdict.error = verdict.failed() ? verdict.error : std::max(verdict.error, result_.error);
     verdict.trials = result_.trials + (verdict.failed() ? 1 : 0);
-    verdict.fails_if_empty = result_.fails_if_empty;
+    verdict.needs = result_.needs;
     static_cast<Verdict&>(result_) = std::move(verdict);
   }
 
@@ -149,8 +149,11 @@ class RegionPair {
                  .error = verdict.error,
                  .is_edge_case = true};
     }
-    if (verdict.failed() && options_.non_empty && strategy && strategy->name == kEmptyAxes) {
-      result_.fails_if_empty = true;
+    if (verdict.failed() && options_.domain.non_empty && strategy && strategy->name == kEmptyAxes) {
+      result_.needs.non_empty = true;
+    } else if (verdict.failed() && options_.domain.no_broadcast && !verdict.actual &&
+               solver_.broadcasts_dynamic_axis(done.recipe.sizes)) {
+      result_.needs.no_broadcast = true;
     } else if (verdict.failed()) {
       if (strategy) verdict.strategy = strategy->name;
       verdict.is_edge_case |= strategy && strategy->kind != Strategy::Kind::general;

@@ -7,8 +7,7 @@ namespace tenon {
 struct ModelCheckOptions {
   uint64_t seed = 0;
   double tolerance = 0;
-  /// Differences on empty tensors do not count.
-  bool non_empty = false;
+  SizeDomain domain;
   /// Inputs to try first, by position; std::monostate leaves one to be drawn.
   std::vector<std::vector<Datum>> samples;
   /// Differences on the way are not accounted for, and only locate one at the outputs.

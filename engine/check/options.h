@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/check/size_domain.h"
 #include "engine/check/surroundings.h"
 
 namespace tenon {
@@ -34,8 +35,8 @@ struct CheckOptions {
   /// For rules that are approximate on purpose: |a - b| <= tolerance * max(1, |a|) passes.
   double tolerance = 0;
   Surroundings surroundings;
-  /// Empty tensors are outside the domain: a failure on them only sets `Verdict::fails_if_empty`.
-  bool non_empty = false;
+  /// A failure outside it only sets `Verdict::needs`.
+  SizeDomain domain;
   /// Inputs for the first trials, by position; std::monostate leaves one to be drawn.
   std::vector<std::vector<Datum>> samples;
   /// Inputs that keep these values in every trial.

@@ -7,7 +7,9 @@
 #include "engine/graph/footprint.h"
 #include "engine/graph/order.h"
 #include "engine/graph/polynomial.h"
+#include "engine/ops/cost.h"
 #include "engine/ops/infer.h"
+#include "engine/ops/registry.h"
 
 namespace tenon {
 namespace {
@@ -272,6 +274,27 @@ SymbolSizes SizeSolver::balanced(SymbolSizes sizes, const std::string& fixed) co
     changed.collect_symbols(settled);
   }
   return sizes;
+}
+
+bool SizeSolver::broadcasts_dynamic_axis(const SymbolSizes& sizes) const {
+  // It may have happened before the region.
+  if (balanced(sizes) != sizes) return true;
+  const Graph& graph = program_.graph();
+  for (const NodeId id : program_.nodes()) {
+    const Node& node = graph[id];
+    if (node.op != "MatMul" && node.op != "Expand" && !has_trait(node, Trait::elementwise)) continue;
+    const Type& result = graph[node.outputs.front()].type;
+    for (const ValueId input : operands(graph, id)) {
+      const Type& type = graph[input].type;
+      for (int64_t axis = node.op == "MatMul" ? -3 : -1; axis >= -type.rank().value_or(0); --axis) {
+        const Dim extent = extent_of(type, axis);
+        if (!extent.is_number() && extent_at(extent, sizes) == 1 &&
+            extent_at(extent_of(result, axis), sizes) != 1)
+          return true;
+      }
+    }
+  }
+  return false;
 }
 
 int64_t SizeSolver::size_reaching(const SymbolSizes& sizes, const std::string& symbol,

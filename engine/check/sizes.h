@@ -22,6 +22,8 @@ class SizeSolver {
   bool is_ample(const SymbolSizes& sizes) const { return scant_extents(sizes) == 0; }
   /// Changes symbols other than `fixed` so that extents which are broadcast together are equal.
   SymbolSizes balanced(SymbolSizes sizes, const std::string& fixed = "") const;
+  /// Whether at these sizes some node broadcasts a dynamic axis of size 1 against a longer one.
+  bool broadcasts_dynamic_axis(const SymbolSizes& sizes) const;
   /// Changes one symbol at a time until the shape rule of each op accepts its operands and gives
   /// something, or no change gets further.
   SymbolSizes solve(SymbolSizes sizes);

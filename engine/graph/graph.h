@@ -51,6 +51,8 @@ struct NodeInfo {
   bool tagged = false;
   std::string name;
   OriginPtr origin;
+  /// An opset that was shown to express it. That stays true if its operands' types are respelt.
+  int fits_opset = 0;
 
   /// "Conv", or "com.microsoft.Gelu".
   std::string qualified_op() const { return domain.empty() ? op : domain + "." + op; }

@@ -29,7 +29,7 @@ class Conversion : public Form {
   bool require(bool holds, std::string_view otherwise);
   /// For a condition of the older opset, which a node that was read in it is taken to meet.
   bool require_proof(bool proved, std::string_view otherwise) {
-    return require(proved || as_read, otherwise);
+    return require(proved || as_read || node.fits_opset == opset, otherwise);
   }
 
   bool has_input(size_t i) const;

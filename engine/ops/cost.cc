@@ -1,7 +1,9 @@
 #include "engine/ops/cost.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "engine/graph/polynomial.h"
 #include "engine/ops/registry.h"
 
 namespace tenon {
@@ -20,6 +22,30 @@ Dim count_multiply_adds(const Graph& graph, NodeId id, const OpDefinition& defin
 }
 
 }  // namespace
+
+double estimate(const Dim& dim,
+                const std::function<std::optional<int64_t>(const std::string&)>& size_of) {
+  using Kind = polynomial::Atom::Kind;
+  const auto value_of = [&](const polynomial::Atom& atom) -> double {
+    if (atom.kind == Kind::symbol) {
+      const std::optional<int64_t> size = size_of(atom.text);
+      return size ? static_cast<double>(*size) : NAN;
+    }
+    const double a = estimate(atom.a, size_of), b = estimate(atom.b, size_of);
+    if (std::isnan(a + b)) return NAN;
+    if (atom.kind == Kind::floor_div) return std::floor(a / b);
+    if (atom.kind == Kind::floor_mod) return a - b * std::floor(a / b);
+    return atom.kind == Kind::min ? std::min(a, b) : std::max(a, b);
+  };
+  if (!dim.is_known()) return NAN;
+  auto total = static_cast<double>(polynomial::constant_term(dim));
+  for (const auto& [factors, coefficient] : polynomial::variable_terms(dim)) {
+    auto term = static_cast<double>(coefficient);
+    for (const polynomial::AtomPtr& factor : factors) term *= value_of(*factor);
+    total += term;
+  }
+  return total;
+}
 
 Dim elements_of(const Type& type) { return type.shape ? product(*type.shape) : Dim::unknown(); }
 

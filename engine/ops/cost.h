@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "engine/graph/graph.h"
 
 namespace tenon {
@@ -12,6 +14,14 @@ struct NodeCost {
   Dim other_operations = 0;
   Dim result_bytes = 0;
 };
+
+/// Starting a node takes a runtime at least as long as computing this many elements.
+inline constexpr int64_t kElementsPerNode = 256;
+
+/// The value of `dim` at some sizes of its symbols, or NaN if it or one of them is unknown. Extents
+/// that must broadcast give the larger one.
+double estimate(const Dim& dim,
+                const std::function<std::optional<int64_t>(const std::string&)>& size_of);
 
 /// The nodes of its bodies are not counted.
 NodeCost cost_of(const Graph& graph, NodeId id);

@@ -144,7 +144,8 @@ bool needs_decomposing(const Node& node, int opset) {
 void replace_by_decomposition(Graph& graph, NodeId id, int opset) {
   Graph::Transaction attempt(graph);
   const size_t first_new = graph.node_slots();
-  const auto decomposed = refusable([&] { return decompose(graph, id, opset); });
+  Builder builder(graph, graph[id].block);
+  const auto decomposed = refusable([&] { return decompose(builder, id, opset); });
   if (!decomposed) return;
   const std::vector<ValueId>& results = *decomposed;
   for (size_t i = 0; i < results.size(); ++i) {

@@ -40,7 +40,7 @@ Verdict FinalCheck::operator()(const Model& result, const RewriteReport& rewrite
   const auto [runs, alignment] =
       check_models(miter, {.seed = options_.rewriting.seed,
                            .tolerance = tolerance,
-                           .non_empty = !rewrites.needing_non_empty.empty(),
+                           .domain = rewrites.domain,
                            .samples = samples_,
                            .outputs_only = tolerance > 0,
                            .region_budget = Budget::recheck(),

@@ -4,7 +4,9 @@
 
 #include <tuple>
 
+#include "engine/graph/order.h"
 #include "engine/ops/onnxruntime_kernels.h"
+#include "engine/rewrite/rewriter.h"
 
 namespace tenon {
 namespace {
@@ -51,6 +53,15 @@ Legality default_legality(const Graph& held) {
     if (entry->second.contains(kind_of(graph, graph[id]))) reason.reset();
     return reason;
   };
+}
+
+std::vector<IllegalNode> illegal_nodes(const Graph& graph, int opset, const Legality& legality) {
+  std::vector<IllegalNode> found;
+  for (const NodeId id : order_with_bodies(graph)) {
+    if (auto reason = why_illegal(graph, id, opset, legality ? &legality : nullptr))
+      found.push_back({graph[id].qualified_op(), describe(graph, id), std::move(*reason)});
+  }
+  return found;
 }
 
 std::vector<std::string> what_stops_loading(const Graph& original, int original_opset,

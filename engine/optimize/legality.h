@@ -10,6 +10,16 @@ namespace tenon {
 /// outlive the result, and not change.
 Legality default_legality(const Graph& held);
 
+struct IllegalNode {
+  std::string op;
+  /// In words.
+  std::string node;
+  std::string reason;
+};
+
+/// The nodes that `opset` cannot express, or that `legality` refuses if it is not empty.
+std::vector<IllegalNode> illegal_nodes(const Graph& graph, int opset, const Legality& legality);
+
 /// What onnxruntime's CPU provider loads of `original` but not of `result`: a sentence for each op.
 std::vector<std::string> what_stops_loading(const Graph& original, int original_opset,
                                             const Model& result);

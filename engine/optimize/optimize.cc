@@ -11,21 +11,23 @@
 #include "engine/ops/opset.h"
 #include "engine/optimize/final_check.h"
 #include "engine/optimize/inferred_types.h"
-#include "engine/optimize/legality.h"
+#include "engine/optimize/output_slices.h"
 #include "engine/optimize/preparation.h"
+#include "engine/optimize/regions.h"
 #include "engine/rewrite/driver.h"
 #include "engine/rewrite/rule_index.h"
 
 namespace tenon {
 namespace {
 
-void raise_opset(Model& model, int opset) {
-  if (opset < model.opset() || opset > kOpset) {
-    fail("the opset can be raised from the model's {} up to {}, but not set to {}", model.opset(),
-         kOpset, opset);
-  }
+void set_opset(Model& model, int opset) {
+  if (opset < kOldestOpset || opset > kOpset)
+    fail("the opset can be set from {} up to {}, but not to {}", kOldestOpset, kOpset, opset);
+  const bool is_lower = opset < model.opset();
   model.opsets[""] = opset;
-  replace_outdated_nodes(model.graph, opset);
+  // The writer raises it to what the result needs. Before IR 4, each weight must be an input.
+  if (is_lower) model.ir_version = std::min<int64_t>(model.ir_version, 4);
+  if (!is_lower) replace_outdated_nodes(model.graph, opset);
 }
 
 /// Rewrites a model, as often as it takes to find and leave out what makes the final check fail.
@@ -59,11 +61,33 @@ class Optimizer {
   void rewrite_and_check(const RewriteOptions& how) {
     for (const std::string& name : options_.keep) keep_value(model_.graph, name);
     rename_interface(model_.graph, options_.rename);
-    if (options_.opset) raise_opset(model_, *options_.opset);
+    const int former_opset = model_.opset();
+    if (report_.opset_asked) set_opset(model_, *report_.opset_asked);
     report_.rewrites = rewrite(model_, rules_, how);
+    if (rules_.target.legality || model_.opset() < former_opset) list_illegal_nodes(former_opset);
+    if (options_.partition) partition();
     report_.end_to_end = report_.rewrites.unsettled.empty()
                              ? final_check_(model_, report_.rewrites)
                              : Verdict{.reason = "the rules did not settle"};
+  }
+
+  void list_illegal_nodes(int former_opset) {
+    const int asked = model_.opset();
+    while (model_.opset() < former_opset && !illegal_nodes(model_.graph, model_.opset(), {}).empty())
+      ++model_.opsets[""];
+    // The writer may add a copy, to give an output its name.
+    Graph written = as_written(model_, options_.format).graph;
+    declare_ops(written, rules_.ops);
+    report_.illegal = illegal_nodes(written, asked, rules_.target.legality);
+  }
+
+  void partition() {
+    const Graph& graph = model_.graph;
+    const auto is_legal = [&](NodeId id) {
+      return graph[id].bodies.empty() &&
+             !why_illegal(graph, id, model_.opset(), &rules_.target.legality);
+    };
+    report_.partitions = partition_regions(model_, is_legal, rules_.target.name);
   }
 
   void rewrite_anew(const RewriteOptions& how) {
@@ -120,7 +144,9 @@ int64_t count_blocked(const Model& model, const RuleSet& rules, const Legality& 
   // Defaults that do not fit are no fault of a model that is given other values.
   if (!refusable([&] { bind_initializers(bound); })) return 0;
   RuleIndex index;
-  for (const Rule& rule : rules.rules) index.add(rule);
+  for (const Rule& rule : rules.rules) {
+ if (!rule.is_lowering) index.add(rule);
+ }
   int64_t blocked = 0;
   for (const NodeId id : order_with_bodies(bound.graph)) {
     const Graph::Transaction undone(bound.graph);
@@ -155,20 +181,30 @@ size_t node_total(const OptimizeReport::OpCounts& ops) {
 OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOptions& options) {
   OptimizeReport report{.ops_before = written_ops(model.graph),
                         .all_ops_before = written_ops_with_subgraphs(model.graph)};
+  const Target& target = rules.target;
+  if (options.partition && !target.legality) fail("partitioning needs a target that lists its ops");
+  report.target = target.name;
+  report.opset_asked = options.opset ? options.opset : target.opset;
   bind_inputs(model, options.bind, options.notify);
   if (options.bind_initializers) bind_initializers(model);
   drop_outputs(model.graph, options.drop_outputs);
   set_input_shapes(model.graph, options.shapes);
+  for (const std::string& slice : options.slices) slice_output(model.graph, slice);
   declare_ops(model.graph, rules.ops);
   report.original = model.graph;
   const int original_opset = model.opset();
   RewriteOptions how = options.rewriting;
+  if (target.legality) how.legality = target.legality;
+  // A body is legal or not only as the nodes of its callers.
+  how.inline_functions |=
+      target.legality || report.opset_asked.value_or(kOpset) < original_opset;
   const bool is_for_onnxruntime = !how.legality && is_onnx_path(options.format);
   if (is_for_onnxruntime) how.legality = default_legality(report.original);
   Optimizer(model, rules, options, report).run(how);
-  if (is_for_onnxruntime && (options.opset || has_user_rules(rules)))
+  if (is_for_onnxruntime && (report.opset_asked || has_user_rules(rules)))
     report.stops_loading = what_stops_loading(report.original, original_opset, model);
-  if (!is_onnx_path(options.format)) report.rewrites.needing_opset.clear();
+  report.opset = model.opset();
+  if (!is_onnx_path(options.format) || target.opset) report.rewrites.needing_opset.clear();
   report.ops_after = written_ops(model.graph);
   report.all_ops_after = written_ops_with_subgraphs(model.graph);
   if (report.is_sound() && report.rewrites.problems.empty() &&

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "engine/optimize/legality.h"
 #include "engine/rewrite/report.h"
 #include "engine/support/notify.h"
 
@@ -19,8 +20,12 @@ struct OptimizeOptions {
   std::map<std::string, std::string> rename;
   /// Values that must still be there, under their names.
   std::vector<std::string> keep;
-  /// Raises the opset.
+  /// Parts of outputs to keep in their place, such as "logits[:, -1:]".
+  std::vector<std::string> slices;
+  /// Of the result. It overrides the target's.
   std::optional<int> opset;
+  /// Puts each largest region that the target takes into a function.
+  bool partition = false;
   /// For the final check, if the model does not run on drawn values.
   NamedTensors inputs;
   /// The final check runs the result as it reads back from a file of this extension.
@@ -44,6 +49,14 @@ struct OptimizeReport {
   int64_t blocked_by_inputs = 0;
   /// What onnxruntime no longer loads, for a raised opset or by a user's rule. A sentence each.
   std::vector<std::string> stops_loading;
+  std::string target;
+  /// What the target or the opset that was asked for does not take.
+  std::vector<IllegalNode> illegal;
+  /// Of the result. It is higher than was asked for if that could not express some node.
+  int opset = 0;
+  std::optional<int> opset_asked;
+  /// With `partition`: how many functions it made.
+  std::optional<int64_t> partitions;
 
   /// Whether the result may be written: the rules settled, and the final check did not fail.
   bool is_sound() const { return rewrites.unsettled.empty() && !end_to_end.failed(); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/check/verdict.h"
-#include "engine/graph/graph.h"
+#include "engine/rewrite/cost_model.h"
 
 namespace tenon {
 
@@ -16,6 +16,9 @@ struct Change {
   std::vector<ValueId> relieved;
   /// Of constants.
   int64_t bytes_added = 0;
+  /// If set, `cost_added` is kept up as nodes go, since a removed node forgets its inputs.
+  const CostModel* cost_model = nullptr;
+  Cost cost_added;
 
   void append(const Change& other);
 };

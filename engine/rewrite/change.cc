@@ -16,6 +16,7 @@ void Change::append(const Change& other) {
   rewired.insert(rewired.end(), other.rewired.begin(), other.rewired.end());
   relieved.insert(relieved.end(), other.relieved.begin(), other.relieved.end());
   bytes_added += other.bytes_added;
+  cost_added += other.cost_added;
 }
 
 void redirect(Graph& graph, ValueId from, ValueId to, Change& change, NodeId before) {
@@ -40,6 +41,7 @@ void sweep(Graph& graph, std::vector<ValueId> values, Change& change) {
     }
     if (value.constant) change.bytes_added -= stored_bytes(graph, id);
     if (producer != NodeId::none) {
+      if (change.cost_model) change.cost_added -= (*change.cost_model)(graph, producer);
       for (const ValueId operand : operands(graph, producer)) values.push_back(operand);
       graph.remove_node(producer);
       change.removed.push_back(producer);

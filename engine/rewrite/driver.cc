@@ -13,6 +13,7 @@
 #include "engine/rewrite/deferred_checks.h"
 #include "engine/rewrite/functions.h"
 #include "engine/rewrite/lineage.h"
+#include "engine/rewrite/lowering.h"
 #include "engine/rewrite/move.h"
 #include "engine/rewrite/never_fired.h"
 #include "engine/rewrite/passes.h"
@@ -36,7 +37,7 @@ int64_t default_growth(const Graph& graph) {
 }
 
 /// Within a phase, work comes in stages: inference, the passes, the rules of each priority, each
-/// move. A stage runs only while all before it have nothing to do.
+/// move, the lowering of illegal nodes. A stage runs only while all before it have nothing to do.
 class Driver {
  public:
   Driver(Model& model, const RuleSet& rules, const RewriteOptions& options,
@@ -50,6 +51,8 @@ class Driver {
             .snapshots = options.snapshots,
             .deferred = deferred,
             .legality = options.legality ? &options.legality : nullptr};
+    how_.binds_all_rules = bool(rules.target.legality);
+    if (how_.binds_all_rules) how_.legality = &rules.target.legality;
   }
 
   RewriteReport run() {
@@ -86,9 +89,12 @@ class Driver {
   void enter(const std::string& phase) {
     rule_stages_.clear();
     move_stages_.clear();
+    lowering_.reset();
     needing_opset_.clear();
     for (const Rule& rule : rules_.rules) {
-      if (rule.phases.contains(phase)) rule_stages_[rule.priority].rules.add(rule);
+      if (!rule.phases.contains(phase)) continue;
+      if (rule.is_lowering && !lowering_) lowering_.emplace();
+      (rule.is_lowering ? *lowering_ : rule_stages_[rule.priority]).rules.add(rule);
     }
     for (const Move& move : rules_.moves) {
       if (move.phases.contains(phase)) move_stages_.push_back({MoveRunner(move)});
@@ -103,6 +109,7 @@ class Driver {
       reach_ = std::max(reach_, stage.runner.starts().reach());
       stage.pending.add(nodes);
     }
+    if (lowering_) lowering_->pending.add(nodes);
   }
 
   void run_phase(const std::string& phase) {
@@ -164,9 +171,10 @@ class Driver {
       RuleStage& stage = entry.second;
       if (serve(stage.pending, [&](NodeId id) { try_rules(stage.rules, id); })) return true;
     }
-    return std::ranges::any_of(move_stages_, [&](MoveStage& stage) {
-      return serve(stage.pending, [&](NodeId id) { try_move(stage, id); });
-    });
+    for (MoveStage& stage : move_stages_) {
+      if (serve(stage.pending, [&](NodeId id) { try_move(stage, id); })) return true;
+    }
+    return lowering_ && serve(lowering_->pending, [&](NodeId id) { lower(id); });
   }
 
   /// What blocked a move may be far from where it starts, so any change is a reason to try again.
@@ -202,19 +210,57 @@ class Driver {
     };
     needing_opset_.erase({&rules, id});
     rules.try_at(graph_, id, how_, has_not_failed, [&](const Rule& rule, Attempt attempt) {
-      if (options_.observer) options_.observer->tried_rule(rule, id, attempt);
       if (attempt.needed_opset != 0)
         needing_opset_.try_emplace({&rules, id}, attempt.needed_opset, &rule);
-      if (attempt.status == Attempt::Status::declined) return;
-      if (attempt.took_effect()) {
-        report_.tolerance += rule.tolerance;
-        fired_.insert(&rule);
-        settle(rule.name, id, attempt.change);
-      } else {
-        failed_.emplace(&rule, id);
-      }
-      report_.record({rule.name, "", std::move(attempt)}, options_);
+      record(rule, id, std::move(attempt));
     });
+  }
+
+  void record(const Rule& rule, NodeId id, Attempt attempt) {
+    if (options_.observer) options_.observer->tried_rule(rule, id, attempt);
+    if (attempt.status == Attempt::Status::declined) return;
+    if (attempt.took_effect()) {
+      report_.tolerance += rule.tolerance;
+      fired_.insert(&rule);
+      settle(rule.name, id, attempt.change);
+    } else {
+      failed_.emplace(&rule, id);
+    }
+    report_.record({rule.name, "", std::move(attempt)}, options_);
+  }
+
+  /// A plan that fails a check is undone, and the next cheapest is tried.
+  void lower(NodeId id) {
+    std::set<const Rule*> failing;
+    const auto is_wanted = [&](const Rule& rule) {
+      return !failing.contains(&rule) && !failed_.contains({&rule, id}) && may_edit(rule.name, id);
+    };
+    for (;;) {
+      const std::vector<LoweringStep> plan =
+          plan_lowering(graph_, id, lowering_->rules, how_, rules_.target.cost, is_wanted);
+      if (std::ssize(plan) > options_.max_rewrites - report_.applied()) return;
+      std::vector<Attempt> attempts = carry_out(plan);
+      if (attempts.empty() || attempts.back().took_effect()) {
+        for (size_t i = 0; i < plan.size(); ++i)
+          record(*plan[i].rule, plan[i].node, std::move(attempts[i]));
+        return;
+      }
+      const Rule& culprit = *plan[attempts.size() - 1].rule;
+      failing.insert(&culprit);
+      record(culprit, id, std::move(attempts.back()));
+    }
+  }
+
+  /// All steps take effect, or else none, and the last attempt is the one that failed.
+  std::vector<Attempt> carry_out(const std::vector<LoweringStep>& plan) {
+    std::vector<Attempt> attempts;
+    Graph::Transaction transaction(graph_);
+    for (const LoweringStep& step : plan) {
+      attempts.push_back(apply_lowering(graph_, step, lowering_->rules, how_));
+      if (!attempts.back().took_effect()) return attempts;
+    }
+    transaction.commit();
+    return attempts;
   }
 
   void try_move(MoveStage& stage, NodeId id) {
@@ -288,6 +334,7 @@ class Driver {
       stage.pending.add(vicinity_.within(stage.rules.reach()));
     for (MoveStage& stage : move_stages_)
       stage.pending.add(vicinity_.within(stage.runner.starts().reach()));
+    if (lowering_) lowering_->pending.add(vicinity_.within(1));
   }
 
   Graph& graph_;
@@ -299,6 +346,7 @@ class Driver {
   Worklist to_infer_, to_simplify_;
   std::map<int, RuleStage, std::greater<>> rule_stages_;
   std::vector<MoveStage> move_stages_;
+  std::optional<RuleStage> lowering_;
   int reach_ = 1;
   Vicinity vicinity_;
   /// Rules and moves that were rejected or skipped at a node, so that each is reported once.

@@ -18,6 +18,7 @@ class MoveRunner::Performance {
   Performance(const MoveRunner& runner, Graph& graph, const AttemptOptions& options)
       : runner_(runner), graph_(graph), options_(options) {
     options_.deferred = nullptr;  // whether the move commits depends on each verdict
+    options_.cost_model = runner.move_.cost ? &runner.move_.cost : nullptr;
   }
 
   /// Whether `start` matched.
@@ -43,7 +44,7 @@ class MoveRunner::Performance {
     if (adds_work(steps_that_commit()))
       return fmt::format("it may leave more work for {}",
                          fmt::join(runner_.move_.no_more_work, " and "));
-    std::string reason = runner_.move_.costs.empty() ? "" : "the cost did not fall";
+    std::string reason = runner_.move_.cost ? "the cost did not fall" : "";
     if (tags_.empty()) return reason;
     const Node& tag = graph_[tags_.front()];
     std::vector<std::string> sources, users;
@@ -65,16 +66,20 @@ class MoveRunner::Performance {
     for (const NodeId id : tags_) graph_.edit(id).tagged = false;
   }
 
+  Cost cost_after(size_t steps) const { return costs_[steps]; }
   double tolerance() const { return tolerance_; }
-  bool non_empty() const { return non_empty_; }
+  SizeDomain domain() const { return domain_; }
   std::vector<Event>& steps() { return steps_; }
   std::vector<Event>& faults() { return faults_; }
 
  private:
   size_t steps_that_commit() const {
-    if (runner_.move_.costs.empty()) return tags_.empty() ? steps_.size() : 0;
-    const auto lowest = std::ranges::min_element(costs_);
-    return *lowest < 0 ? lowest - costs_.begin() + 1 : 0;
+    if (!runner_.move_.cost) return tags_.empty() ? steps_.size() : 0;
+    size_t best = 0;
+    for (size_t count = 1; count < costs_.size(); ++count) {
+      if (costs_[count].is_gain() && costs_[count].total() < costs_[best].total()) best = count;
+    }
+    return best;
   }
 
   bool adds_work(size_t steps) const {
@@ -121,7 +126,7 @@ class MoveRunner::Performance {
           refusal_ = rule.name + ": " + attempt.reason;
       } else {
         if (attempt.took_effect()) tolerance_ += rule.tolerance;
-        non_empty_ |= attempt.took_effect() && rule.non_empty;
+        if (attempt.took_effect()) domain_ |= rule.domain;
         (attempt.took_effect() ? steps_ : faults_)
             .push_back({rule.name, runner_.move_.name, std::move(attempt)});
       }
@@ -138,10 +143,7 @@ class MoveRunner::Performance {
     }
     merge_equal_tags(change);
     options_.spare_bytes -= change.bytes_added;
-    double cost = costs_.empty() ? 0 : costs_.back();
-    for (const NodeId id : change.added) cost += cost_of(id);
-    for (const NodeId id : change.removed) cost -= cost_of(id);
-    costs_.push_back(cost);
+    costs_.push_back(Cost(costs_.back()) += change.cost_added);
   }
 
   /// So that the two arms of a diamond, which meet again at one node, do not block each other.
@@ -155,19 +157,14 @@ class MoveRunner::Performance {
     std::erase_if(tags_, [&](NodeId id) { return !graph_[id].alive; });
   }
 
-  double cost_of(NodeId id) const {
-    const auto found = runner_.move_.costs.find(graph_[id].qualified_op());
-    return found == runner_.move_.costs.end() ? 0 : found->second;
-  }
-
   const MoveRunner& runner_;
   Graph& graph_;
   AttemptOptions options_;
   std::vector<NodeId> tags_;
   std::vector<Event> steps_, faults_;
   double tolerance_ = 0;
-  bool non_empty_ = false;
-  std::vector<double> costs_;  // after each step, relative to the start
+  SizeDomain domain_;
+  std::vector<Cost> costs_ = {Cost()};  // after so many steps, relative to the start
   std::string refusal_;        // by the first rule that matched in the last round
 };
 
@@ -179,10 +176,31 @@ MoveRunner::MoveRunner(const Move& move) : move_(move) {
 MoveResult MoveRunner::run(Graph& graph, NodeId start, const AttemptOptions& options,
                            int64_t max_steps) const {
   MoveResult result;
-  for (const Rule& rule : move_.starts) {
-    if (run_from(rule, graph, start, options, max_steps, result)) break;
+  for (const Rule* rule : starts_by_cost(graph, start, options)) {
+    if (run_from(*rule, graph, start, options, max_steps, result)) break;
   }
   return result;
+}
+
+std::vector<const Rule*> MoveRunner::starts_by_cost(Graph& graph, NodeId start,
+                                                    AttemptOptions options) const {
+  std::vector<const Rule*> starts;
+  for (const Rule& rule : move_.starts) {
+    if (rule.may_match_at(graph[start])) starts.push_back(&rule);
+  }
+  if (!move_.cost || starts.size() < 2) return starts;
+  options.checking = AttemptOptions::Checking::off;
+  options.snapshots = false;
+  std::map<const Rule*, double> costs;
+  for (const Rule* rule : starts) {
+    const Graph::Transaction undone(graph);
+    Performance rehearsal(*this, graph, options);
+    if (rehearsal.perform(*rule, start, limits::kMoveSteps))
+      costs[rule] = rehearsal.cost_after(rehearsal.steps_worth_keeping()).total();
+  }
+  std::erase_if(starts, [&](const Rule* rule) { return !costs.contains(rule); });
+  std::ranges::stable_sort(starts, {}, [&](const Rule* rule) { return costs.at(rule); });
+  return starts;
 }
 
 bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
@@ -216,7 +234,7 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
         return false;
       }
       check.tolerance = result.tolerance = performance.tolerance();
-      check.non_empty = performance.non_empty();
+      check.domain = performance.domain();
       if (in_earnest) {
         performance.clear_tags();
         transaction.commit();

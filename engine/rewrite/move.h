@@ -33,6 +33,8 @@ class MoveRunner {
  private:
   class Performance;
 
+  /// Those that may match, the one that ends cheapest first.
+  std::vector<const Rule*> starts_by_cost(Graph& graph, NodeId start, AttemptOptions options) const;
   bool run_from(const Rule& rule, Graph& graph, NodeId start, const AttemptOptions& options,
                 int64_t max_steps, MoveResult& result) const;
 

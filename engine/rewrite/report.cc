@@ -26,7 +26,9 @@ void RewriteReport::record(Event event, const RewriteOptions& options) {
     Tally& tally = rules[event.rule];
     ++tally.applied;
     tally.largest_error = std::max(tally.largest_error, attempt.verdict.error);
-    if (attempt.verdict.fails_if_empty) ++needing_non_empty[event.rule];
+    if (attempt.verdict.needs.non_empty) ++needing_non_empty[event.rule];
+    if (attempt.verdict.needs.no_broadcast) ++needing_no_broadcast[event.rule];
+    domain |= attempt.verdict.needs;
   }
   if (options.on_progress) options.on_progress(applied());
   if (options.on_event) options.on_event(event);

@@ -76,8 +76,10 @@ struct RewriteReport {
   std::vector<std::string> never_fired;
   /// The sum of the tolerances of the approximate rewrites that were applied.
   double tolerance = 0;
-  /// By rule: the rewrites that are wrong where an axis is empty, which their domain excludes.
-  std::map<std::string, int64_t> needing_non_empty;
+  /// By rule: the rewrites that fail at sizes which their domain excludes.
+  std::map<std::string, int64_t> needing_non_empty, needing_no_broadcast;
+  /// What these need, all together.
+  SizeDomain domain;
   /// Those skipped, rejected, unsafe or applied unchecked.
   std::vector<Event> problems;
   std::vector<StuckMove> stuck;

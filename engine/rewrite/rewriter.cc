@@ -47,6 +47,7 @@ class Operation {
     result_.place = describe(graph_, matched_.front());
     discard_scraps();
     if (before_.outputs.empty()) {
+      result_.change.cost_model = options_.cost_model;
       result_.status = Status::tagged;
       return;
     }
@@ -54,7 +55,8 @@ class Operation {
     decline_if_cyclic();
     find_boundary();
     if (options_.snapshots) take_snapshots();
-    if (options_.checking != Checking::off_and_lenient) decline_if_illegal();
+    if (options_.checking != Checking::off_and_lenient && !options_.is_lowering)
+ decline_if_illegal();
     judge();
     if (result_.took_effect()) install();
   }
@@ -144,10 +146,16 @@ class Operation {
 
   /// Why some new node may not stand in a model of `opset`.
   std::optional<std::string> objection_at(int opset) const {
+    std::vector<NodeId> predecessors = matched_;
     for (const NodeId id : result_.change.added) {
-      std::optional<std::string> reason = inexpressible(graph_, id, opset);
-      if (!reason && options_.legality) reason = (*options_.legality)(graph_, id, opset);
-      if (reason) return reason;
+      std::optional<std::string> reason = why_illegal(graph_, id, opset, options_.legality);
+      if (!reason) continue;
+      const auto illegal_twin = std::ranges::find_if(predecessors, [&](NodeId old) {
+        return graph_[old].op == graph_[id].op && options_.binds_all_rules &&
+               why_illegal(graph_, old, opset, options_.legality) == reason;
+      });
+      if (illegal_twin == predecessors.end()) return reason;
+      predecessors.erase(illegal_twin);
     }
     return std::nullopt;
   }
@@ -200,10 +208,10 @@ class Operation {
                              .budget = {.starts_shrunk = options_.is_step},
                              .tolerance = options_.tolerance,
                              .surroundings = Surroundings::of(before_),
-                             .non_empty = options_.non_empty};
+                             .domain = options_.domain};
     // What may yet be declined for its growth must not count towards the rule's largest error.
     const bool fits = result_.change.bytes_added <= std::max<int64_t>(options_.spare_bytes, 0);
-    if (options_.deferred && fits && !options_.non_empty &&
+    if (options_.deferred && fits && !options_.domain &&
         options_.deferred->add(options_.rule, before_, after_, check)) {
       result_.status = Status::checked;
       return;
@@ -223,6 +231,12 @@ class Operation {
     }
     if (needs_impossible_copy(graph_, after_.outputs, options_.opset))
       throw Declined{"an output would need a copy that the opset cannot make", Veto::opset};
+    for (const NodeId id : change.added) {
+      if (!inexpressible(graph_, id, options_.opset)) graph_.edit(id).fits_opset = options_.opset;
+    }
+    change.cost_model = options_.cost_model;
+    for (size_t i = 0; change.cost_model && i < change.added.size(); ++i)
+      change.cost_added += (*change.cost_model)(graph_, change.added[i]);
     sweep(graph_, before_.outputs, change);
     if (change.bytes_added > std::max<int64_t>(options_.spare_bytes, 0)) {
       throw Declined{fmt::format("it would add {} bytes of constants, past the limit on growth",
@@ -275,6 +289,12 @@ class Operation {
 };
 
 }  // namespace
+
+std::optional<std::string> why_illegal(const Graph& graph, NodeId id, int opset,
+                                       const Legality* legality) {
+  std::optional<std::string> reason = inexpressible(graph, id, opset);
+  return reason || !legality ? reason : (*legality)(graph, id, opset);
+}
 
 void settle(Attempt& attempt, Verdict verdict, Checking checking) {
   const Status unchecked = checking == Checking::required ? Status::skipped : Status::unchecked;

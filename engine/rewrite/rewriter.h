@@ -22,7 +22,7 @@ struct AttemptOptions {
   int opset = kOpset;
   uint64_t seed = 0;
   double tolerance = 0;
-  bool non_empty = false;
+  SizeDomain domain;
   /// How much the constants may grow.
   int64_t spare_bytes = int64_t{1} << 20;
   bool snapshots = false;
@@ -31,9 +31,19 @@ struct AttemptOptions {
   /// If set, it may take the check over, under the name `rule`; the attempt then counts as checked.
   DeferredChecks* deferred = nullptr;
   std::string_view rule;
-  /// If set, each new node must be legal.
+  /// If set, each new node must be legal, unless it succeeds a matched one that was not.
   const Legality* legality = nullptr;
+  /// `legality` holds for the user's own rules too.
+  bool binds_all_rules = false;
+  /// Its nodes may be lowered further, so the opset and `legality` do not hold it back.
+  bool is_lowering = false;
+  /// If set, the change tells its cost.
+  const CostModel* cost_model = nullptr;
 };
+
+/// Why a node may not stand in a model of `opset`, or nothing if it may.
+std::optional<std::string> why_illegal(const Graph& graph, NodeId id, int opset,
+                                       const Legality* legality);
 
 /// Gives an attempt the status and the reason that follow from its verdict.
 void settle(Attempt& attempt, Verdict verdict, AttemptOptions::Checking checking);

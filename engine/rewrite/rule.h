@@ -59,11 +59,12 @@ struct Rule {
   int priority = 0;
   /// See `CheckOptions::tolerance`.
   double tolerance = 0;
-  /// It is not meant for empty tensors; see `CheckOptions::non_empty`.
-  bool non_empty = false;
+  SizeDomain domain;
   /// Those in which it runs. The steps of a move follow their move.
   std::set<std::string> phases = {kMainPhase};
-  /// It comes with Tenon. Any other rule names its ops on purpose, so no `Legality` holds it back.
+  /// It fires only on a node that is not legal, and only on the way to nodes that are.
+  bool is_lowering = false;
+  /// It comes with Tenon. Any other rule names its ops on purpose, so only a target holds it back.
   bool is_shipped = false;
   /// What `propose` was made from, for tools that look inside a rule. The engine does not read it.
   std::shared_ptr<const RuleSource> source;
@@ -81,12 +82,20 @@ struct Move {
   std::string name;
   std::vector<Rule> starts;
   std::vector<Rule> steps;
-  /// The cost of each op. The move commits if the total fell or, with none given, if no tag is
-  /// left.
-  std::map<std::string, double> costs;
+  /// The move commits if the total cost fell or, if this is empty, if no tag is left.
+  CostModel cost;
   /// The move is undone if it may leave these ops more elements to compute than before.
   std::set<std::string> no_more_work;
   std::set<std::string> phases = {kMainPhase};
+};
+
+/// A runtime or a device.
+struct Target {
+  std::string name;
+  std::optional<int> opset;
+  /// Empty if it takes what onnxruntime's CPU provider does.
+  Legality legality;
+  CostModel cost = default_cost;
 };
 
 struct RuleSet {
@@ -97,6 +106,7 @@ struct RuleSet {
   std::vector<std::shared_ptr<const Function>> ops;
   /// Each runs until its rules and moves have settled, and does not run again.
   std::vector<std::string> phases = {kMainPhase};
+  Target target;
 };
 
 }  // namespace tenon

@@ -86,6 +86,12 @@ std::vector<uint32_t> RuleIndex::candidates(const Graph& graph, NodeId id) const
   return found;
 }
 
+std::vector<const Rule*> RuleIndex::rules_for(const Graph& graph, NodeId id) const {
+  std::vector<const Rule*> rules;
+  for (const uint32_t candidate : candidates(graph, id)) rules.push_back(rules_[candidate]);
+  return rules;
+}
+
 void RuleIndex::try_at(Graph& graph, NodeId id, AttemptOptions options,
                        const std::function<bool(const Rule&)>& wanted,
                        const std::function<void(const Rule&, Attempt)>& heard) const {
@@ -106,9 +112,9 @@ void RuleIndex::try_at(Graph& graph, NodeId id, AttemptOptions options,
     rule = rules_[candidate];
     if (!wanted(*rule)) continue;
     options.tolerance = rule->tolerance;
-    options.non_empty = rule->non_empty;
+    options.domain = rule->domain;
     options.rule = rule->name;
-    options.legality = rule->is_shipped ? legality : nullptr;
+    options.legality = rule->is_shipped || options.binds_all_rules ? legality : nullptr;
     rule->propose(graph, id, offer);
     if (applied) return;
   }

@@ -14,6 +14,8 @@ class RuleIndex {
   void add(const Rule& rule);
 
   bool has_rules_for(const Node& node) const;
+  /// Those that may match at a node, in their order.
+  std::vector<const Rule*> rules_for(const Graph& graph, NodeId id) const;
   int reach() const { return reach_; }
 
   /// Attempts each proposal of each rule at a node, in order, until one takes effect. `heard`

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "engine/ops/cost.h"
+
 namespace tenon {
 namespace {
 
-/// Starting a node takes a runtime at least as long as computing this many elements.
-constexpr int64_t kElementsPerNode = 256;
-
-Dim work_of(const Graph& graph, NodeId id) {
+Dim elements_computed(const Graph& graph, NodeId id) {
   Dim work = kElementsPerNode;
   for (const ValueId output : graph[id].outputs) {
     const std::optional<Dims>& shape = graph[output].type.shape;
@@ -33,12 +32,12 @@ bool may_add_work(const Graph& graph, const Change& change, const std::set<std::
   const auto counts = [&](NodeId id) { return ops.contains(graph[id].qualified_op()); };
   std::vector<Dim> saved;
   for (const NodeId id : gone) {
-    if (counts(id) && !made.contains(id)) saved.push_back(work_of(graph, id));
+    if (counts(id) && !made.contains(id)) saved.push_back(elements_computed(graph, id));
   }
   Dim spent = 0;
   for (const NodeId id : made) {
     if (!counts(id) || gone.contains(id)) continue;
-    const Dim work = work_of(graph, id);
+    const Dim work = elements_computed(graph, id);
     if (const auto same = std::ranges::find(saved, work); same != saved.end()) {
       saved.erase(same);
     } else {

@@ -76,6 +76,8 @@ bool shadows(const Contender& first, const Contender& second) {
   const Domain& domain = first.definition.domain;
   const bool is_as_wide =
       to_string(domain).empty() || to_string(domain) == to_string(second.definition.domain);
+  // Of several lowerings, the cheapest wins and not the first.
+  if (first.definition.is_lowering || second.definition.is_lowering) return false;
   return !first.definition.callback && is_as_wide && first.has_one_root() &&
          second.has_one_root() && (first.definition.shared || !second.definition.shared) &&
          subsumes(first.pattern(), second.pattern(), has_no_more_guards) &&

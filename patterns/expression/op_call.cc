@@ -1,8 +1,10 @@
 #include "patterns/expression/op_call.h"
-#include "engine/ops/opset.h"
 
 #include <algorithm>
 #include <bit>
+
+#include "engine/graph/polynomial.h"
+#include "engine/ops/opset.h"
 
 namespace tenon {
 namespace {
@@ -29,6 +31,8 @@ std::vector<ValueId> shape_sources(const Context& context) {
   return sources;
 }
 
+ValueId compute_polynomial(Context& context, const Dim& extent, const Shape& result_shape);
+
 ValueId compute_extent(Context& context, const Dim& extent, const Shape& result_shape) {
   Draft& draft = context.draft;
   if (extent.is_number())
@@ -40,7 +44,48 @@ ValueId compute_extent(Context& context, const Dim& extent, const Shape& result_
     return draft.op("Gather",
                     {draft.op("Shape", {source}), compute_extent(context, axis, result_shape)});
   }
-  throw Declined{fmt::format("no input of the match has the extent {}", to_string(extent))};
+  for (const ValueId source : shape_sources(context)) {
+    const Type& type = context.graph[source].type;
+    if (!type.values || type.rank() != 1 || type.dtype != DType::int64) continue;
+    const auto item = std::ranges::find(*type.values, extent) - type.values->begin();
+    if (item < std::ssize(*type.values))
+      return draft.op("Gather", {source, compute_extent(context, item, result_shape)});
+  }
+  if (extent.as_symbol() || !extent.is_known())
+    throw Declined{fmt::format("no input of the match has the extent {}", to_string(extent))};
+  return compute_polynomial(context, extent, result_shape);
+}
+
+ValueId compute_atom(Context& context, const polynomial::Atom& atom, const Shape& result_shape) {
+  using Kind = polynomial::Atom::Kind;
+  Draft& draft = context.draft;
+  const auto computed = [&](const Dim& dim) { return compute_extent(context, dim, result_shape); };
+  const ValueId a = computed(atom.a), b = computed(atom.b);
+  switch (atom.kind) {
+    case Kind::min: return draft.op("Min", {a, b});
+    case Kind::max: return draft.op("Max", {a, b});
+    case Kind::broadcast: return draft.op("Where", {draft.op("Equal", {a, computed(1)}), b, a});
+    case Kind::floor_mod: return draft.op("Mod", {a, b});
+    default: return draft.op("Div", {draft.op("Sub", {a, draft.op("Mod", {a, b})}), b});
+  }
+}
+
+ValueId compute_polynomial(Context& context, const Dim& extent, const Shape& result_shape) {
+  if (const polynomial::Atom* atom = polynomial::lone_atom(extent); atom && polynomial::of(*atom) == extent)
+    return compute_atom(context, *atom, result_shape);
+  const auto combine = [&](const char* op, ValueId& total, const Dim& part) {
+    const ValueId value = compute_extent(context, part, result_shape);
+    total = total == ValueId::none ? value : context.draft.op(op, {total, value});
+  };
+  ValueId sum = ValueId::none;
+  for (const auto& [factors, coefficient] : polynomial::variable_terms(extent)) {
+    ValueId term = ValueId::none;
+    for (const polynomial::AtomPtr& factor : factors) combine("Mul", term, polynomial::of(*factor));
+    if (coefficient != 1) combine("Mul", term, polynomial::number(coefficient));
+    sum = sum == ValueId::none ? term : context.draft.op("Add", {sum, term});
+  }
+  if (const int64_t constant = polynomial::constant_term(extent)) combine("Add", sum, constant);
+  return sum;
 }
 
 /// Nodes that compute a number or list with symbolic extents in it.

@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/ops/cost.h"
+#include "engine/ops/decomposition/decomposition.h"
+#include "engine/ops/defs/einsum.h"
 #include "engine/ops/evaluation.h"
+#include "engine/ops/function.h"
 #include "engine/rewrite/storage.h"
 #include "patterns/expression/functions.h"
 #include "patterns/expression/op_call.h"
@@ -12,7 +16,13 @@ namespace {
 std::optional<Dims> shape_of(Context& context, const Term& term) {
   if (const auto* value = term.as<GraphValue>()) {
     const Type& type = context.graph[value->id].type;
-    return type.kind == Type::Kind::tensor ? type.shape : std::nullopt;
+    std::optional<Dims> shape = type.kind == Type::Kind::tensor ? type.shape : std::nullopt;
+    for (size_t axis = 0; context.dynamic_extent && shape && axis < shape->size(); ++axis) {
+      const double extent =
+          estimate((*shape)[axis], [&](const std::string&) { return context.dynamic_extent; });
+      (*shape)[axis] = extent < 0x1p62 ? static_cast<int64_t>(extent) : *context.dynamic_extent;
+    }
+    return shape;
   }
   if (const auto* tensor = term.as<Tensor>()) return to_dims(tensor->shape());
   if (term.is<Unknown>() || term.is<None>()) return std::nullopt;
@@ -164,6 +174,40 @@ Term is_stored_sparse(Context& context, const List& arguments) {
   return value && is_sparse(context.graph, value->id);
 }
 
+NodeId node_of(Context& context, const Term& term) {
+  const auto* value = term.as<GraphValue>();
+  if (!value || value->node == NodeId::none)
+    mistake("expected the name of an op's pattern, found {}", context.describe(term));
+  return value->node;
+}
+
+template <double (*Count)(const Graph&, NodeId, int64_t)>
+Term count_of_node(Context& context, const List& arguments) {
+  return Real{Count(context.graph, node_of(context, arguments[0]),
+                    context.dynamic_extent.value_or(Cost::kLargeExtent))};
+}
+
+Term decomposed(Context& context, const List& arguments) {
+  const NodeId id = node_of(context, arguments[0]);
+  Draft& draft = context.draft;
+  const auto results = refusable([&] {
+    return callee(context.graph, context.graph[id]) ? copy_callee(draft.graph(), id)
+                                                    : decompose(draft, id, draft.opset());
+  });
+  if (!results) throw Declined{results.refusal().reason};
+  List values;
+  for (const ValueId result : *results) values.emplace_back(GraphValue{result});
+  return values.size() == 1 ? values.front() : Term(std::move(values));
+}
+
+Term einsum_axes(Context& context, const List& arguments) {
+  const auto terms = einsum_labels(context.graph, node_of(context, arguments[0]));
+  if (!terms) return {};
+  List lists;
+  for (const std::vector<int>& labels : *terms) lists.push_back(to_term(Dims(labels.begin(), labels.end())));
+  return lists;
+}
+
 Term tag(Context& context, const List& arguments) {
   if (const auto* value = arguments[0].as<GraphValue>()) context.draft.tag(value->id);
   return arguments[0];
@@ -212,6 +256,10 @@ void add_tensor_functions(Builtins& functions) {
       {"compact", {1, 1, compact}},
       {"broadcast", {2, SIZE_MAX, broadcast_shapes}},
       {"axis_groups", {2, 2, axis_groups}},
+      {"work", {1, 1, count_of_node<work_of>}},
+      {"multiply_adds", {1, 1, count_of_node<multiply_adds_of>}},
+      {"decomposed", {1, 1, decomposed}},
+      {"einsum_axes", {1, 1, einsum_axes}},
       {"tagged", {1, 1, tag}},
   });
 }

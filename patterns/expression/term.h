@@ -67,6 +67,9 @@ class Context {
   /// The definitions that have been evaluated.
   std::vector<std::pair<const void*, Term>> remembered;
 
+  /// In a cost: the extent that each dynamic axis is taken to have.
+  std::optional<int64_t> dynamic_extent;
+
   /// Throws LimitExceeded once the expressions have done too much.
   void spend(int64_t steps);
 

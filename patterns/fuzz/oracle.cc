@@ -32,10 +32,10 @@ bool has_empty_tensor(const TestCase& test_case, const Functions& functions) {
 }
 
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
-                double tolerance, uint64_t seed, int trials) {
+                double tolerance, uint64_t seed, int trials, SizeDomain domain) {
   const Region region = Region::whole(before.graph);
   CheckOptions options{
-      .seed = seed, .tolerance = tolerance, .samples = {before.samples(test_case)}};
+      .seed = seed, .tolerance = tolerance, .domain = domain, .samples = {before.samples(test_case)}};
   options.held.resize(region.inputs.size());
   bool is_dynamic = false;
   for (size_t i = 0; i < test_case.leaves.size(); ++i) {
@@ -133,7 +133,7 @@ Oracle::Application Oracle::apply(const TestCase& test_case, Instance& instance,
 
 Finding Oracle::judge(const TestCase& test_case, Instance& instance, uint64_t seed, int trials,
                       const Observer& observer) {
-  if (rule_.non_empty && has_empty_tensor(test_case, functions_))
+  if (rule_.domain.non_empty && has_empty_tensor(test_case, functions_))
     return {Finding::Kind::refused, {.reason = "domain: a tensor is empty"}};
   Finding finding;
   const Assume found(finding_, &finding);
@@ -145,7 +145,7 @@ Finding Oracle::judge(const TestCase& test_case, Instance& instance, uint64_t se
 
   if (made.after) {
     auto verdict = refusable(
-        [&] { return compare(test_case, instance, *made.after, rule_.tolerance, seed, trials); });
+        [&] { return compare(test_case, instance, *made.after, rule_.tolerance, seed, trials, rule_.domain); });
     finding.verdict = verdict ? std::move(*verdict) : Verdict{.reason = verdict.refusal().reason};
   }
   if (!fault.empty() &&

@@ -81,6 +81,6 @@ bool has_empty_tensor(const TestCase& test_case, const Functions& functions);
 /// Runs two graphs with the same inputs on the samples, and then on a few of the trials that the
 /// check's strategies plan.
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
-                double tolerance, uint64_t seed, int trials);
+                double tolerance, uint64_t seed, int trials, SizeDomain domain = {});
 
 }  // namespace tenon::fuzzer

@@ -160,7 +160,7 @@ class PackSearch {
     // Whether a rewrite can be checked, or is precise enough, depends on the draws.
     if (report.problems.empty()) require_fixed_point(model, seed);
     if (!report.needing_non_empty.empty() && has_empty_tensor(test_case, rules_.ops)) return {};
-    return compare(test_case, instance, model.graph, report.tolerance, seed, 2);
+    return compare(test_case, instance, model.graph, report.tolerance, seed, 2, report.domain);
   }
 
   void require_fixed_point(const Model& model, uint64_t seed) const {

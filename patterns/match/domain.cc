@@ -62,14 +62,17 @@ std::optional<std::string> outside_of(const Domain& domain, const Match& match) 
     });
     if (stranger) return stranger;
   }
-  return domain.non_empty ? find_empty_tensor(graph, match.nodes()) : std::nullopt;
+  return domain.sizes.non_empty ? find_empty_tensor(graph, match.nodes()) : std::nullopt;
 }
 
 std::string to_string(const Domain& domain) {
   std::vector<std::string_view> names;
   for (const DType dtype : domain.dtypes) names.push_back(name_of(dtype));
-  const char* emptiness = !domain.non_empty ? "" : names.empty() ? "not empty" : ", not empty";
-  return fmt::format("{}{}", fmt::join(names, " or "), emptiness);
+  std::vector<std::string> parts;
+  if (!names.empty()) parts.push_back(fmt::to_string(fmt::join(names, " or ")));
+  if (domain.sizes.non_empty) parts.emplace_back("not empty");
+  if (domain.sizes.no_broadcast) parts.emplace_back("no dynamic axis broadcast");
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 }  // namespace tenon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/check/size_domain.h"
 #include "patterns/match/match.h"
 
 namespace tenon {
@@ -8,7 +9,7 @@ namespace tenon {
 struct Domain {
   /// Empty for all.
   std::vector<DType> dtypes;
-  bool non_empty = false;
+  SizeDomain sizes;
 };
 
 /// Why a match is outside the domain, or nothing if it is not. A dynamic axis counts as not empty.

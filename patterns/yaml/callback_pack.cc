@@ -27,7 +27,7 @@ RuleDefinition definition_from(const Rule& rule, const Pack& pack) {
   definition.scope = std::make_shared<const Scope>(std::move(scope));
   definition.priority = rule.priority;
   definition.tolerance = rule.tolerance;
-  definition.domain.non_empty = rule.non_empty;
+  definition.domain.sizes = rule.domain;
   definition.callback = rule.source->callback;
   return definition;
 }

@@ -3,22 +3,31 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/optimize/optimize.h"
 #include "engine/support/assume.h"
 #include "engine/support/embedded.h"
 #include "engine/support/files.h"
 #include "engine/support/limits.h"
-#include "patterns/yaml/pack_reader.h"
+#include "patterns/yaml/target_reader.h"
 
 namespace tenon {
 
 std::span<const EmbeddedFile> embedded_packs();
+std::span<const EmbeddedFile> embedded_targets();
 
-std::vector<std::string> shipped_packs() {
+namespace {
+
+std::vector<std::string> stems_of(std::span<const EmbeddedFile> files) {
   std::vector<std::string> names;
-  for (const EmbeddedFile& file : embedded_packs())
+  for (const EmbeddedFile& file : files)
     names.push_back(std::filesystem::path(file.name).stem().string());
   return names;
 }
+
+}  // namespace
+
+std::vector<std::string> shipped_packs() { return stems_of(embedded_packs()); }
+std::vector<std::string> shipped_targets() { return stems_of(embedded_targets()); }
 
 std::shared_ptr<const Pack> Library::load(const std::string& name_or_path) {
   return find(name_or_path, nullptr);
@@ -27,6 +36,26 @@ std::shared_ptr<const Pack> Library::load(const std::string& name_or_path) {
 Packs Library::load(const std::vector<std::string>& names_or_paths) {
   Packs packs;
   for (const std::string& name : names_or_paths) packs.push_back(load(name));
+  return packs;
+}
+
+std::shared_ptr<const Pack> Library::load_target(const std::string& name) {
+  const auto shipped = std::ranges::find(embedded_targets(), name + ".yaml", &EmbeddedFile::name);
+  const bool is_shipped = shipped != embedded_targets().end();
+  std::error_code ignored;
+  if (!is_shipped && !std::filesystem::exists(name, ignored))
+    fail("'{}' is neither a file nor a shipped target{}", name, suggestion(name, shipped_targets()));
+  return std::make_shared<const Pack>(read_target(
+      is_shipped ? Source("rules/targets/" + name + ".yaml", shipped->text) : read_source(name),
+      [&](const std::string& pack, const Location& at) { return find(pack, &at); }, is_shipped));
+}
+
+Packs Library::load_for(const std::string& target, const OptimizeOptions& options) {
+  Packs packs;
+  if (!target.empty()) packs.push_back(load_target(target));
+  const Target none, &chosen = packs.empty() ? none : packs.front()->target.value();
+  if (chosen.legality || chosen.opset || options.opset) packs.push_back(load("lower"));
+  if (!options.slices.empty()) packs.push_back(load("hoist-slices"));
   return packs;
 }
 

@@ -175,8 +175,9 @@ Rule to_rule(const RuleDefinition& definition) {
   Rule rule = make_rule(definition.name, std::move(roots), RuleBody(definition));
   rule.priority = definition.priority;
   rule.tolerance = definition.tolerance;
-  rule.non_empty = definition.domain.non_empty;
+  rule.domain = definition.domain.sizes;
   rule.phases = {definition.phase};
+  rule.is_lowering = definition.is_lowering;
   rule.is_shipped = definition.is_shipped;
   return rule;
 }

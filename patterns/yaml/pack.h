@@ -57,6 +57,7 @@ struct RuleDefinition {
   double tolerance = 0;
   bool enabled = true;
   bool is_shipped = false;
+  bool is_lowering = false;
   /// Whether inner nodes may have users outside the match.
   bool shared = false;
   /// If set, each match is lifted into a local function, and each root's `rewrite` is only its
@@ -75,7 +76,9 @@ struct MoveDefinition {
   /// It adds starts and steps to the move of this name in an included pack.
   bool extends = false;
   std::vector<RuleDefinition> starts, steps;
-  std::map<std::string, double> costs;
+  CostModel cost;
+  /// `commit: cost`, without a table.
+  bool takes_cost_of_target = false;
   std::set<std::string> no_more_work;
   std::string phase = kMainPhase;
   bool enabled = true;
@@ -98,6 +101,8 @@ struct Pack {
   std::vector<PhaseDefinition> phases;
   /// What it turns on and off among the rules that it includes.
   Selection selection;
+  /// If it was read from a target file.
+  std::optional<Target> target;
 
   /// Its own rules, then the starts and steps of its own moves.
   std::vector<const RuleDefinition*> all_rules() const;

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "engine/ops/schema.h"
+#include "patterns/yaml/cost_reader.h"
 #include "patterns/yaml/op_reader.h"
 #include "patterns/yaml/pattern_compiler.h"
 #include "patterns/yaml/rule_reader.h"
@@ -19,7 +19,7 @@ class PackReader {
     require_known_format();
     mistakes_.allow_keys(
         yaml_, {"format", "opset", "pack", "doc", "include", "ops", "patterns", "let", "rules",
-                "moves", "domain", "phases", "phase", "enable", "disable"});
+                "moves", "domain", "phases", "phase", "enable", "disable", "lowering"});
     pack_.name = std::filesystem::path(yaml_.at.source->name()).stem().string();
     pack_.scope = scope_;
     if (const Yaml* opset = yaml_.find("opset")) scope_->opset = read_opset(*opset);
@@ -34,6 +34,7 @@ class PackReader {
                    [&](const Yaml& domain) { read_domain(domain, defaults_.domain, mistakes_); });
     mistakes_.with(yaml_, "phases", [&](const Yaml& list) { read_phases(list); });
     mistakes_.with(yaml_, "phase", [&](const Yaml& name) { defaults_.phase = known_phase(name); });
+    mistakes_.with(yaml_, "lowering", [&](const Yaml& flag) { defaults_.is_lowering = flag.boolean(); });
     each("rules", [&](const Yaml& rule) {
       pack_.rules.push_back(adopt(read_rule(rule, defaults_, mistakes_), ""));
       if (const Yaml* phase = rule.find("phase")) known_phase(*phase);
@@ -62,6 +63,8 @@ class PackReader {
   }
 
   void require_known_format() const {
+    if (yaml_.kind == Yaml::Kind::mapping && yaml_.find("target"))
+      yaml_.at.fail("this is a target file, not a rule file; it is given with --target");
     if (yaml_.kind != Yaml::Kind::mapping || !yaml_.find("format")) {
       yaml_.at.fail(fmt::format(
           "a rule file starts with 'format: {}', and lists its rules under 'rules:'", kRuleFormat));
@@ -182,14 +185,14 @@ class PackReader {
         return;
       claim(move.name = read_name(yaml.required("name")), yaml.at);
       yaml.required("start");
-      mistakes_.attempt([&] { move.costs = read_commit(yaml.required("commit")); });
+      mistakes_.attempt([&] { read_commit(yaml.required("commit"), move); });
     }
     mistakes_.with(yaml, "doc", [&](const Yaml& doc) { move.doc = doc.text(); });
     move.phase = defaults_.phase;
     mistakes_.with(yaml, "phase", [&](const Yaml& name) { move.phase = known_phase(name); });
     mistakes_.with(yaml, "enabled", [&](const Yaml& flag) { move.enabled = flag.boolean(); });
     mistakes_.with(yaml, "no_more_work", [&](const Yaml& ops) {
-      for (const Yaml& op : ops.items()) move.no_more_work.insert(read_op_name(op));
+      for (const Yaml& op : ops.items()) move.no_more_work.insert(read_op_name(op, *scope_));
     });
     mistakes_.with(yaml, "start", [&](const Yaml& starts) {
       for (const Yaml& start : starts.items()) {
@@ -224,26 +227,16 @@ class PackReader {
                              suggestion(name.scalar, known)));
   }
 
-  std::string read_op_name(const Yaml& op) const {
-    if (const auto qualified = scope_->op_named_by(op.expression())) return *qualified;
-    op.at.fail(fmt::format("unknown op '{}'{}", op.scalar, suggestion(op.scalar, standard_ops())));
-  }
-
-  std::map<std::string, double> read_commit(const Yaml& commit) {
-    std::map<std::string, double> costs;
-    if (commit.scalar == "no_tags_left") return costs;
+  void read_commit(const Yaml& commit, MoveDefinition& move) const {
+    move.takes_cost_of_target = commit.scalar == "cost";
+    if (move.takes_cost_of_target || commit.scalar == "no_tags_left") return;
     const Yaml* table = commit.kind == Yaml::Kind::mapping && commit.mapping.size() == 1
                             ? commit.find("cost")
                             : nullptr;
     if (!table || table->entries().empty())
       commit.at.fail(
-          "expected no_tags_left, or a cost for some ops, such as 'cost: {Transpose: 1}'");
-    for (const auto& [op, cost] : table->entries()) {
-      const std::string qualified = read_op_name(op);
-      if (!(cost.real() >= 0 && cost.real() < 1e9)) cost.at.fail("a cost is a number from 0 up");
-      costs[qualified] = cost.real();
-    }
-    return costs;
+          "expected no_tags_left, cost, or a cost for some ops, such as 'cost: {Transpose: 1}'");
+    move.cost = read_costs(*table, *scope_);
   }
 
   const Yaml& yaml_;
@@ -260,9 +253,12 @@ class PackReader {
 
 }  // namespace
 
-Pack read_pack(Source source, const IncludeResolver& resolve, bool is_shipped) {
-  const Yaml yaml = parse_yaml(std::make_shared<const Source>(std::move(source)));
+Pack read_pack(const Yaml& yaml, const IncludeResolver& resolve, bool is_shipped) {
   return PackReader(yaml, resolve, is_shipped).read();
+}
+
+Pack read_pack(Source source, const IncludeResolver& resolve, bool is_shipped) {
+  return read_pack(parse_yaml(std::make_shared<const Source>(std::move(source))), resolve, is_shipped);
 }
 
 }  // namespace tenon

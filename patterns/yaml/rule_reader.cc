@@ -42,6 +42,7 @@ class RuleReader {
     scope_->outer.insert(scope_->outer.begin(), pack.scope);
     rule_.domain = pack.domain;
     rule_.phase = pack.phase;
+    rule_.is_lowering = pack.is_lowering;
     rule_.at = yaml.at;
     rule_.scope = scope_;
   }
@@ -49,7 +50,7 @@ class RuleReader {
   RuleDefinition read(const std::string* start_name) {
     const bool keys_are_known = mistakes_.allow_keys(
         yaml_, {"name", "doc", "match", "let", "requires", "worth", "rewrite", "partition",
-                "examples", "domain", "phase", "priority", "tolerance", "enabled", "shared"});
+                "examples", "domain", "phase", "priority", "tolerance", "enabled", "shared", "lowering"});
     read_settings();
     // A key that is missing because it is misspelt has been reported.
     for (const std::string_view key : {"name", "match", "rewrite"}) {
@@ -78,6 +79,7 @@ class RuleReader {
     mistakes_.with(yaml_, "name", [&](const Yaml& value) { rule_.name = read_name(value); });
     mistakes_.with(yaml_, "doc", [&](const Yaml& value) { rule_.doc = value.text(); });
     mistakes_.with(yaml_, "enabled", [&](const Yaml& value) { rule_.enabled = value.boolean(); });
+    mistakes_.with(yaml_, "lowering", [&](const Yaml& value) { rule_.is_lowering = value.boolean(); });
     mistakes_.with(yaml_, "shared", [&](const Yaml& value) { rule_.shared = value.boolean(); });
     mistakes_.with(yaml_, "domain",
                    [&](const Yaml& value) { read_domain(value, rule_.domain, mistakes_); });
@@ -280,8 +282,9 @@ void read_let(const Yaml& owner, Scope& scope, Mistakes& mistakes) {
 }
 
 void read_domain(const Yaml& yaml, Domain& domain, Mistakes& mistakes) {
-  mistakes.allow_keys(yaml, {"dtypes", "non_empty"});
-  mistakes.with(yaml, "non_empty", [&](const Yaml& flag) { domain.non_empty = flag.boolean(); });
+  mistakes.allow_keys(yaml, {"dtypes", "non_empty", "no_broadcast"});
+  mistakes.with(yaml, "no_broadcast", [&](const Yaml& flag) { domain.sizes.no_broadcast = flag.boolean(); });
+  mistakes.with(yaml, "non_empty", [&](const Yaml& flag) { domain.sizes.non_empty = flag.boolean(); });
   mistakes.with(yaml, "dtypes", [&](const Yaml& names) {
     domain.dtypes.clear();
     for (const Yaml& name : names.items())

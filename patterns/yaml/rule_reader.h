@@ -21,6 +21,7 @@ struct RuleDefaults {
   std::shared_ptr<const Scope> scope;
   Domain domain;
   std::string phase = kMainPhase;
+  bool is_lowering = false;
 };
 
 RuleDefinition read_rule(const Yaml& yaml, const RuleDefaults& pack, Mistakes& mistakes);

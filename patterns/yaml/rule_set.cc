@@ -62,10 +62,11 @@ class Selector {
 };
 
 void add_move(const MoveDefinition& definition, const Pack& pack, Selector& selector,
-              const Phases& phases, std::vector<Move>& moves) {
+              const Phases& phases, RuleSet& set) {
+  std::vector<Move>& moves = set.moves;
   if (!definition.extends) {
     moves.push_back({.name = definition.name,
-                     .costs = definition.costs,
+                     .cost = definition.takes_cost_of_target ? set.target.cost : definition.cost,
                      .phases = phases.of(pack, definition.name, definition.phase)});
   }
   Move& move = *std::find_if(moves.rbegin(), moves.rend(),
@@ -88,6 +89,9 @@ void add_move(const MoveDefinition& definition, const Pack& pack, Selector& sele
 RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
   const Phases phases(packs);
   RuleSet set{.phases = phases.order()};
+  for (const auto& pack : packs) {
+    if (pack->target) set.target = *pack->target;
+  }
   Selector selector(packs, selection);
   for (const auto& pack : with_includes(packs)) {
     for (const auto& [name, op] : pack->scope->ops) set.ops.push_back(op);
@@ -96,7 +100,7 @@ RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
         set.rules.emplace_back(to_rule(rule)).phases = phases.of(*pack, rule.name, rule.phase);
     }
     for (const MoveDefinition& move : pack->moves)
-      add_move(move, *pack, selector, phases, set.moves);
+      add_move(move, *pack, selector, phases, set);
   }
   selector.require_known_names();
   return set;

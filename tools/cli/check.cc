@@ -66,8 +66,10 @@ Action check_command(CLI::App& command) {
       ->type_name("FILE");
   command.add_flag("--outputs-only", arguments->options.outputs_only,
                    "Let differences pass that do not reach the outputs");
-  command.add_flag("--non-empty", arguments->options.non_empty,
+  command.add_flag("--non-empty", arguments->options.domain.non_empty,
                    "Let differences pass that show only where an axis is empty");
+  command.add_flag("--no-broadcast", arguments->options.domain.no_broadcast,
+                   "Let the second model refuse sizes at which a dynamic axis is broadcast");
   command
       .add_option("--tolerance", arguments->options.tolerance,
                   "For approximations: outputs may be off by X * max(1, |original|)")

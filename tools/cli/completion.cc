@@ -21,6 +21,7 @@ struct Candidates {
     const auto mentions = [&](const char* word) { return type.find(word) != std::string::npos; };
     files = files || mentions("FILE") || mentions("DIR");
     if (mentions("PACK")) words = shipped_packs();
+    if (mentions("TARGET")) words = shipped_targets();
     if (mentions("{")) {
       const size_t start = type.find('{') + 1;
       words = CLI::detail::split(type.substr(start, type.find('}') - start), ',');

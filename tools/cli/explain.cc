@@ -23,6 +23,7 @@ Exit explain_rule(const ExplainArguments& arguments, bool has_rules_flag) {
       is_file ? own_names(*packs.emplace_back(library.load(arguments.rule)))
               : std::vector{arguments.rule};
   if (names.empty()) fail("'{}' gives no rule to explain", arguments.rule);
+  std::ranges::copy(library.load_for(flags.target, flags.options), std::back_inserter(packs));
   const Model model = read_model(arguments.model, flags.reading);
   OptimizeOptions options = complete_options(flags, model.graph);
   options.format = arguments.output.empty() ? arguments.model : arguments.output;

@@ -5,7 +5,6 @@
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "kernels/parallel.h"
-#include "patterns/yaml/library.h"
 #include "tools/cli/model_list.h"
 #include "tools/cli/opt_flags.h"
 #include "tools/cli/terminal.h"
@@ -36,6 +35,7 @@ ModelRun optimize_file(Model& model, const ListedModel& paths, const RuleSet& ru
   for (const std::string& warning : warnings_of(run.report)) warn(label + warning);
   for (const std::string& hint : hints_of(run.report, model)) say(hint);
   if (!run.report.is_sound()) return run;
+  run.estimate_costs(model.graph);
   run.output = paths.output;
   if (!run.output.empty()) show_progress("writing " + run.output);
   run.bytes_after = run.output.empty() ? size_as_written(model, paths.input)
@@ -58,7 +58,7 @@ Exit opt_one(const OptArguments& arguments) {
     require_writable(path, {".json", ".html", ".xml"});
   show_progress("reading " + paths.input.string());
   auto reading = std::async(std::launch::async, read_model, paths.input, flags.reading);
-  const Packs packs = Library().load(flags.packs);
+  const Packs packs = load_packs(flags);
   const RuleSet rules = to_rule_set(packs, flags.selection);
   Model model = reading.get();
   OptimizeOptions options = complete_options(flags, model.graph);
@@ -108,7 +108,7 @@ Exit opt_many(const OptArguments& arguments) {
   for (const std::string& path : arguments.reports) require_writable(path, {".json", ".xml"});
   const std::vector<ListedModel> models = list_models(arguments.inputs, arguments.output);
   const RuleSet rules =
-      to_rule_set(Library().load(arguments.flags.packs), arguments.flags.selection);
+      to_rule_set(load_packs(arguments.flags), arguments.flags.selection);
   std::vector<ModelRun> runs(models.size());
   std::atomic<size_t> next = 0;
   const auto work = [&](int64_t, int64_t) {

@@ -5,6 +5,7 @@
 #include "engine/support/error.h"
 #include "engine/support/scanner.h"
 #include "patterns/authoring/trace.h"
+#include "patterns/yaml/library.h"
 #include "tools/cli/arrays.h"
 #include "tools/cli/terminal.h"
 
@@ -39,6 +40,13 @@ std::pair<std::string, Dims> parse_shape_flag(const std::string& text) {
 }
 
 }  // namespace
+
+Packs load_packs(const OptFlags& flags) {
+  Library library;
+  Packs packs = library.load(flags.packs);
+  std::ranges::copy(library.load_for(flags.target, flags.options), std::back_inserter(packs));
+  return packs;
+}
 
 OptimizeOptions complete_options(const OptFlags& flags, const Graph& graph) {
   OptimizeOptions options = flags.options;
@@ -75,6 +83,17 @@ OptimizeOptions complete_options(const OptFlags& flags, const Graph& graph) {
 
 void add_opt_flags(CLI::App& command, OptFlags& flags) {
   OptimizeOptions& options = flags.options;
+  command.option_defaults()->group("Target");
+  command.add_option("--target", flags.target, "The runtime or device that is to run the result")
+      ->type_name("TARGET_OR_FILE");
+  command
+      .add_option_function<int>(
+          "--opset", [&options](int opset) { options.opset = opset; },
+          "The opset of the result; a higher one allows more fusions")
+      ->type_name("N");
+  command.add_flag("--partition", options.partition,
+                   "Put each largest region that the target takes into a function");
+
   command.option_defaults()->group("Rules");
   add_repeated(command, "--rules", flags.packs,
                "A shipped pack or a rule file (default: the pack 'default')")
@@ -109,11 +128,9 @@ void add_opt_flags(CLI::App& command, OptFlags& flags) {
                "Remove an output, and what only it needs")
       ->type_name("NAME");
   add_repeated(command, "--keep", options.keep, "Keep a value, under its name")->type_name("VALUE");
-  command
-      .add_option_function<int>(
-          "--opset", [&options](int opset) { options.opset = opset; },
-          "Raise the opset, which allows more fusions")
-      ->type_name("N");
+  add_repeated(command, "--slice", options.slices,
+               "Keep only a part of an output, as in 'logits[:, -1:]'")
+      ->type_name("OUTPUT[INDICES]");
   command.add_flag("--inline-functions", options.rewriting.inline_functions,
                    "Replace calls of local functions with their bodies");
   add_stand_ins_flag(command, flags.reading.stand_ins);

@@ -11,7 +11,7 @@ namespace tenon::cli {
 /// run.
 struct OptFlags {
   std::vector<std::string> packs = {"default"}, bind, shapes, renames;
-  std::string inputs;
+  std::string inputs, target;
   Selection selection;
   ReadOptions reading;
   OptimizeOptions options;
@@ -20,6 +20,9 @@ struct OptFlags {
 
 /// Declares them in groups, of which "Checks" is the last. `flags` must outlive the parse.
 void add_opt_flags(CLI::App& command, OptFlags& flags);
+
+/// Those of `--rules`, and those that the other flags bring.
+Packs load_packs(const OptFlags& flags);
 
 /// `flags.options`, with the files and shapes that other flags name for this graph.
 OptimizeOptions complete_options(const OptFlags& flags, const Graph& graph);

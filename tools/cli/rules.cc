@@ -30,8 +30,9 @@ void list_rules(const Pack& pack) {
 void print_order(const RuleSet& set) {
   for (const std::string& phase : set.phases) {
     std::map<int, std::string, std::greater<>> stages;
+    std::string lowerings;
     for (const Rule& rule : set.rules) {
-      if (rule.phases.contains(phase)) stages[rule.priority] += "    " + rule.name + "\n";
+      if (rule.phases.contains(phase)) (rule.is_lowering ? lowerings : stages[rule.priority]) += "    " + rule.name + "\n";
     }
     print(fmt::format("phase {}\n", phase));
     for (const auto& [priority, names] : stages)
@@ -41,6 +42,7 @@ void print_order(const RuleSet& set) {
       print(fmt::format("  move {}\n", move.name));
       for (const Rule& step : move.steps) print(fmt::format("    {}\n", step.name));
     }
+    if (!lowerings.empty()) print("  lowering\n" + lowerings);
   }
 }
 
@@ -51,7 +53,7 @@ Action rules_command(CLI::App& command) {
   command
       .add_option(
           "packs", *names,
-          "List the rules of these and of what they include; without any, list the shipped packs")
+          "List the rules of these and of what they include; without any, list the shipped packs and targets")
       ->type_name("PACK_OR_FILE");
   const CLI::Option* markdown =
       command.add_flag("--markdown")->description("Print a catalogue of all their rules");
@@ -71,6 +73,9 @@ Action rules_command(CLI::App& command) {
       print(catalogue(packs));
     } else if (names->empty()) {
       for (const auto& pack : packs) print_entry(0, pack->name, pack->doc);
+      print("\ntargets, for --target\n");
+      for (const std::string& name : shipped_targets())
+        print_entry(2, name, Library().load_target(name)->doc);
     } else {
       for (const auto& pack : packs) list_rules(*pack);
     }

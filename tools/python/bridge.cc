@@ -32,7 +32,7 @@ Model model_from(const Input& input, const ReadOptions& options) {
   return content ? decode_model(*content, name, options) : read_model(name, options);
 }
 
-Packs packs_from(const RuleInputs& inputs) {
+Packs packs_from(const RuleInputs& inputs, const std::string& target, const OptimizeOptions& options) {
   Library library;
   Packs packs;
   for (const auto& [name, content, callback] : inputs) {
@@ -43,6 +43,7 @@ Packs packs_from(const RuleInputs& inputs) {
     rule.callback = python_callback(callback, rule.scope);
     packs.back() = std::make_shared<const Pack>(std::move(pack));
   }
+  std::ranges::copy(library.load_for(target, options), std::back_inserter(packs));
   return packs;
 }
 

@@ -43,6 +43,12 @@ Selection selection_from(const py::kwargs& keywords) {
   return selection;
 }
 
+std::string target_from(const py::kwargs& keywords) {
+  std::string target;
+  read_keyword(keywords, "target", target);
+  return target;
+}
+
 OptimizeOptions optimize_options(const py::kwargs& keywords) {
   OptimizeOptions options;
   read_keyword(keywords, "bind_initializers", options.bind_initializers);
@@ -54,6 +60,8 @@ OptimizeOptions optimize_options(const py::kwargs& keywords) {
   read_keyword(keywords, "drop_outputs", options.drop_outputs);
   read_keyword(keywords, "keep", options.keep);
   read_keyword(keywords, "opset", options.opset);
+  read_keyword(keywords, "slices", options.slices);
+  read_keyword(keywords, "partition", options.partition);
   read_keyword(keywords, "inline_functions", options.rewriting.inline_functions);
   read_keyword(keywords, "max_rewrites", options.rewriting.max_rewrites);
   read_keyword(keywords, "max_growth", options.rewriting.max_growth);
@@ -66,6 +74,7 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output, const R
                          const Arrays& bind, const Arrays& inputs, const py::kwargs& keywords) {
   OptimizeOptions options = optimize_options(keywords);
   const Selection selection = selection_from(keywords);
+  const std::string target = target_from(keywords);
   bool strict = false;
   OptionalPath html;
   read_keyword(keywords, "html", html);
@@ -79,7 +88,7 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output, const R
     options.notify = notify;
     Gallery gallery;
     if (html) gallery.attach(options.rewriting);
-    const Packs loaded = packs_from(packs);
+    const Packs loaded = packs_from(packs, target, options);
     const RuleSet rules = to_rule_set(loaded, selection);
     Model model = model_from(input);
     ModelRun run{.model = input.first,
@@ -88,6 +97,7 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output, const R
     const OptimizeReport& report = run.report = optimize(model, rules, options);
     for (const std::string& warning : warnings_of(report)) notify(warning);
     for (const std::string& hint : hints_of(report, model)) notify(hint);
+    if (report.is_sound()) run.estimate_costs(model.graph);
     if (report.is_sound() && output)
       run.bytes_after = write_model(model, run.output = *output, notify);
     if (report.is_sound() && !output) run.bytes_after = std::ssize(encoded = encode_model(model));
@@ -106,13 +116,14 @@ py::tuple explain_rules(const Input& input, const std::vector<std::string>& name
   constexpr size_t kShownPlaces = 10;
   OptimizeOptions options = optimize_options(keywords);
   const Selection selection = selection_from(keywords);
+  const std::string target = target_from(keywords);
   std::string json, summary;
   run_detached([&](const Notify& notify) {
     options.bind = tensors_from(bind);
     options.inputs = tensors_from(inputs);
     options.notify = notify;
     const ExplainedRun run =
-        explain(model_from(input), packs_from(packs), names, selection, options);
+        explain(model_from(input), packs_from(packs, target, options), names, selection, options);
     json = to_json(run);
     summary = to_text(run, kShownPlaces);
   });
@@ -140,7 +151,8 @@ py::tuple check_models(const Input& first, const Input& second, const RuleInputs
   AuditOptions options;
   read_keyword(keywords, "outputs_only", options.outputs_only);
   read_keyword(keywords, "inputs_only", options.inputs_only);
-  read_keyword(keywords, "non_empty", options.non_empty);
+  read_keyword(keywords, "non_empty", options.domain.non_empty);
+  read_keyword(keywords, "no_broadcast", options.domain.no_broadcast);
   read_keyword(keywords, "tolerance", options.tolerance);
   read_keyword(keywords, "seed", options.seed);
   Audit result;

@@ -4,9 +4,10 @@
 
 namespace tenon {
 
-/// An estimate of what one run costs, with each dynamic extent of the inputs at 1 and each body run
-/// once. docs/reports.md gives the method.
-struct Cost {
+/// An estimate of what one run costs, with each body run once. A dynamic axis that comes first in
+/// some input counts as 1, and any other as 64. docs/reports.md gives the method.
+struct ModelCost {
+  double multiply_adds = 0;
   double flops = 0;
   double constant_bytes = 0;
   /// The results of all nodes together.
@@ -15,6 +16,6 @@ struct Cost {
   int64_t uncounted = 0;
 };
 
-Cost estimate_cost(const Graph& graph);
+ModelCost estimate_cost(const Graph& graph);
 
 }  // namespace tenon

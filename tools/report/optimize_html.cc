@@ -8,7 +8,7 @@ namespace tenon {
 namespace {
 
 PageData cost_data(const Graph& graph) {
-  const Cost cost = estimate_cost(graph);
+  const ModelCost cost = estimate_cost(graph);
   return {{"flops", cost.flops},
           {"constant_bytes", cost.constant_bytes},
           {"computed_bytes", cost.computed_bytes},

@@ -25,6 +25,9 @@ Json report_json(const OptimizeReport& report) {
     for (const auto& [rule, count] : counts)
       held_back.push_back({{"rule", rule}, {"opset", opset}, {"count", count}});
   }
+  Json illegal = Json::array();
+  for (const auto& [op, node, reason] : report.illegal)
+    illegal.push_back({{"op", op}, {"node", node}, {"reason", reason}});
   return {
       {"nodes_before", node_total(report.ops_before)},
       {"nodes_after", node_total(report.ops_after)},
@@ -57,7 +60,12 @@ Json report_json(const OptimizeReport& report) {
       {"stuck_moves", stuck},
       {"held_back", held_back},
       {"stops_loading", report.stops_loading},
+      {"target", report.target.empty() ? Json() : Json(report.target)},
+      {"opset", report.opset},
+      {"illegal", illegal},
+      {"partitions", report.partitions.value_or(0)},
       {"needs_non_empty", rewrites.needing_non_empty},
+      {"needs_no_broadcast", rewrites.needing_no_broadcast},
   };
 }
 
@@ -69,6 +77,10 @@ Json run_json(const ModelRun& run) {
   if (run.error.empty()) {
     json["bytes_before"] = run.bytes_before;
     json["bytes_after"] = run.report.is_sound() ? Json(run.bytes_after) : Json();
+    for (const auto& [when, cost] : {std::pair("before", run.cost_before), {"after", run.cost_after}}) {
+      json[std::string("cost_") + when] = !run.report.is_sound() ? Json() : Json{{"multiply_adds", cost.multiply_adds},
+                           {"computed_bytes", cost.computed_bytes}, {"uncounted_nodes", cost.uncounted}};
+    }
     json.update(report_json(run.report));
   }
   json["seconds"] = run.seconds;

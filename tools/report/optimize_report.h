@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/optimize/optimize.h"
+#include "tools/report/cost.h"
 
 namespace tenon {
 
@@ -18,6 +19,12 @@ struct ModelRun {
   std::string error;
 
   /// "ok", "failed" or "error".
+  ModelCost cost_before, cost_after;
+
+  void estimate_costs(const Graph& result) {
+    cost_before = estimate_cost(report.original);
+    cost_after = estimate_cost(result);
+  }
   std::string_view status() const {
     return !error.empty() ? "error" : finding.empty() ? "ok" : "failed";
   }

@@ -44,6 +44,40 @@ void add_op_rows(SummaryTable& table, const OptimizeReport& report) {
             std::to_string(node_total(report.all_ops_after)));
 }
 
+std::string count_text(double count) {
+  if (count < 1e4) return fmt::format("{:.0f}", count);
+  if (count < 1e6) return fmt::format("{:.1f} k", count / 1e3);
+  return count < 1e9 ? fmt::format("{:.1f} M", count / 1e6) : fmt::format("{:.2f} G", count / 1e9);
+}
+
+void add_cost_rows(SummaryTable& table, const ModelRun& run) {
+  const ModelCost &before = run.cost_before, &after = run.cost_after;
+  // A sum that leaves nodes out is only a lower bound.
+  const auto bound = [](const ModelCost& cost) { return cost.uncounted > 0 ? ">" : ""; };
+  const auto bytes = [&](const ModelCost& cost) {
+    return bound(cost) + size_text(static_cast<int64_t>(std::min(cost.computed_bytes, 0x1p62)));
+  };
+  table.add("multiply-adds", bound(before) + count_text(before.multiply_adds),
+            bound(after) + count_text(after.multiply_adds));
+  table.add("computed", bytes(before), bytes(after));
+  table.add("size", size_text(run.bytes_before), size_text(run.bytes_after));
+}
+
+/// A line for each kind of illegal node, with the first few of its nodes.
+std::string illegal_text(const std::vector<IllegalNode>& nodes) {
+  constexpr size_t kShown = 3;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> kinds;
+  for (const IllegalNode& node : nodes) kinds[{node.op, node.reason}].push_back(node.node);
+  std::string text;
+  for (const auto& [kind, places] : kinds) {
+    const size_t shown = std::min(places.size(), kShown);
+    text += fmt::format("not legal    {} {}, since {}: {}{}\n", places.size(), kind.first,
+                        kind.second, fmt::join(std::span(places).first(shown), ", "),
+                        shown < places.size() ? ", and more that --report lists" : "");
+  }
+  return text;
+}
+
 /// ", 2 skipped, 1 rejected": those that are not zero.
 std::string counts_text(std::initializer_list<std::pair<int64_t, std::string_view>> counts) {
   std::string text;
@@ -67,10 +101,12 @@ std::string problem_text(const Event& event) {
   return fmt::format("{} at {} {}: {}", event.rule, attempt.place, fate, attempt.reason);
 }
 
-std::string final_check_text(const Verdict& verdict) {
+std::string final_check_text(const Verdict& verdict, bool is_approximate) {
   if (!verdict.passed()) return fmt::format("{}: {}", end_to_end_word(verdict), verdict.reason);
-  const std::string figures =
+  std::string figures =
       fmt::format("{}, max error {:.2g}", counted(verdict.trials, "trial"), verdict.error);
+  if (verdict.error > 0.05 && !is_approximate)
+    figures += ", since the model amplifies rounding; each changed region passed on its own";
   if (verdict.reason.empty()) return "passed " + figures;
   const std::string gap = verdict.nodes_not_run > 0
                               ? counted(verdict.nodes_not_run, "node") + " not run"
@@ -151,6 +187,16 @@ std::optional<std::string> finding_of(const OptimizeReport& report, bool strict)
                               : unsettled) +
            "; nothing was written";
   }
+  if (report.opset != report.opset_asked.value_or(report.opset)) {
+    return fmt::format("opset {} cannot express all nodes, so the result has opset {}",
+                       *report.opset_asked, report.opset);
+  }
+  if (!report.illegal.empty() && !report.partitions) {
+    std::set<std::string> ops;
+    for (const IllegalNode& node : report.illegal) ops.insert(node.op);
+    return fmt::format("the result holds {} that the target {} does not take: {}",
+                       counted(std::ssize(report.illegal), "node"), report.target, fmt::join(ops, ", "));
+  }
   if (strict && report.rewrites.rejected > 0) return "--strict: a rewrite was rejected";
   if (strict && !report.end_to_end.passed()) return "--strict: the final check could not run";
   return std::nullopt;
@@ -161,7 +207,7 @@ std::string summary_text(const ModelRun& run) {
   const RewriteReport& rewrites = report.rewrites;
   SummaryTable table;
   add_op_rows(table, report);
-  if (report.is_sound()) table.add("size", size_text(run.bytes_before), size_text(run.bytes_after));
+  if (report.is_sound()) add_cost_rows(table, run);
   table.add("");
   if (!rewrites.rules.empty()) {
     table.add("rule", "fired", "max error");
@@ -189,9 +235,16 @@ std::string summary_text(const ModelRun& run) {
     text += fmt::format("domain       the result is not meant for empty tensors, because of {}\n",
                         rule_counts_text(rewrites.needing_non_empty));
   }
+  if (!rewrites.needing_no_broadcast.empty()) {
+    text += fmt::format("domain       the result may refuse inputs whose dynamic axes agree only by broadcasting, because of {}\n",
+                        rule_counts_text(rewrites.needing_no_broadcast));
+  }
   for (const auto& [opset, rules] : rewrites.needing_opset)
     text += fmt::format("held back    --opset {} would allow {}\n", opset, rule_counts_text(rules));
-  text += fmt::format("whole model  {}\n", final_check_text(report.end_to_end));
+  text += illegal_text(report.illegal);
+  if (report.partitions)
+    text += fmt::format("partitions   {} for {}\n", counted(*report.partitions, "function"), report.target);
+  text += fmt::format("whole model  {}\n", final_check_text(report.end_to_end, rewrites.tolerance > 0));
   return text + fmt::format("time         {:.2f} s\n", run.seconds);
 }
 

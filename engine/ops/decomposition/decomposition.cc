@@ -104,7 +104,8 @@ void evaluate_by_decomposition(Evaluation& call) {
   }
 }
 
-std::vector<ValueId> decompose(Graph& graph, NodeId id, int opset) {
+std::vector<ValueId> decompose(Builder& builder, NodeId id, int opset) {
+  Graph& graph = builder.graph();
   const Node& node = graph[id];
   const Call call(graph, id);
   if (!call.definition() || !decomposition_of(call) || has_references(node))
@@ -119,7 +120,6 @@ std::vector<ValueId> decompose(Graph& graph, NodeId id, int opset) {
     }
   }
   const size_t first_node = graph.node_slots(), first_value = graph.value_slots();
-  Builder builder(graph, node.block);
   Emitter emitter = Emitter::building(call, builder, opset, node.inputs);
   std::vector<ValueId> results;
   for (const decomposition::Term& result : run_decomposition(emitter, std::move(inputs))) {

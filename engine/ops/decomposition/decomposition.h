@@ -6,6 +6,8 @@
 
 namespace tenon {
 
+class Builder;
+
 class Source;
 namespace decomposition {
 struct Script;
@@ -36,6 +38,6 @@ void evaluate_by_decomposition(Evaluation& call);
 /// stands for the node's results: new values, one for each. Throws Unsupported if there is none, or
 /// if the types of the operands do not decide its conditions. What was added by then is for a
 /// transaction to undo.
-std::vector<ValueId> decompose(Graph& graph, NodeId id, int opset);
+std::vector<ValueId> decompose(Builder& builder, NodeId id, int opset);
 
 }  // namespace tenon

@@ -1,3 +1,5 @@
+#include "engine/ops/defs/einsum.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -203,6 +205,14 @@ void draw_einsum(OperandDraw& draw) {
 }
 
 }  // namespace
+
+std::optional<std::vector<std::vector<int>>> einsum_labels(const Graph& graph, NodeId id) {
+  if (graph[id].qualified_op() != "Einsum") return std::nullopt;
+  auto equation = refusable([&] { return read_equation(Inference(Call(graph, id))); }).value_or(std::nullopt);
+  if (!equation) return std::nullopt;
+  equation->inputs.push_back(equation->output);
+  return equation->inputs;
+}
 
 void define_einsum(Registry& ops) {
   ops["Einsum"] = {infer_einsum, evaluate_einsum};

@@ -6,6 +6,7 @@ shipped pack, a path, YAML text (a string of several lines), a PatternCallback, 
 
 import inspect
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -73,9 +74,10 @@ _Shapes: TypeAlias = Mapping[str, Sequence[int | str | None]]
 
 def _run_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords that decide a run, as the extension takes them."""
-    lists = ("enable", "disable", "keep", "drop_outputs")
+    lists = ("enable", "disable", "keep", "drop_outputs", "slices")
     return {
         **options,
+        "target": os.fsencode(options.get("target") or ""),
         **{key: name_list(options[key]) for key in lists if key in options},
         **{key: dict(options[key] or {}) for key in ("shapes", "rename") if key in options},
     }
@@ -86,6 +88,8 @@ def optimize(
     output: FilePath | None = None,
     *,
     html: FilePath | None = None,
+    target: FilePath | None = None,
+    partition: bool = False,
     rules: Rules = "default",
     enable: Names = (),
     disable: Names = (),
@@ -96,6 +100,7 @@ def optimize(
     shapes: _Shapes | None = None,
     rename: Mapping[str, str] | None = None,
     drop_outputs: Names = (),
+    slices: Names = (),
     keep: Names = (),
     opset: int | None = None,
     inline_functions: bool = False,
@@ -108,8 +113,9 @@ def optimize(
 
     `html` is where to write the report as a web page.
 
-    Raises OptimizeError if the final check fails or the rules never settle and, if `strict`, also
-    if a rewrite is rejected or the final check cannot run.
+    Raises OptimizeError if the final check fails, the rules never settle, or the target does not
+    take all of the result. If `strict`, it also does if a rewrite is rejected or the final check
+    cannot run.
     """
     options = {
         "enable": enable,
@@ -120,6 +126,9 @@ def optimize(
         "shapes": shapes,
         "rename": rename,
         "drop_outputs": drop_outputs,
+        "slices": slices,
+        "target": target,
+        "partition": partition,
         "keep": keep,
         "opset": opset,
         "inline_functions": inline_functions,
@@ -193,6 +202,7 @@ def check(
     inputs_only: bool = False,
     outputs_only: bool = False,
     non_empty: bool = False,
+    no_broadcast: bool = False,
     tolerance: float = 0,
     seed: int = 0,
 ) -> CheckResult:
@@ -208,6 +218,7 @@ def check(
         inputs_only=inputs_only,
         outputs_only=outputs_only,
         non_empty=non_empty,
+        no_broadcast=no_broadcast,
         tolerance=tolerance,
         seed=seed,
     )
