@@ -67,7 +67,7 @@ rules:
     match:
       keys: Concat(past_keys, k)
       vals: Concat(past_values, v)
-      root: Attention(q, keys, vals, mask?, is_causal=0)
+      root: Attention(q, keys, vals, mask?, is_causal=0, left_window_size=-1, right_window_size=-1)
     let:
       results: Attention(q, k, v, mask, past_keys, past_values, **root.attrs, outputs=3)
     requires:

@@ -62,6 +62,10 @@ moves:
           - |
             g (float[N,T,3] a, float[3,4] b) => (float[N,?,2] y) <int64[2] s = {-1, 0}, int64[2] e = {99, 2}, int64[2] k = {1, 2}>
             { t = MatMul(a, b)  [tagged] y = Slice(t, s, e, k) }
+          - graph: |
+              g (float[3] a, float[3,4] b) => (y) <int64[1] s = {1}, int64[1] e = {2}>
+              { t = MatMul(a, b)  [tagged] y = Slice(t, s, e) }
+            refused_by: rank(a) >= 2 and rank(b) >= 2 and agrees(a) and agrees(b)
 
       - name: HoistSliceOverGemm
         doc: The same for Gemm.
@@ -78,6 +82,10 @@ moves:
           - |
             g (float[N,3] a, float[4,3] b, float[4] c) => (float[N,2] y) <int64[1] s = {1}, int64[1] e = {3}, int64[1] k = {1}>
             { t = Gemm<transB = 1>(a, b, c)  [tagged] y = Slice(t, s, e, k) }
+          - graph: |
+              g (float[N,3] a, float[3,4] b, float[M,4] c) => (y) <int64[1] s = {1}, int64[1] e = {2}>
+              { t = Gemm(a, b, c)  [tagged] y = Slice(t, s, e) }
+            refused_by: lines_up(c, y, root)
 
       - name: HoistSliceOverConv
         doc: Each image is convolved on its own, and each output channel has its own kernel.
@@ -111,6 +119,10 @@ moves:
           - |
             g (float[N,T,3] x, float[3] w) => (float[N,?,3] y) <int64[1] s = {-1}, int64[1] e = {99}, int64[1] k = {1}>
             { t = LayerNormalization(x, w)  [tagged] y = Slice(t, s, e, k) }
+          - graph: |
+              g (float[3] x, float[3] w) => (y) <int64[1] s = {1}, int64[1] e = {2}>
+              { t = LayerNormalization(x, w)  [tagged] y = Slice(t, s, e) }
+            refused_by: all(k < y.attrs.axis % rank(x) for k in cut_axes(root))
 
       - name: HoistSliceOverOtherAxis
         doc: An op along one axis commutes with a Slice of the others.
@@ -143,6 +155,10 @@ moves:
           - |
             g (float[2,T,3] x) => (float[?,3] y) <int64[1] a = {0}, int64[1] s = {-1}, int64[1] e = {99}>
             { t = ReduceSum<keepdims = 0>(x, a)  [tagged] y = Slice(t, s, e) }
+          - graph: |
+              g (float[3,3] x) => (y) <int64[1] s = {1}, int64[1] e = {2}, int64[1] a = {0}>
+              { t = ReduceSum(x, a)  [tagged] y = Slice(t, s, e) }
+            refused_by: numel(axes) > 0 and all(k not in axes_of(x, axes) for k in sources)
 
       - name: HoistSliceOverTranspose
         doc: The Slice cuts the same axes, at their former places.
@@ -174,6 +190,10 @@ moves:
           - |
             g (float[T,2,3] x) => (float[?,6] y) <int64[1] s = {-1}, int64[1] e = {99}>
             { t = Flatten(x)  [tagged] y = Slice(t, s, e) }
+          - graph: |
+              g (float[3,2,2] x) => (y) <int64[1] s = {1}, int64[1] e = {2}>
+              { t = Flatten<axis = 2>(x)  [tagged] y = Slice(t, s, e) }
+            refused_by: len(sources) == len(cut_axes(root))
 
       - name: HoistSliceOverGather
         doc: A Slice of gathered rows is a Slice of the indices.
@@ -189,3 +209,7 @@ moves:
           - |
             g (int64[T] i, float[5,3] x) => (float[?,3] y) <int64[1] s = {-1}, int64[1] e = {99}>
             { t = Gather(x, i)  [tagged] y = Slice(t, s, e) }
+          - graph: |
+              g (int64[T] i, float[5,3] x) => (y) <int64[1] s = {1}, int64[1] e = {2}>
+              { t = Gather<axis = 1>(x, i)  [tagged] y = Slice(t, s, e) }
+            refused_by: all(0 <= k and k < rank(indices) for k in sources)

@@ -20,11 +20,17 @@ rules:
     doc: An op becomes the ops that define it, as LayerNormalization, HardSwish and Gelu do.
     domain: {dtypes: []}
     match: any_op(*xs)
+    requires:
+      # Attributes hold float32.
+      - dtype(root) != "float64"
     rewrite: decomposed(root)
     examples:
       - g (float[N] x) => (float[N] y) { y = HardSwish(x) }
       - g (float[N] x) => (float[N] y) { y = Gelu(x) }
       - g (float[N,4] x, float[4] s, float[4] b) => (float[N,4] y) { y = LayerNormalization(x, s, b) }
+      - graph: |
+          g (double[N] x) => (y) { y = HardSwish(x) }
+        refused_by: dtype(root) != "float64"
 
   - name: GemmToMatMul
     doc: gemm(a, b, c) = alpha * a @ b + beta * c.
@@ -48,6 +54,9 @@ rules:
     domain: {non_empty: true}
     examples:
       - g (float[N,2,3] a, float[3,4] b) => (float[N,2,4] y) { y = MatMul(a, b) }
+      - graph: |
+          g (float[3] a, float[3,4] b) => (y) { y = MatMul(a, b) }
+        refused_by: rank(a) >= 2 and shape(b)[0] > 0 and shape(b)[1] > 0
 
   - name: GemmToConv
     doc: A fully connected layer is a 1 x 1 convolution.
@@ -76,6 +85,9 @@ rules:
     domain: {non_empty: true}
     examples:
       - g (float[N,5,3] x) => (float[N,5,2] y) <float[3,2] w = {...}> { y = MatMul(x, w) }
+      - graph: |
+          g (float[] x) => (y) <float[3,2] w = {...}> { y = MatMul(x, w) }
+        refused_by: numel(w) > 0 and rank(x) >= 1
 
   - name: Conv1dToConv2d
     doc: A convolution along one axis is one over an image of height 1.
@@ -105,15 +117,17 @@ rules:
         g (float[N,2,3] x) => (float[N,2,3] y)
         <float[2] s = {...}, float[2] b = {...}, float[2] m = {...}, float[2] v = {0.5, 2}>
         { y = BatchNormalization(x, s, b, m, v) }
+      - graph: |
+          g (float16[N,2] x, float[2] s) => (y) { y = BatchNormalization(x, s, s, s, s) }
+        refused_by: rank(x) >= 2 and dtype(scale) == dtype(x) and dtype(mean) == dtype(x)
 
   - name: InstanceNormToReductions
     doc: Each channel of each image is normalised on its own.
+    domain: {dtypes: [float32, float64]}
     match: InstanceNormalization(x, scale, bias)
     let:
       mean(t): ReduceMean(t, range(2, rank(x)))
       centred: x - mean(x)
-    requires:
-      - rank(x) >= 3
     rewrite: >-
       centred / Sqrt(mean(centred * centred) + root.attrs.epsilon) * per_channel(scale, x)
       + per_channel(bias, x)
@@ -237,13 +251,16 @@ rules:
 
   - name: MeanToAveragePool
     doc: The mean over the last axis is a global pool of rows.
-    match: ReduceMean(x, axes & is_constant())
+    match: ReduceMean(x, axes & is_constant(), keepdims=_)
     requires:
-      - axes_of(x, axes) == [rank(x) - 1] and is_static(shape(x)[-1])
+      - axes_of(x, axes) == [rank(x) - 1] and is_static(shape(x)[-1]) and shape(x)[-1] > 0
     rewrite: Reshape(GlobalAveragePool(Reshape(x, [-1, 1, 1, shape(x)[-1]])), shape_like(shape(root)))
     domain: {non_empty: true}
     examples:
       - g (float[N,2,3] x) => (float[N,2,1] y) <int64[1] a = {-1}> { y = ReduceMean(x, a) }
+      - graph: |
+          g (float[N,2,3] x) => (y) <int64[1] a = {1}> { y = ReduceMean(x, a) }
+        refused_by: axes_of(x, axes) == [rank(x) - 1] and is_static(shape(x)[-1]) and shape(x)[-1] > 0
 
   - name: GlobalPoolToPool
     doc: A global pool is a pool whose window is the whole image.
@@ -253,6 +270,9 @@ rules:
     rewrite: (AveragePool if root.op == GlobalAveragePool else MaxPool)(x, kernel_shape=shape(x)[2:])
     examples:
       - g (float[N,2,3,3] x) => (float[N,2,1,1] y) { y = GlobalAveragePool(x) }
+      - graph: |
+          g (float[N,2,T] x) => (y) { y = GlobalAveragePool(x) }
+        refused_by: rank(x) >= 3 and is_static(shape(x)[2:]) and prod(shape(x)[2:]) > 0
 
   - name: LayoutToReshape
     doc: An op that leaves the elements in their order is a Reshape.
@@ -297,7 +317,7 @@ rules:
 
   - name: EinsumToMatMul
     doc: A contraction of two operands is a batched product between transposes and reshapes.
-    match: Einsum(a, b)
+    match: Einsum(a, b, equation=_)
     let:
       terms: einsum_axes(root)
       left: terms[0]

@@ -57,6 +57,11 @@ rules:
       - |
         g (float[N,2,S,4] q, float[N,2,4,T] k, float[N,T,2,3] u) => (float[N,2,S,3] y)
         { v = Transpose<perm = [0, 2, 1, 3]>(u)  s = MatMul(q, k)  p = Softmax(s)  y = MatMul(p, v) }
+      - graph: |
+          g (float[N,2,S,4] q, float[N,2,4,T] k, float[N,T,2,3] u, float[S,T] m) => (y) {
+            v = Transpose<perm = [0, 2, 1, 3]>(u)  s = MatMul(q, k)  t = Add(s, m)  p = Softmax(t)  y = MatMul(p, v)
+          }
+        refused_by: mask is None
 
   - name: FuseMicrosoftRotaryEmbedding
     doc: x * cos + concat(-x2, x1) * sin = rotary_embedding(x), where the tables have equal halves.

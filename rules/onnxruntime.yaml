@@ -18,14 +18,18 @@ let:
 rules:
   - name: QuantizeToUnsigned
     doc: Activations in uint8 let every convolution fuse with its quantisation; those in int8 do not.
+    priority: 1
     match:
-      zero: is_constant(dtype="int8")
+      zero: is_constant(dtype="int8", rank=0)
+      scale: scalar
       quantized: QuantizeLinear(x, scale, zero)
       root: DequantizeLinear(quantized, scale, zero)
     let:
       shifted: Cast(Cast(zero, to="int32") + 128, to="uint8")
+    requires:
+      - scale > 0 and scale < inf
     worth:
-      - not is_constant(x) and numel(zero) == 1
+      - not is_constant(x)
     rewrite: >-
       DequantizeLinear(QuantizeLinear(x, scale, shifted, **quantized.attrs, output_dtype=None),
       scale, shifted, **root.attrs)
@@ -34,6 +38,10 @@ rules:
       - |
         g (float[N] x) => (float[N] y) <float s = {0.05}, int8 z = {-3}>
         { q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z) }
+      - graph: |
+          g (float[N] x) => (y) <float s = {0}, int8 z = {-3}>
+          { q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z) }
+        refused_by: scale > 0 and scale < inf
 
   - name: GroupQueries
     doc: The heads that share keys or values are stacked as rows, so that nothing is repeated.
@@ -75,7 +83,7 @@ rules:
     doc: A transposed convolution is a convolution with a channel for each phase, and a shuffle.
     phase: layout
     domain: {non_empty: true}
-    match: ConvTranspose(x, w & is_constant(rank=3), (b & is_constant())?, group=1, auto_pad="NOTSET")
+    match: ConvTranspose(x, w & is_constant(rank=3), (b & is_constant())?, group=1, auto_pad="NOTSET", kernel_shape=_)
     let:
       stride: root.attrs.strides[0]
       channels: shape(w)[1]
@@ -89,6 +97,7 @@ rules:
     requires:
       - numel(w) > 0 and shape(w)[2] % stride == 0 and root.attrs.dilations == [1]
       - '"output_shape" not in root.attrs and end <= 0'
+      - all(abs(w) < inf)
     worth:
       - is_wide(w) and stride > 1
     rewrite: Slice(whole, root.attrs.pads[:1], [end if end < 0 else 2 ** 62], [2])
@@ -109,6 +118,9 @@ rules:
     rewrite: Squeeze(as_2d(root, Unsqueeze(x, [2]), Unsqueeze(w, [2]), b), [2])
     examples:
       - g (float[N,16,T] x) => (y) <float[16,16,3] w = {...}> { y = Conv<pads = [1, 1]>(x, w) }
+      - graph: |
+          g (float[N,1,T] x) => (y) <float[16,1,3] w = {...}> { y = Conv(x, w) }
+        refused_by: is_wide(w) and root.attrs.group == 1 and shape(w)[2] > 1
 
   - name: KeepRankOfImage
     doc: The ops between two such convolutions work at rank 4 too, so that the layout stays blocked.
@@ -123,3 +135,6 @@ rules:
       - |
         g (float[N,2,1,T] x, float[N,2,T] z) => (float[N,2,T] y) <int64[1] a = {2}>
         { s = Squeeze(x, a)  y = Add(z, s) }
+      - graph: |
+          g (float[N,2,1,T] x, float[3,N,2,T] z) => (y) <int64[1] a = {2}> { s = Squeeze(x, a)  y = Add(z, s) }
+        refused_by: is_flat(root)

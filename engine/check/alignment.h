@@ -36,7 +36,7 @@ struct AlignmentOptions {
   /// The outputs are known to differ, and all that is wanted is the first place.
   bool only_locates = false;
   Notify on_progress;
-  /// As in `SizeDomain`.
+  /// As in `InputDomain`.
   bool no_broadcast = false;
 };
 

@@ -125,7 +125,9 @@ Audit audit(Model first, Model second, const AuditOptions& options) {
   std::vector<Difference> differences = alignment.unexplained;
   // An earlier difference may need other inputs than those that were found.
   const auto shows = [&, &found = runs](const Difference& difference) {
-    return bool(describe_divergence(miter, difference.original, difference.changed, found.inputs, options.seed).actual);
+    return bool(describe_divergence(miter, difference.original, difference.changed, found.inputs,
+                                    options.seed)
+                    .actual);
   };
   if (runs.failed() && differences.size() > 1) {
     const auto first_shown = std::ranges::find_if(differences, shows);

@@ -24,7 +24,7 @@ struct AuditOptions {
   /// Told what the comparison is busy with.
   Notify on_progress;
   /// Differences that show only outside it do not count.
-  SizeDomain domain;
+  InputDomain domain;
 };
 
 /// The first place at which the second model stops computing what the first does.

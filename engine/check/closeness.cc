@@ -183,6 +183,17 @@ Closeness measure(const Tensor& expected, const Tensor& actual, Yardstick yardst
                         yardstick);
 }
 
+bool is_within(const Tensor& expected, const Tensor& actual, double tolerance, int64_t steps) {
+  if (is_float(expected.dtype()))
+    return measure(expected, actual, Yardstick::tensor, true).error <= tolerance;
+  if (!is_integer(expected.dtype()) || steps == 0) return expected == actual;
+  return std::ranges::equal(
+      counted_ints(expected), counted_ints(actual), [&](int64_t a, int64_t b) {
+        return static_cast<uint64_t>(std::max(a, b)) - static_cast<uint64_t>(std::min(a, b)) <=
+               static_cast<uint64_t>(steps);
+      });
+}
+
 std::string position_text(const Shape& shape, int64_t flat_index) {
   Shape position(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; flat_index /= shape[axis]) {

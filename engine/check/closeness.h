@@ -34,6 +34,10 @@ struct Closeness {
 Closeness measure(const Tensor& expected, const Tensor& actual, Yardstick yardstick,
                   bool infinities_count = false);
 
+/// Whether floats have a `Closeness::error` of at most `tolerance`, or integers are at most `steps`
+/// apart.
+bool is_within(const Tensor& expected, const Tensor& actual, double tolerance, int64_t steps);
+
 /// "[0,3,1]" for a flat index.
 std::string position_text(const Shape& shape, int64_t flat_index);
 

@@ -1,6 +1,7 @@
 #include "engine/check/equivalence.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/check/judge.h"
 #include "engine/check/strategies.h"
@@ -18,6 +19,23 @@ using Cause = Refusal::Cause;
 constexpr double kUnforeseenWork = 1 << 28, kUnforeseenBytes = 1 << 29;
 constexpr double kMaxDrawnElements = 1 << 28;
 
+/// Folds the floats that are outside a range back into it. With `avoids_tiny`, it also enlarges
+/// those that float16 would hold with few bits.
+void confine(std::vector<Datum>& inputs, const std::array<double, 2>& range, bool avoids_tiny) {
+  const auto [low, high] = range;
+  for (Datum& input : inputs) {
+    auto* tensor = std::get_if<Tensor>(&input);
+    if (!tensor || !is_float(tensor->dtype())) continue;
+    CountedVector<double> elements = counted_doubles(*tensor);
+    for (double& x : elements) {
+      if (avoids_tiny && x != 0 && std::abs(x) < 0x1p-10) x = std::copysign(0x1p-10, x);
+      if (!(x >= low && x <= high))
+        x = std::isfinite(x) ? low + std::fmod(std::abs(x - low), high - low) : x < 0 ? low : high;
+    }
+    *tensor = Tensor::from_doubles(tensor->dtype(), tensor->shape(), elements);
+  }
+}
+
 /// Two regions with one boundary, and the trials that are run on them.
 class RegionPair {
  public:
@@ -29,7 +47,14 @@ class RegionPair {
         generator_(before_.region(), features_),
         solver_(before_, generator_, features_),
         random_(options.seed),
-        criterion_{options.tolerance, features_.original_has(Feature::infinity)} {
+        criterion_{options.tolerance, options.steps,
+                   features_.replacement_has(Feature::float16_inside) &&
+                       !features_.original_has(Feature::float16_inside),
+                   features_.original_has(Feature::infinity)},
+        range_(options.domain.range) {
+    // Without a range of its own, no rule that narrows could pass.
+    if (!range_ && options.tolerance > 0 && criterion_.narrows && !options.whole_model)
+      range_ = {-16, 16};
     if (options.features) features_.adopt_nodes_of(*options.features);
     constexpr double kWorthShrinking = 1 << 13;
     if (options.held.empty() && !options.whole_model &&
@@ -113,8 +138,9 @@ class RegionPair {
         .features = &features_,
         .signatures = options_.whole_model ? &done.signatures : nullptr};
     auto trial = refusable([&] {
-      const std::vector<Datum> inputs = within_memory_limit(
+      std::vector<Datum> inputs = within_memory_limit(
           [&] { return generator_.draw(recipe, seed, sample ? *sample : options_.held); });
+      if (range_) confine(inputs, *range_, criterion_.narrows);
       return run_trial(before_, after_, inputs, how, criterion);
     });
     if (trial) {
@@ -142,7 +168,7 @@ class RegionPair {
     }
     // A model may rely on its rounding, as (x + 12582912) - 12582912 does.
     if (verdict.passed() && verdict.error > 0.1 && !strategy && !options_.whole_model &&
-        options_.tolerance == 0) {
+        options_.tolerance == 0 && options_.steps == 0) {
       verdict = {.outcome = Outcome::imprecise,
                  .reason = fmt::format("rounding decides the result, and changes it by {:.2g}",
                                        verdict.error),
@@ -327,6 +353,7 @@ class RegionPair {
   Random random_;
   Criterion criterion_;
   const double weights_ = constant_elements();
+  std::optional<std::array<double, 2>> range_;
   std::optional<Run> base_;
   std::map<int64_t, int64_t> shrunk_;
   bool shrinking_works_ = false, met_domain_ = false, is_in_doubt_ = false;

@@ -6,6 +6,7 @@
 #include "engine/check/closeness.h"
 #include "engine/check/rounding.h"
 #include "engine/graph/footprint.h"
+#include "engine/support/random.h"
 #include "kernels/compare.h"
 
 namespace tenon {
@@ -25,6 +26,13 @@ int64_t first_exception(const Tensor& expected, const Tensor& actual, Holds hold
 /// Beside an original that is all zeros, any difference is an absurdly large error.
 std::string error_text(double error) {
   return error > 1e9 || error == 0 ? "" : fmt::format(" (error {:.2g})", error);
+}
+
+double mean_magnitude(const Tensor& tensor) {
+  double mean = 0;
+  for (const double x : counted_doubles(tensor))
+    mean += std::abs(x) / static_cast<double>(tensor.size());
+  return mean;
 }
 
 class Judge {
@@ -134,11 +142,14 @@ class Judge {
       if (has_underflowed(a, closeness)) report(Outcome::imprecise, pair, closeness.worst);
       return;
     }
+    const bool is_approximate =
+        is_float(a.dtype()) ? criterion_.tolerance > 0 : criterion_.steps > 0;
+    if (is_approximate) return compare_approximately(pair, closeness);
     verdict().error = std::max(verdict().error, closeness.error);
     if (is_output && closeness.evidence * 4 < a.size() && !trial_.refusal)
       trial_.refusal = {Cause::not_finite,
                         name(pair.index) + " is mostly NaN or infinite in the original"};
-    if (closeness.close || is_within_tolerance(a, b)) return;
+    if (closeness.close) return;
     if (is_computable(a.dtype()) && std::holds_alternative<Tensor>(*expected_.values[pair.index])) {
       mismatches_.push_back(pair);
     } else if (!is_float(a.dtype()) || !measure(a, b, Yardstick::tensor).close) {
@@ -182,13 +193,71 @@ class Judge {
     return element < 0;
   }
 
-  bool is_within_tolerance(const Tensor& expected, const Tensor& actual) const {
-    const auto holds = [&](double a, double b) {
-      return !std::isfinite(a) ||
-             std::abs(a - b) <= criterion_.tolerance * std::max(1.0, std::abs(a));
-    };
-    return criterion_.tolerance > 0 && is_float(expected.dtype()) &&
-           first_exception(expected, actual, holds) < 0;
+  void compare_approximately(const Mismatch& pair, const Closeness& closeness) {
+    const Tensor &a = pair.expected, &b = pair.actual;
+    const double error = approximation_error(a, b, closeness);
+    const bool holds =
+        closeness.close || (is_float(a.dtype()) ? error <= criterion_.tolerance
+                                                : is_within(a, b, 0, criterion_.steps));
+    if (!holds && is_ill_conditioned(pair, error)) return;
+    verdict().error = std::max(verdict().error, error);
+    if (holds) return;
+    // Values that float16 cannot hold are a matter of range, as they are for an exact rule.
+    const CountedVector<double> elements = counted_doubles(a);
+    const bool is_tiny =
+        std::ranges::all_of(elements, [](double x) { return std::abs(x) < 0x1p-10; });
+    verdict().is_edge_case = criterion_.narrows && (is_tiny || !kernels::all_finite(b.in()));
+    report(verdict().is_edge_case ? Outcome::imprecise : Outcome::different, pair, closeness.worst);
+  }
+
+  /// A few elements say little of how large a result typically is, so the inputs have a say too.
+  double approximation_error(const Tensor& a, const Tensor& b, const Closeness& closeness) const {
+    constexpr int64_t kFew = 32;
+    if (is_integer(a.dtype()))
+      return measure(a.cast(DType::float32), b.cast(DType::float32), Yardstick::tensor).error;
+    if (a.size() >= kFew || !std::isfinite(closeness.error)) return closeness.error;
+    double typical = 0, error = 0;
+    for (const Datum& input : inputs_) {
+      const auto* tensor = std::get_if<Tensor>(&input);
+      if (tensor && is_float(tensor->dtype())) typical = std::max(typical, mean_magnitude(*tensor));
+    }
+    if (inputs_.empty()) typical = 1;
+    for (int64_t i = 0; i < a.size(); ++i) {
+      if (!std::isfinite(a.at(i)) || a.at(i) == b.at(i)) continue;
+      error = std::max(error,
+                       std::abs(a.at(i) - b.at(i)) / (std::abs(a.at(i)) + std::min(typical, 1.0)));
+    }
+    return std::min(error, closeness.error);
+  }
+
+  /// Where terms cancel, the original itself turns a change of its inputs by the tolerance into a
+  /// far larger one. No approximation can be held to its tolerance there.
+  bool is_ill_conditioned(const Mismatch& pair, double error) const {
+    constexpr int kRounds = 4;
+    if (!is_float(pair.expected.dtype()) || !std::isfinite(error)) return false;
+    Random random(options_.seed);
+    ObservationOptions alone = options_;
+    alone.leader = nullptr;
+    alone.signatures = nullptr;
+    for (int round = 0; round < kRounds; ++round) {
+      std::vector<Datum> inputs = inputs_;
+      for (Datum& input : inputs) {
+        auto* tensor = std::get_if<Tensor>(&input);
+        if (!tensor || !is_float(tensor->dtype())) continue;
+        CountedVector<double> elements = counted_doubles(*tensor);
+        for (double& x : elements)
+          x *= 1 + (random.bits() % 2 == 0 ? 1 : -1) * criterion_.tolerance;
+        *tensor = Tensor::from_doubles(tensor->dtype(), tensor->shape(), elements);
+      }
+      const Observation run = observe(before_, inputs, alone);
+      const auto* moved =
+          run.values[pair.index] ? std::get_if<Tensor>(&*run.values[pair.index]) : nullptr;
+      if (moved && moved->shape() == pair.expected.shape() &&
+          measure(pair.expected, *moved, Yardstick::tensor).error >
+              std::max(4 * criterion_.tolerance, 4 * error))
+        return true;
+    }
+    return false;
   }
 
   Yardstick yardstick() const {

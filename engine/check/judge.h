@@ -9,6 +9,9 @@ namespace tenon {
 struct Criterion {
   /// See `CheckOptions::tolerance`.
   double tolerance = 0;
+  int64_t steps = 0;
+  /// The replacement computes in float16, and the original does not.
+  bool narrows = false;
   /// Otherwise an infinity in the original is taken for overflow, and like NaN is no evidence.
   bool infinities_count = false;
   bool nan_counts = false;

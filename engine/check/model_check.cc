@@ -21,9 +21,9 @@ class ModelChecker {
     if (!runs.barren_sample.empty() && options_.notify)
       options_.notify("the given inputs show nothing: " + runs.barren_sample);
     if (options_.outputs_only && !runs.failed()) return std::move(result_);
-    result_.alignment =
-        align(miter_, runs.signatures,
-              {options_.seed, options_.region_budget, runs.failed(), options_.on_progress, options_.domain.no_broadcast});
+    result_.alignment = align(miter_, runs.signatures,
+                              {options_.seed, options_.region_budget, runs.failed(),
+                               options_.on_progress, options_.domain.no_broadcast});
     if (!runs.failed() && !options_.domain.non_empty) settle_empty_axes();
     if (options_.searches) search();
     return std::move(result_);
@@ -36,6 +36,7 @@ class ModelChecker {
     if (options_.on_progress) options_.on_progress(purpose);
     check.seed = options_.seed;
     check.tolerance = options_.tolerance;
+    check.steps = options_.steps;
     check.domain = options_.domain;
     check.synchronises = check.whole_model = true;
     return check_equivalence(miter_.model(0), miter_.model(1), check);

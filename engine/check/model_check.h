@@ -7,7 +7,8 @@ namespace tenon {
 struct ModelCheckOptions {
   uint64_t seed = 0;
   double tolerance = 0;
-  SizeDomain domain;
+  int64_t steps = 0;
+  InputDomain domain;
   /// Inputs to try first, by position; std::monostate leaves one to be drawn.
   std::vector<std::vector<Datum>> samples;
   /// Differences on the way are not accounted for, and only locate one at the outputs.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/check/size_domain.h"
+#include "engine/check/input_domain.h"
 #include "engine/check/surroundings.h"
 
 namespace tenon {
@@ -32,11 +32,13 @@ struct Budget {
 struct CheckOptions {
   uint64_t seed = 0;
   Budget budget;
-  /// For rules that are approximate on purpose: |a - b| <= tolerance * max(1, |a|) passes.
+  /// For rules that are approximate on purpose: a `Verdict::error` up to this passes, and an
+  /// integer may be off by so many steps.
   double tolerance = 0;
+  int64_t steps = 0;
   Surroundings surroundings;
   /// A failure outside it only sets `Verdict::needs`.
-  SizeDomain domain;
+  InputDomain domain;
   /// Inputs for the first trials, by position; std::monostate leaves one to be drawn.
   std::vector<std::vector<Datum>> samples;
   /// Inputs that keep these values in every trial.

@@ -282,7 +282,8 @@ bool SizeSolver::broadcasts_dynamic_axis(const SymbolSizes& sizes) const {
   const Graph& graph = program_.graph();
   for (const NodeId id : program_.nodes()) {
     const Node& node = graph[id];
-    if (node.op != "MatMul" && node.op != "Expand" && !has_trait(node, Trait::elementwise)) continue;
+    if (node.op != "MatMul" && node.op != "Expand" && !has_trait(node, Trait::elementwise))
+      continue;
     const Type& result = graph[node.outputs.front()].type;
     for (const ValueId input : operands(graph, id)) {
       const Type& type = graph[input].type;

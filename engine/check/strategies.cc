@@ -293,6 +293,12 @@ constexpr Strategy kStrategies[] = {
     {"mixed magnitudes", with<float_input>, plan_mixed},
     {"sizes of 1", is_dynamic, plan_sizes_of_one},
     {"sizes past the constants", is_dynamic, plan_large_sizes},
+    {"the rule's range", [](const Situation& s) { return s.options.domain.range.has_value(); },
+     [](const Situation& s, Trials& trials) {
+       const auto [low, high] = s.options.domain.range.value_or(std::array<double, 2>());
+       trials.insert(trials.end(), repeats(s),
+                     s.base.between(static_cast<float>(low), static_cast<float>(high)));
+     }},
     {"tiny values", may_change_epsilon, plan_tiny},
     {"ties", with<float_input, jumps>,
      [](const Situation& s, Trials& trials) { add(s, trials).floats = Floats::halves; }},

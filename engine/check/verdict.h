@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/check/size_domain.h"
+#include "engine/check/input_domain.h"
 #include "engine/graph/tensor.h"
 
 namespace tenon {
@@ -37,7 +37,7 @@ struct Verdict {
   /// The nodes of the original that the interpreter could not run.
   int64_t nodes_not_run = 0;
   /// It passed only because these sizes are outside the domain.
-  SizeDomain needs;
+  InputDomain needs;
 
   bool passed() const { return outcome == Outcome::equivalent; }
   bool failed() const { return outcome == Outcome::different || outcome == Outcome::imprecise; }

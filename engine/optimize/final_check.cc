@@ -37,15 +37,15 @@ Verdict FinalCheck::operator()(const Model& result, const RewriteReport& rewrite
       interface.outputs.push_back(written.outputs()[i]);
   }
   Miter miter(original_, std::move(written), interface);
-  const auto [runs, alignment] =
-      check_models(miter, {.seed = options_.rewriting.seed,
-                           .tolerance = tolerance,
-                           .domain = rewrites.domain,
-                           .samples = samples_,
-                           .outputs_only = tolerance > 0,
-                           .region_budget = Budget::recheck(),
-                           .notify = options_.notify,
-                           .on_progress = options_.on_check});
+  const auto [runs, alignment] = check_models(miter, {.seed = options_.rewriting.seed,
+                                                      .tolerance = tolerance,
+                                                      .steps = rewrites.steps,
+                                                      .domain = rewrites.domain,
+                                                      .samples = samples_,
+                                                      .outputs_only = tolerance > 0,
+                                                      .region_budget = Budget::recheck(),
+                                                      .notify = options_.notify,
+                                                      .on_progress = options_.on_check});
   Verdict verdict = runs;
   if (verdict.failed()) return verdict;
   verdict.inputs.clear();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/graph/model.h"
-#include "engine/rewrite/attempt.h"
+#include "engine/optimize/optimize.h"
 
 namespace tenon {
 
@@ -9,13 +8,6 @@ namespace tenon {
 /// node of `held` that it does not load: such a model is meant for another runtime. `held` must
 /// outlive the result, and not change.
 Legality default_legality(const Graph& held);
-
-struct IllegalNode {
-  std::string op;
-  /// In words.
-  std::string node;
-  std::string reason;
-};
 
 /// The nodes that `opset` cannot express, or that `legality` refuses if it is not empty.
 std::vector<IllegalNode> illegal_nodes(const Graph& graph, int opset, const Legality& legality);

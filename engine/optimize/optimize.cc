@@ -9,8 +9,10 @@
 #include "engine/interpreter/inputs.h"
 #include "engine/ops/function.h"
 #include "engine/ops/opset.h"
+#include "engine/optimize/error_budget.h"
 #include "engine/optimize/final_check.h"
 #include "engine/optimize/inferred_types.h"
+#include "engine/optimize/legality.h"
 #include "engine/optimize/output_slices.h"
 #include "engine/optimize/preparation.h"
 #include "engine/optimize/regions.h"
@@ -57,6 +59,17 @@ class Optimizer {
     for (Event& culprit : culprits) report_.rewrites.record(std::move(culprit), how);
   }
 
+  void list_illegal_nodes(int former_opset) {
+    const int asked = report_.opset_asked.value_or(model_.opset());
+    while (model_.opset() < former_opset &&
+           !illegal_nodes(model_.graph, model_.opset(), {}).empty())
+      ++model_.opsets[""];
+    // The writer may add a copy, to give an output its name.
+    Graph written = as_written(model_, options_.format).graph;
+    declare_ops(written, rules_.ops);
+    report_.illegal = illegal_nodes(written, asked, rules_.target.legality);
+  }
+
  private:
   void rewrite_and_check(const RewriteOptions& how) {
     for (const std::string& name : options_.keep) keep_value(model_.graph, name);
@@ -69,16 +82,6 @@ class Optimizer {
     report_.end_to_end = report_.rewrites.unsettled.empty()
                              ? final_check_(model_, report_.rewrites)
                              : Verdict{.reason = "the rules did not settle"};
-  }
-
-  void list_illegal_nodes(int former_opset) {
-    const int asked = model_.opset();
-    while (model_.opset() < former_opset && !illegal_nodes(model_.graph, model_.opset(), {}).empty())
-      ++model_.opsets[""];
-    // The writer may add a copy, to give an output its name.
-    Graph written = as_written(model_, options_.format).graph;
-    declare_ops(written, rules_.ops);
-    report_.illegal = illegal_nodes(written, asked, rules_.target.legality);
   }
 
   void partition() {
@@ -145,8 +148,8 @@ int64_t count_blocked(const Model& model, const RuleSet& rules, const Legality& 
   if (!refusable([&] { bind_initializers(bound); })) return 0;
   RuleIndex index;
   for (const Rule& rule : rules.rules) {
- if (!rule.is_lowering) index.add(rule);
- }
+    if (!rule.is_lowering) index.add(rule);
+  }
   int64_t blocked = 0;
   for (const NodeId id : order_with_bodies(bound.graph)) {
     const Graph::Transaction undone(bound.graph);
@@ -178,12 +181,17 @@ size_t node_total(const OptimizeReport::OpCounts& ops) {
   return total;
 }
 
-OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOptions& options) {
+OptimizeReport optimize(Model& model, const RuleSet& all_rules, const OptimizeOptions& options) {
+  RuleSet rules = all_rules;
+  const std::vector<Rule> approximate = take_budgeted_rules(rules, options);
+  if (options.partition && !approximate.empty())
+    fail("partition the model after it has been approximated");
   OptimizeReport report{.ops_before = written_ops(model.graph),
                         .all_ops_before = written_ops_with_subgraphs(model.graph)};
   const Target& target = rules.target;
   if (options.partition && !target.legality) fail("partitioning needs a target that lists its ops");
   report.target = target.name;
+  report.is_budget_idle = options.max_error && approximate.empty();
   report.opset_asked = options.opset ? options.opset : target.opset;
   bind_inputs(model, options.bind, options.notify);
   if (options.bind_initializers) bind_initializers(model);
@@ -196,11 +204,15 @@ OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOption
   RewriteOptions how = options.rewriting;
   if (target.legality) how.legality = target.legality;
   // A body is legal or not only as the nodes of its callers.
-  how.inline_functions |=
-      target.legality || report.opset_asked.value_or(kOpset) < original_opset;
+  how.inline_functions |= target.legality || report.opset_asked.value_or(kOpset) < original_opset;
   const bool is_for_onnxruntime = !how.legality && is_onnx_path(options.format);
   if (is_for_onnxruntime) how.legality = default_legality(report.original);
-  Optimizer(model, rules, options, report).run(how);
+  Optimizer optimizer(model, rules, options, report);
+  optimizer.run(how);
+  if (!approximate.empty() && report.is_sound()) {
+    spend_error_budget(model, approximate, rules, options, how, report);
+    if (target.legality) optimizer.list_illegal_nodes(model.opset());
+  }
   if (is_for_onnxruntime && (report.opset_asked || has_user_rules(rules)))
     report.stops_loading = what_stops_loading(report.original, original_opset, model);
   report.opset = model.opset();

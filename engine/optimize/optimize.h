@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "engine/optimize/legality.h"
 #include "engine/rewrite/report.h"
 #include "engine/support/notify.h"
 
@@ -26,7 +25,10 @@ struct OptimizeOptions {
   std::optional<int> opset;
   /// Puts each largest region that the target takes into a function.
   bool partition = false;
-  /// For the final check, if the model does not run on drawn values.
+  /// What approximate rules may do to each output on `inputs`: the norm of the difference over the
+  /// norm of the original.
+  std::optional<double> max_error;
+  /// For the error budget, and for the final check if the model does not run on drawn values.
   NamedTensors inputs;
   /// The final check runs the result as it reads back from a file of this extension.
   std::filesystem::path format = "model.onnx";
@@ -34,6 +36,27 @@ struct OptimizeOptions {
   /// Told when each final check begins, and what it is busy with.
   std::function<void()> on_final_check;
   Notify on_check;
+};
+
+struct IllegalNode {
+  std::string op;
+  /// In words.
+  std::string node;
+  std::string reason;
+};
+
+struct BudgetReport {
+  struct LeftOut {
+    std::string rule, node, reason;
+  };
+
+  std::optional<double> max_error;
+  /// Of the result, as it is written.
+  double error = 0;
+  /// Of whole models.
+  int64_t runs = 0;
+  int64_t kept = 0;
+  std::vector<LeftOut> left_out;
 };
 
 struct OptimizeReport {
@@ -57,6 +80,10 @@ struct OptimizeReport {
   std::optional<int> opset_asked;
   /// With `partition`: how many functions it made.
   std::optional<int64_t> partitions;
+  /// If approximate rules were judged on given inputs.
+  std::optional<BudgetReport> budget;
+  /// There was a budget, and no rule to spend it.
+  bool is_budget_idle = false;
 
   /// Whether the result may be written: the rules settled, and the final check did not fail.
   bool is_sound() const { return rewrites.unsettled.empty() && !end_to_end.failed(); }
@@ -66,6 +93,7 @@ size_t node_total(const OptimizeReport::OpCounts& ops);
 
 /// Rewrites a model, checking each rewrite and then the whole result against the whole original.
 /// If that fails, it finds the rewrite that is to blame, and goes on without it.
-OptimizeReport optimize(Model& model, const RuleSet& rules, const OptimizeOptions& options = {});
+OptimizeReport optimize(Model& model, const RuleSet& all_rules,
+                        const OptimizeOptions& options = {});
 
 }  // namespace tenon

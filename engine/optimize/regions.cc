@@ -118,7 +118,8 @@ void replace_by_call(Graph& graph, const std::vector<NodeId>& region, const std:
     ValueInfo& formal = body.edit(body.inputs()[i]);
     formal = {.name = fmt::format("{}_in{}", name, i), .type = formal.type};
   }
-  for (size_t i = 0; i < outputs.size(); ++i) body.edit_port(i) = {fmt::format("{}_out{}", name, i)};
+  for (size_t i = 0; i < outputs.size(); ++i)
+    body.edit_port(i) = {fmt::format("{}_out{}", name, i)};
   graph.add_function(std::make_shared<Function>(Function{kDomain, name, std::move(body)}));
   const NodeId call = graph.add_node({.op = name, .domain = kDomain}, inputs, outputs.size());
   Change change;

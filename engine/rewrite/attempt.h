@@ -27,7 +27,17 @@ struct Change {
 using Legality = std::function<std::optional<std::string>(const Graph&, NodeId, int opset)>;
 
 /// What kept a rule from firing where its pattern matched.
-enum class Veto : uint8_t { other, outside_user, opset, dtype, overflow, domain, clause, callback };
+enum class Veto : uint8_t {
+  other,
+  outside_user,
+  opset,
+  dtype,
+  overflow,
+  domain,
+  clause,
+  callback,
+  range
+};
 
 /// What came of one proposal.
 struct Attempt {
@@ -58,6 +68,8 @@ struct Attempt {
   std::vector<NodeId> tagged;
   /// On request: the matched nodes and their replacement, as graphs with the same inputs.
   std::shared_ptr<const Graph> before, after;
+  /// The values that those inputs stand for.
+  std::vector<ValueId> boundary;
   /// If the opset declined it: the next one at which its nodes could be made, or 0 for none.
   int needed_opset = 0;
   /// See `Declined::clause`.

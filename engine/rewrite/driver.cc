@@ -220,7 +220,7 @@ class Driver {
     if (options_.observer) options_.observer->tried_rule(rule, id, attempt);
     if (attempt.status == Attempt::Status::declined) return;
     if (attempt.took_effect()) {
-      report_.tolerance += rule.tolerance;
+      report_.add_tolerance_of(rule);
       fired_.insert(&rule);
       settle(rule.name, id, attempt.change);
     } else {
@@ -276,7 +276,7 @@ class Driver {
       // Nodes that the move both made and removed say nothing of its ancestry.
       const std::unordered_set<NodeId> made(whole.added.begin(), whole.added.end());
       std::erase_if(whole.removed, [&](NodeId gone) { return made.contains(gone); });
-      report_.tolerance += result.tolerance;
+      for (const Rule* step : result.rules) report_.add_tolerance_of(*step);
       settle(stage.runner.name(), id, whole);
     } else if (result.started) {
       stage.stuck[id] = {std::move(result.stuck), report_.edits};

@@ -67,8 +67,7 @@ class MoveRunner::Performance {
   }
 
   Cost cost_after(size_t steps) const { return costs_[steps]; }
-  double tolerance() const { return tolerance_; }
-  SizeDomain domain() const { return domain_; }
+  const std::vector<const Rule*>& rules_taken() const { return taken_; }
   std::vector<Event>& steps() { return steps_; }
   std::vector<Event>& faults() { return faults_; }
 
@@ -125,8 +124,7 @@ class MoveRunner::Performance {
         if (refusal_.empty() && !attempt.reason.empty())
           refusal_ = rule.name + ": " + attempt.reason;
       } else {
-        if (attempt.took_effect()) tolerance_ += rule.tolerance;
-        if (attempt.took_effect()) domain_ |= rule.domain;
+        if (attempt.took_effect()) taken_.push_back(&rule);
         (attempt.took_effect() ? steps_ : faults_)
             .push_back({rule.name, runner_.move_.name, std::move(attempt)});
       }
@@ -162,10 +160,9 @@ class MoveRunner::Performance {
   AttemptOptions options_;
   std::vector<NodeId> tags_;
   std::vector<Event> steps_, faults_;
-  double tolerance_ = 0;
-  SizeDomain domain_;
+  std::vector<const Rule*> taken_;
   std::vector<Cost> costs_ = {Cost()};  // after so many steps, relative to the start
-  std::string refusal_;        // by the first rule that matched in the last round
+  std::string refusal_;                 // by the first rule that matched in the last round
 };
 
 MoveRunner::MoveRunner(const Move& move) : move_(move) {
@@ -211,7 +208,6 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
   rehearsal.snapshots = false;
   const std::string place = describe(graph, start);
   NetEffect effect(graph);
-  CheckOptions check{.seed = mix(options.seed, index_of(start))};
   size_t steps = limits::kMoveSteps;
   Attempt whole{.status = Attempt::Status::checked, .place = place};
   // It is rehearsed until it ends where it should, and then made with a check of each step.
@@ -233,8 +229,7 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
         if (!is_stuck) result.events.push_back({move_.name, move_.name, std::move(whole)});
         return false;
       }
-      check.tolerance = result.tolerance = performance.tolerance();
-      check.domain = performance.domain();
+      result.rules = performance.rules_taken();
       if (in_earnest) {
         performance.clear_tags();
         transaction.commit();
@@ -246,6 +241,12 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
       if (!in_earnest || rewrites < 2 || options.checking >= AttemptOptions::Checking::off)
         continue;
       effect.record(performance.steps());
+    }
+    CheckOptions check{.seed = mix(options.seed, index_of(start))};
+    for (const Rule* step : result.rules) {
+      check.tolerance += step->tolerance;
+      check.steps += step->steps;
+      check.domain |= step->domain;
     }
     Verdict verdict = effect.check(check);
     // If each step then passes, all that is wrong with the whole is its range or its precision.

@@ -11,8 +11,8 @@ struct MoveResult {
   bool committed = false;
   /// If committed, its steps; else any that were rejected or skipped.
   std::vector<Event> events;
-  /// The sum of its steps' tolerances.
-  double tolerance = 0;
+  /// If committed, those of its steps.
+  std::vector<const Rule*> rules;
   /// If started but not committed.
   StuckMove stuck;
 };

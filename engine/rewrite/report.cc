@@ -10,6 +10,34 @@ double RewriteReport::largest_error() const {
   return largest;
 }
 
+void RewriteReport::add_tolerance_of(const Rule& rule) {
+  // What one step of a quantised value is taken to do to the floats that come of it.
+  constexpr double kErrorOfStep = 1.0 / 32;
+  tolerance += rule.tolerance + kErrorOfStep * static_cast<double>(rule.steps);
+  steps += rule.steps;
+}
+
+void RewriteReport::append(RewriteReport later) {
+  using R = RewriteReport;
+  for (const auto count : {&R::checked, &R::unchecked, &R::skipped, &R::rejected, &R::unsafe,
+                           &R::folded, &R::merged, &R::dead, &R::inlined, &R::edits})
+    this->*count += later.*count;
+  for (const auto& [name, tally] : later.rules) {
+    rules[name].applied += tally.applied;
+    rules[name].largest_error = std::max(rules[name].largest_error, tally.largest_error);
+  }
+  for (const auto table : {&R::needing_non_empty, &R::needing_no_broadcast}) {
+    for (const auto& [name, count] : later.*table) (this->*table)[name] += count;
+  }
+  std::erase_if(never_fired, [&](const std::string& name) {
+    return std::ranges::count(later.never_fired, name) == 0;
+  });
+  domain |= later.domain;
+  std::ranges::move(later.problems, std::back_inserter(problems));
+  stuck = std::move(later.stuck);
+  unsettled = std::move(later.unsettled);
+}
+
 void RewriteReport::record(Event event, const RewriteOptions& options) {
   using Status = Attempt::Status;
   Attempt& attempt = event.attempt;

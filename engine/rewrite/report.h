@@ -76,10 +76,11 @@ struct RewriteReport {
   std::vector<std::string> never_fired;
   /// The sum of the tolerances of the approximate rewrites that were applied.
   double tolerance = 0;
+  int64_t steps = 0;
   /// By rule: the rewrites that fail at sizes which their domain excludes.
   std::map<std::string, int64_t> needing_non_empty, needing_no_broadcast;
   /// What these need, all together.
-  SizeDomain domain;
+  InputDomain domain;
   /// Those skipped, rejected, unsafe or applied unchecked.
   std::vector<Event> problems;
   std::vector<StuckMove> stuck;
@@ -95,6 +96,9 @@ struct RewriteReport {
 
   int64_t applied() const { return checked + unchecked; }
   double largest_error() const;
+  void add_tolerance_of(const Rule& rule);
+  /// Adds what a later run on the same model did.
+  void append(RewriteReport later);
   void record(Event event, const RewriteOptions& options);
 };
 

@@ -56,7 +56,7 @@ class Operation {
     find_boundary();
     if (options_.snapshots) take_snapshots();
     if (options_.checking != Checking::off_and_lenient && !options_.is_lowering)
- decline_if_illegal();
+      decline_if_illegal();
     judge();
     if (result_.took_effect()) install();
   }
@@ -188,6 +188,7 @@ class Operation {
   }
 
   void take_snapshots() {
+    result_.boundary = before_.inputs;
     result_.before = std::make_shared<Graph>(extract(graph_, before_.inputs, before_.outputs));
     Graph after = extract(graph_, after_.inputs, after_.outputs);
     for (size_t i = 0; i < before_.outputs.size(); ++i)
@@ -207,6 +208,7 @@ class Operation {
     const CheckOptions check{.seed = mix(options_.seed, index_of(matched_.front())),
                              .budget = {.starts_shrunk = options_.is_step},
                              .tolerance = options_.tolerance,
+                             .steps = options_.steps,
                              .surroundings = Surroundings::of(before_),
                              .domain = options_.domain};
     // What may yet be declined for its growth must not count towards the rule's largest error.

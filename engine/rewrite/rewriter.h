@@ -22,7 +22,8 @@ struct AttemptOptions {
   int opset = kOpset;
   uint64_t seed = 0;
   double tolerance = 0;
-  SizeDomain domain;
+  int64_t steps = 0;
+  InputDomain domain;
   /// How much the constants may grow.
   int64_t spare_bytes = int64_t{1} << 20;
   bool snapshots = false;

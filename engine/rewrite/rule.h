@@ -59,7 +59,8 @@ struct Rule {
   int priority = 0;
   /// See `CheckOptions::tolerance`.
   double tolerance = 0;
-  SizeDomain domain;
+  int64_t steps = 0;
+  InputDomain domain;
   /// Those in which it runs. The steps of a move follow their move.
   std::set<std::string> phases = {kMainPhase};
   /// It fires only on a node that is not legal, and only on the way to nodes that are.
@@ -68,6 +69,8 @@ struct Rule {
   bool is_shipped = false;
   /// What `propose` was made from, for tools that look inside a rule. The engine does not read it.
   std::shared_ptr<const RuleSource> source;
+
+  bool is_approximate() const { return tolerance > 0 || steps > 0; }
 
   bool may_match_at(const Node& node) const {
     const std::string op = node.qualified_op();

@@ -112,6 +112,7 @@ void RuleIndex::try_at(Graph& graph, NodeId id, AttemptOptions options,
     rule = rules_[candidate];
     if (!wanted(*rule)) continue;
     options.tolerance = rule->tolerance;
+    options.steps = rule->steps;
     options.domain = rule->domain;
     options.rule = rule->name;
     options.legality = rule->is_shipped || options.binds_all_rules ? legality : nullptr;

@@ -16,6 +16,7 @@ RefusedMatch refusal_of(const RuleDefinition& rule, const Attempt& attempt) {
           index < guards ? rule.guards[index] : rule.worth.at(index - guards);
       return {to_string(clause.expr), reason, 1 + index, &clause};
     }
+    case Veto::range: return {"domain", reason, past_clauses};
     case Veto::callback: return {"callback", reason, past_clauses};
     case Veto::opset: return {"opset", reason, past_clauses + 1};
     case Veto::dtype: return {"dtype", reason, past_clauses + 1};

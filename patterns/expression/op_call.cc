@@ -71,7 +71,8 @@ ValueId compute_atom(Context& context, const polynomial::Atom& atom, const Shape
 }
 
 ValueId compute_polynomial(Context& context, const Dim& extent, const Shape& result_shape) {
-  if (const polynomial::Atom* atom = polynomial::lone_atom(extent); atom && polynomial::of(*atom) == extent)
+  if (const polynomial::Atom* atom = polynomial::lone_atom(extent);
+      atom && polynomial::of(*atom) == extent)
     return compute_atom(context, *atom, result_shape);
   const auto combine = [&](const char* op, ValueId& total, const Dim& part) {
     const ValueId value = compute_extent(context, part, result_shape);

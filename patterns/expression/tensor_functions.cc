@@ -204,7 +204,8 @@ Term einsum_axes(Context& context, const List& arguments) {
   const auto terms = einsum_labels(context.graph, node_of(context, arguments[0]));
   if (!terms) return {};
   List lists;
-  for (const std::vector<int>& labels : *terms) lists.push_back(to_term(Dims(labels.begin(), labels.end())));
+  for (const std::vector<int>& labels : *terms)
+    lists.push_back(to_term(Dims(labels.begin(), labels.end())));
   return lists;
 }
 

@@ -32,10 +32,9 @@ bool has_empty_tensor(const TestCase& test_case, const Functions& functions) {
 }
 
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
-                double tolerance, uint64_t seed, int trials, SizeDomain domain) {
+                CheckOptions options, int trials) {
   const Region region = Region::whole(before.graph);
-  CheckOptions options{
-      .seed = seed, .tolerance = tolerance, .domain = domain, .samples = {before.samples(test_case)}};
+  options.samples = {before.samples(test_case)};
   options.held.resize(region.inputs.size());
   bool is_dynamic = false;
   for (size_t i = 0; i < test_case.leaves.size(); ++i) {
@@ -144,8 +143,14 @@ Finding Oracle::judge(const TestCase& test_case, Instance& instance, uint64_t se
   if (!made.after && fault.empty()) return finding;
 
   if (made.after) {
-    auto verdict = refusable(
-        [&] { return compare(test_case, instance, *made.after, rule_.tolerance, seed, trials, rule_.domain); });
+    auto verdict = refusable([&] {
+      return compare(test_case, instance, *made.after,
+                     {.seed = seed,
+                      .tolerance = rule_.tolerance,
+                      .steps = rule_.steps,
+                      .domain = rule_.domain},
+                     trials);
+    });
     finding.verdict = verdict ? std::move(*verdict) : Verdict{.reason = verdict.refusal().reason};
   }
   if (!fault.empty() &&

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/check/options.h"
 #include "engine/check/verdict.h"
 #include "patterns/fuzz/test_case.h"
 #include "patterns/yaml/pack.h"
@@ -81,6 +82,6 @@ bool has_empty_tensor(const TestCase& test_case, const Functions& functions);
 /// Runs two graphs with the same inputs on the samples, and then on a few of the trials that the
 /// check's strategies plan.
 Verdict compare(const TestCase& test_case, const Instance& before, const Graph& after,
-                double tolerance, uint64_t seed, int trials, SizeDomain domain = {});
+                CheckOptions options, int trials);
 
 }  // namespace tenon::fuzzer

@@ -124,7 +124,7 @@ class PackSearch {
   void judge(const TestCase& test_case, const Instance& instance) {
     Model model{instance.graph, {{"", test_case.opset}}};
     const uint64_t seed = random_.bits();
-    if (!compare(test_case, instance, instance.graph, 0, seed, 1).passed()) {
+    if (!compare(test_case, instance, instance.graph, {.seed = seed}, 1).passed()) {
       ++result_.refusals["the original gives no evidence"];
       return;
     }
@@ -160,7 +160,12 @@ class PackSearch {
     // Whether a rewrite can be checked, or is precise enough, depends on the draws.
     if (report.problems.empty()) require_fixed_point(model, seed);
     if (!report.needing_non_empty.empty() && has_empty_tensor(test_case, rules_.ops)) return {};
-    return compare(test_case, instance, model.graph, report.tolerance, seed, 2, report.domain);
+    return compare(test_case, instance, model.graph,
+                   {.seed = seed,
+                    .tolerance = report.tolerance,
+                    .steps = report.steps,
+                    .domain = report.domain},
+                   2);
   }
 
   void require_fixed_point(const Model& model, uint64_t seed) const {

@@ -7,6 +7,7 @@
 #include "engine/graph/describe.h"
 #include "engine/ops/cost.h"
 #include "engine/ops/schema.h"
+#include "patterns/match/pattern_node.h"
 
 namespace tenon {
 namespace {
@@ -41,7 +42,35 @@ std::vector<ValueId> data_operands(const Graph& graph, NodeId id,
   return data;
 }
 
+void collect_wildcard_values(const Match& match, const Pattern& part,
+                             std::vector<ValueId>& values) {
+  using Kind = PatternNode::Kind;
+  if (part->kind == Kind::negation || part->kind == Kind::derived) return;
+  for (const Pattern& child : part->children) collect_wildcard_values(match, child, values);
+  if (part->kind != Kind::wildcard) return;
+  values.push_back(match[part]);
+  for (const Binding& item : match.binding(part).items) values.push_back(item.value);
+}
+
 }  // namespace
+
+std::optional<std::string> outside_of_range(const Domain& domain, const Match& match,
+                                            const std::vector<Pattern>& roots) {
+  if (!domain.inputs.range) return std::nullopt;
+  const auto is_inside = [range = *domain.inputs.range](double x) {
+    return x >= range[0] && x <= range[1];
+  };
+  std::vector<ValueId> values;
+  for (const Pattern& root : roots) collect_wildcard_values(match, root, values);
+  std::erase(values, ValueId::none);
+  for (const ValueId value : values) {
+    const Tensor& constant = match.graph()[value].constant;
+    if (constant && is_float(constant.dtype()) &&
+        !std::ranges::all_of(constant.to_doubles(), is_inside))
+      return describe(match.graph(), value) + " is outside the range";
+  }
+  return std::nullopt;
+}
 
 std::optional<std::string> find_empty_tensor(const Graph& graph, const std::vector<NodeId>& nodes) {
   return find_tensor(graph, nodes, [&](ValueId id) {
@@ -62,7 +91,7 @@ std::optional<std::string> outside_of(const Domain& domain, const Match& match) 
     });
     if (stranger) return stranger;
   }
-  return domain.sizes.non_empty ? find_empty_tensor(graph, match.nodes()) : std::nullopt;
+  return domain.inputs.non_empty ? find_empty_tensor(graph, match.nodes()) : std::nullopt;
 }
 
 std::string to_string(const Domain& domain) {
@@ -70,8 +99,10 @@ std::string to_string(const Domain& domain) {
   for (const DType dtype : domain.dtypes) names.push_back(name_of(dtype));
   std::vector<std::string> parts;
   if (!names.empty()) parts.push_back(fmt::to_string(fmt::join(names, " or ")));
-  if (domain.sizes.non_empty) parts.emplace_back("not empty");
-  if (domain.sizes.no_broadcast) parts.emplace_back("no dynamic axis broadcast");
+  if (domain.inputs.non_empty) parts.emplace_back("not empty");
+  if (const auto& range = domain.inputs.range)
+    parts.push_back(fmt::format("from {:g} to {:g}", range->front(), range->back()));
+  if (domain.inputs.no_broadcast) parts.emplace_back("no dynamic axis broadcast");
   return fmt::to_string(fmt::join(parts, ", "));
 }
 

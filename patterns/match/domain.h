@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/check/size_domain.h"
+#include "engine/check/input_domain.h"
 #include "patterns/match/match.h"
 
 namespace tenon {
@@ -9,11 +9,16 @@ namespace tenon {
 struct Domain {
   /// Empty for all.
   std::vector<DType> dtypes;
-  SizeDomain sizes;
+  InputDomain inputs;
 };
 
 /// Why a match is outside the domain, or nothing if it is not. A dynamic axis counts as not empty.
 std::optional<std::string> outside_of(const Domain& domain, const Match& match);
+
+/// Why a constant that a wildcard of `roots` stands for is outside the domain's range, if one is.
+/// Computed values are held against the range when they are known.
+std::optional<std::string> outside_of_range(const Domain& domain, const Match& match,
+                                            const std::vector<Pattern>& roots);
 
 /// Describes an operand or result of these nodes that is sure to have no elements. An empty list of
 /// axes or extents is no data, and does not count.

@@ -27,7 +27,8 @@ RuleDefinition definition_from(const Rule& rule, const Pack& pack) {
   definition.scope = std::make_shared<const Scope>(std::move(scope));
   definition.priority = rule.priority;
   definition.tolerance = rule.tolerance;
-  definition.domain.sizes = rule.domain;
+  definition.steps = rule.steps;
+  definition.domain.inputs = rule.domain;
   definition.callback = rule.source->callback;
   return definition;
 }

@@ -19,7 +19,8 @@ double cost_at(const Code& code, const Location& at, Graph& graph, NodeId id, in
   // Shapes that are not known leave only the general estimate.
   if (cost.is<Unknown>()) return work_of(graph, id, extent);
   const auto* real = cost.as<Real>();
-  const double number = real ? real->value : static_cast<double>(context.integer(cost).value_or(-1));
+  const double number =
+      real ? real->value : static_cast<double>(context.integer(cost).value_or(-1));
   if (!(number >= 0 && number < 1e30)) at.fail(kRange);
   return number;
 } catch (const Mistake& mistake) {
@@ -28,7 +29,8 @@ double cost_at(const Code& code, const Location& at, Graph& graph, NodeId id, in
 
 CostModel read_cost(const Yaml& yaml, const Scope& scope) {
   const Expr expr = yaml.expression();
-  const Expr& digits = yaml.scalar.starts_with('-') && expr.children.size() == 1 ? expr.children[0] : expr;
+  const Expr& digits =
+      yaml.scalar.starts_with('-') && expr.children.size() == 1 ? expr.children[0] : expr;
   if (digits.kind == Expr::Kind::integer || digits.kind == Expr::Kind::real) {
     const double number = yaml.real();
     if (!(number >= 0 && number < 1e30)) yaml.at.fail(kRange);

@@ -44,7 +44,8 @@ std::shared_ptr<const Pack> Library::load_target(const std::string& name) {
   const bool is_shipped = shipped != embedded_targets().end();
   std::error_code ignored;
   if (!is_shipped && !std::filesystem::exists(name, ignored))
-    fail("'{}' is neither a file nor a shipped target{}", name, suggestion(name, shipped_targets()));
+    fail("'{}' is neither a file nor a shipped target{}", name,
+         suggestion(name, shipped_targets()));
   return std::make_shared<const Pack>(read_target(
       is_shipped ? Source("rules/targets/" + name + ".yaml", shipped->text) : read_source(name),
       [&](const std::string& pack, const Location& at) { return find(pack, &at); }, is_shipped));

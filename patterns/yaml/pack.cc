@@ -60,7 +60,10 @@ void keep_first_of_each(std::vector<Replacement>& replacements) {
 class RuleBody {
  public:
   explicit RuleBody(const RuleDefinition& rule)
-      : roots_(rule.roots), domain_(rule.domain), callback_(rule.callback) {
+      : roots_(rule.roots),
+        patterns_(rule.patterns()),
+        domain_(rule.domain),
+        callback_(rule.callback) {
     if (rule.partition) callback_ = partition(rule.patterns(), *rule.partition);
     for (const CompiledExpr& guard : rule.guards)
       clauses_.emplace_back(guard, "requires: " + to_string(guard.expr));
@@ -77,6 +80,10 @@ class RuleBody {
     for (size_t i = 0; i < clauses_.size(); ++i) {
       if (holds(clauses_[i].first, context)) continue;
       draft.refuse(clauses_[i].second, Veto::clause, i);
+      return {};
+    }
+    if (const auto reason = outside_of_range(domain_, match, patterns_)) {
+      draft.refuse(fmt::format("domain ({}): {}", to_string(domain_), *reason), Veto::range);
       return {};
     }
     if (callback_) return callback_(match, draft);
@@ -101,6 +108,7 @@ class RuleBody {
 
  private:
   std::vector<RuleDefinition::Root> roots_;
+  std::vector<Pattern> patterns_;
   std::vector<std::pair<CompiledExpr, std::string>> clauses_;
   Domain domain_;
   MultiCallback callback_;
@@ -175,7 +183,8 @@ Rule to_rule(const RuleDefinition& definition) {
   Rule rule = make_rule(definition.name, std::move(roots), RuleBody(definition));
   rule.priority = definition.priority;
   rule.tolerance = definition.tolerance;
-  rule.domain = definition.domain.sizes;
+  rule.steps = definition.steps;
+  rule.domain = definition.domain.inputs;
   rule.phases = {definition.phase};
   rule.is_lowering = definition.is_lowering;
   rule.is_shipped = definition.is_shipped;

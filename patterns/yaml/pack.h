@@ -55,6 +55,7 @@ struct RuleDefinition {
   std::string phase = kMainPhase;
   int priority = 0;
   double tolerance = 0;
+  int64_t steps = 0;
   bool enabled = true;
   bool is_shipped = false;
   bool is_lowering = false;

@@ -34,7 +34,8 @@ class PackReader {
                    [&](const Yaml& domain) { read_domain(domain, defaults_.domain, mistakes_); });
     mistakes_.with(yaml_, "phases", [&](const Yaml& list) { read_phases(list); });
     mistakes_.with(yaml_, "phase", [&](const Yaml& name) { defaults_.phase = known_phase(name); });
-    mistakes_.with(yaml_, "lowering", [&](const Yaml& flag) { defaults_.is_lowering = flag.boolean(); });
+    mistakes_.with(yaml_, "lowering",
+                   [&](const Yaml& flag) { defaults_.is_lowering = flag.boolean(); });
     each("rules", [&](const Yaml& rule) {
       pack_.rules.push_back(adopt(read_rule(rule, defaults_, mistakes_), ""));
       if (const Yaml* phase = rule.find("phase")) known_phase(*phase);
@@ -258,7 +259,8 @@ Pack read_pack(const Yaml& yaml, const IncludeResolver& resolve, bool is_shipped
 }
 
 Pack read_pack(Source source, const IncludeResolver& resolve, bool is_shipped) {
-  return read_pack(parse_yaml(std::make_shared<const Source>(std::move(source))), resolve, is_shipped);
+  return read_pack(parse_yaml(std::make_shared<const Source>(std::move(source))), resolve,
+                   is_shipped);
 }
 
 }  // namespace tenon

@@ -48,9 +48,10 @@ class RuleReader {
   }
 
   RuleDefinition read(const std::string* start_name) {
-    const bool keys_are_known = mistakes_.allow_keys(
-        yaml_, {"name", "doc", "match", "let", "requires", "worth", "rewrite", "partition",
-                "examples", "domain", "phase", "priority", "tolerance", "enabled", "shared", "lowering"});
+    const bool keys_are_known =
+        mistakes_.allow_keys(yaml_, {"name", "doc", "match", "let", "requires", "worth", "rewrite",
+                                     "partition", "examples", "domain", "phase", "priority",
+                                     "tolerance", "enabled", "shared", "lowering"});
     read_settings();
     // A key that is missing because it is misspelt has been reported.
     for (const std::string_view key : {"name", "match", "rewrite"}) {
@@ -79,7 +80,8 @@ class RuleReader {
     mistakes_.with(yaml_, "name", [&](const Yaml& value) { rule_.name = read_name(value); });
     mistakes_.with(yaml_, "doc", [&](const Yaml& value) { rule_.doc = value.text(); });
     mistakes_.with(yaml_, "enabled", [&](const Yaml& value) { rule_.enabled = value.boolean(); });
-    mistakes_.with(yaml_, "lowering", [&](const Yaml& value) { rule_.is_lowering = value.boolean(); });
+    mistakes_.with(yaml_, "lowering",
+                   [&](const Yaml& value) { rule_.is_lowering = value.boolean(); });
     mistakes_.with(yaml_, "shared", [&](const Yaml& value) { rule_.shared = value.boolean(); });
     mistakes_.with(yaml_, "domain",
                    [&](const Yaml& value) { read_domain(value, rule_.domain, mistakes_); });
@@ -88,14 +90,30 @@ class RuleReader {
       rule_.priority = static_cast<int>(value.integer());
       if (rule_.priority != value.integer()) value.at.fail("this priority is out of range");
     });
-    mistakes_.with(yaml_, "tolerance", [&](const Yaml& value) {
-      rule_.tolerance = value.real();
-      if (!(rule_.tolerance >= 0 && rule_.tolerance < 1))
-        value.at.fail("a tolerance is at least 0 and less than 1");
-    });
+    mistakes_.with(yaml_, "tolerance", [&](const Yaml& value) { read_tolerance(value); });
+    // A pack's range is for its approximate rules.
+    if (rule_.tolerance == 0 && rule_.steps == 0) {
+      const Yaml* domain = yaml_.find("domain");
+      if (domain && rule_.domain.inputs.range && domain->find("range"))
+        mistakes_.attempt(
+            [&] { domain->at.fail("only a rule with a tolerance can have a range"); });
+      rule_.domain.inputs.range.reset();
+    }
     mistakes_.with(yaml_, "examples", [&](const Yaml& list) {
       for (const Yaml& example : list.items()) mistakes_.attempt([&] { read_example(example); });
     });
+  }
+
+  void read_tolerance(const Yaml& yaml) {
+    if (yaml.kind == Yaml::Kind::mapping) {
+      if (!mistakes_.allow_keys(yaml, {"steps"})) return;
+      rule_.steps = yaml.required("steps").integer();
+      if (rule_.steps < 1 || rule_.steps > INT32_MAX) yaml.at.fail("the steps are 1 or more");
+      return;
+    }
+    rule_.tolerance = yaml.real();
+    if (!(rule_.tolerance >= 0 && rule_.tolerance < 1))
+      yaml.at.fail("a tolerance is at least 0 and less than 1");
   }
 
   void read_example(const Yaml& yaml) {
@@ -282,9 +300,18 @@ void read_let(const Yaml& owner, Scope& scope, Mistakes& mistakes) {
 }
 
 void read_domain(const Yaml& yaml, Domain& domain, Mistakes& mistakes) {
-  mistakes.allow_keys(yaml, {"dtypes", "non_empty", "no_broadcast"});
-  mistakes.with(yaml, "no_broadcast", [&](const Yaml& flag) { domain.sizes.no_broadcast = flag.boolean(); });
-  mistakes.with(yaml, "non_empty", [&](const Yaml& flag) { domain.sizes.non_empty = flag.boolean(); });
+  mistakes.allow_keys(yaml, {"dtypes", "non_empty", "no_broadcast", "range"});
+  mistakes.with(yaml, "range", [&](const Yaml& range) {
+    const std::span<const Yaml> ends = range.items();
+    if (ends.size() != 2 || !(ends[0].real() < ends[1].real()) ||
+        !(ends[1].real() - ends[0].real() < 1e38))
+      range.at.fail("a range is [LOW, HIGH], of finite numbers with the lower one first");
+    domain.inputs.range = {ends[0].real(), ends[1].real()};
+  });
+  mistakes.with(yaml, "no_broadcast",
+                [&](const Yaml& flag) { domain.inputs.no_broadcast = flag.boolean(); });
+  mistakes.with(yaml, "non_empty",
+                [&](const Yaml& flag) { domain.inputs.non_empty = flag.boolean(); });
   mistakes.with(yaml, "dtypes", [&](const Yaml& names) {
     domain.dtypes.clear();
     for (const Yaml& name : names.items())

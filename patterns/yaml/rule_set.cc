@@ -99,8 +99,7 @@ RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
       if (selector.is_enabled(rule.enabled, *pack, {rule.name}))
         set.rules.emplace_back(to_rule(rule)).phases = phases.of(*pack, rule.name, rule.phase);
     }
-    for (const MoveDefinition& move : pack->moves)
-      add_move(move, *pack, selector, phases, set);
+    for (const MoveDefinition& move : pack->moves) add_move(move, *pack, selector, phases, set);
   }
   selector.require_known_names();
   return set;

@@ -49,7 +49,7 @@ def test_page(page, blocks, terminal, desk):
             replay(text, terminal)
         elif name := re.match(r"(?:#|//) ([\w-]+\.\w+)\n", text):
             (desk / name[1]).write_text(text)
-            if language == "yaml":
+            if language == "yaml" and "\ntarget:" not in text:
                 terminal(f"tenon test {name[1]}")
 
 

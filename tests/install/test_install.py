@@ -108,7 +108,7 @@ COMPLETERS = {
         ("tenon opt model.onnx --bind-i", "--bind-initializers"),
         ("tenon opt --strict mo", "model.onnx"),
         ("tenon opt model.onnx --rules defa", "default"),
-        ("tenon opt model.onnx --rules mi", "mine.yaml"),
+        ("tenon opt model.onnx --rules min", "mine.yaml"),
         ("tenon opt model.onnx --seed mo", "mo"),
         ("tenon completion z", "zsh"),
     ],

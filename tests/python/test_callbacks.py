@@ -6,7 +6,8 @@ import pytest
 import tenon
 from tenon import Call, PatternCallback, is_constant, is_op, wildcard
 
-SCALED = """g (float[N,2,3,3] x) => (float[N,1,3,3] y) <float[2,1,1] s = {2, -3}, float[1,2,1,1] w = {5, 7}> {
+SCALED = """g (float[N,2,3,3] x) => (float[N,1,3,3] y)
+<float[2,1,1] s = {2, -3}, float[1,2,1,1] w = {5, 7}> {
   t = Mul(x, s)  y = Conv(t, w) }"""
 
 

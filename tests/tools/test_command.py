@@ -99,7 +99,7 @@ def test_extract_cuts_at_named_values(tenon, example):
         ("opt in.onnx -o out.onnx --shape image=1,2.5", "NAME=EXTENTS"),
         ("opt in.onnx -o out.onnx --shape image=1,3", "cannot have the shape [1,3]"),
         ("opt in.onnx -o out.onnx --keep stme", "did you mean 'stem'"),
-        ("opt in.onnx -o out.onnx --opset 11", "can be raised"),
+        ("opt in.onnx -o out.onnx --opset 6", "can be set from 7"),
         ("match Rellu in.onnx", "did you mean 'Relu'"),
         ("opt in.onnx -o out.onnx --shape image=1,3,32,32 --shape image=2,3,32,32", "twice"),
         ("opt in.onnx -o out.onnx --report no/such/r.json", "no/such"),

@@ -68,7 +68,8 @@ def test_inner_shapes_are_declared_unless_a_name_is_in_doubt(optimised):
 
 
 def test_a_weight_and_its_transpose_become_one(tenon, write, tmp_path):
-    text = """g (int64[N] ids) => (float[N,300] y) <float[300,40] e = {...}, float[40,300] w = {...}> {
+    text = """g (int64[N] ids) => (float[N,300] y)
+    <float[300,40] e = {...}, float[40,300] w = {...}> {
         h = Gather(e, ids)  y = MatMul(h, w) }"""
     tenon("convert", write("m.onnxtxt", text), "--stand-ins", "-o", "m.onnx")
     model = onnx.load(tmp_path / "m.onnx")

@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
 """Time Tenon beside its peers, in one run, and print the ratios as Markdown.
 
-Needs onnx, onnxruntime and onnxscript, and for the first run torch, torchvision and transformers.
+Needs the packages of requirements.txt beside it, and for the first run torch, torchvision and
+transformers.
 """
 
 import argparse
+import contextlib
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -32,6 +35,27 @@ ONNXSCRIPT = """
 import sys, onnx_ir, onnxscript.optimizer
 onnx_ir.save(onnxscript.optimizer.optimize(onnx_ir.load(sys.argv[1])), sys.argv[2])
 """
+PEERS = {
+    "onnxslim": "import sys, onnxslim; onnxslim.slim(*sys.argv[1:])",
+    "onnxsim": """
+import sys, onnx, onnxsim
+onnx.save(onnxsim.simplify(sys.argv[1])[0], sys.argv[2])
+""",
+    "onnxruntime.transformers": """
+import sys
+from onnxruntime.transformers.optimizer import optimize_model
+optimize_model(sys.argv[1], opt_level=0).save_model_to_file(sys.argv[2])
+""",
+}
+MIXED_PRECISION = """
+import sys, numpy, onnx
+from onnxconverter_common.auto_mixed_precision import auto_convert_mixed_precision
+norm, feed = numpy.linalg.norm, dict(numpy.load(sys.argv[3]))
+def fits(old, new):
+    return all(norm(a - b) <= float(sys.argv[4]) * norm(a) for a, b in zip(old, new))
+model = auto_convert_mixed_precision(onnx.load(sys.argv[1]), feed, fits, keep_io_types=True)
+onnx.save(model, sys.argv[2])
+"""
 Rows = Iterator[list[str]]
 
 
@@ -47,6 +71,10 @@ class Bench:
     models: Path
     scratch: Path
     repeats: int
+    given: list[Path]
+
+    def deployed_models(self) -> list[Path]:
+        return self.given or models.architectures(self.models)
 
     def tenon(self, *arguments: object) -> list[str]:
         return [str(self.build / "tenon"), *map(str, arguments)]
@@ -142,6 +170,62 @@ def running(bench: Bench) -> Rows:
     yield from ratio_rows(map(measure, models.architectures(bench.models)))
 
 
+def latency_ratios(original: Path, results: list[Path | None]) -> list[str]:
+    """The quickest run of each, taken in turns, with all of onnxruntime's own optimisations."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    inputs, sessions = models.sample_inputs(original), {}
+    for path in filter(None, [original, *results]):
+        with contextlib.suppress(Exception):  # onnxruntime has no common error type
+            session = onnxruntime.InferenceSession(str(path), options)
+            session.run(None, inputs)
+            sessions[path] = session
+    best, rounds, end = dict.fromkeys(sessions, math.inf), 0, time.perf_counter() + 4
+    while (rounds := rounds + 1) <= 6 or time.perf_counter() < end:
+        for path, session in sessions.items():
+            start = time.process_time()
+            session.run(None, inputs)
+            best[path] = min(best[path], time.process_time() - start)
+    return [f"{best[path] / best[original]:.2f}" if path in best else "fails" for path in results]
+
+
+def latency(bench: Bench) -> Rows:
+    def result(name: str, command: list[str]) -> Path | None:
+        path = bench.scratch / f"{name}.onnx"
+        done = subprocess.run([*command, str(path)], check=False, capture_output=True)
+        return None if done.returncode else path
+
+    yield ["share of the original's time", "Tenon", *PEERS]
+    for model in bench.deployed_models():
+        ours = result("tenon", bench.tenon("opt", model, "--target", "onnxruntime-cpu", "-o"))
+        theirs = [result(n, [sys.executable, "-c", text, str(model)]) for n, text in PEERS.items()]
+        yield [model.stem, *latency_ratios(model, [ours, *theirs])]
+
+
+def half_precision(bench: Bench) -> Rows:
+    budget, patience = 0.001, 120
+    inputs, out = bench.scratch / "inputs.npz", bench.scratch / "out.onnx"
+
+    def convert(model: Path, command: list[str]) -> str:
+        start = time.perf_counter()
+        try:
+            subprocess.run(command, check=True, capture_output=True, timeout=patience)
+        except subprocess.TimeoutExpired:
+            return f"not done after {patience} s"
+        except subprocess.CalledProcessError:
+            return f"fails after {time.perf_counter() - start:.1f} s"
+        share = out.stat().st_size / model.stat().st_size
+        return f"{time.perf_counter() - start:.1f} s, {share:.2f} of the size"
+
+    yield [f"float16 within {budget}", "Tenon", "onnxconverter-common"]
+    for model in bench.deployed_models():
+        np.savez(inputs, **models.sample_inputs(model))
+        flags = "--rules", "default", "--rules", "float16", "--max-error", budget
+        ours = bench.tenon("opt", model, "-o", out, "--inputs", inputs, *flags)
+        theirs = [sys.executable, "-c", MIXED_PRECISION, *map(str, (model, out, inputs, budget))]
+        yield [model.stem, convert(model, ours), convert(model, theirs)]
+
+
 def gemm(bench: Bench) -> Rows:
     size = 1024
     model = models.matrix_product(bench.models, size)
@@ -215,7 +299,8 @@ def fuzzing(bench: Bench) -> Rows:
 
 
 TABLES: dict[str, Callable[[Bench], Rows]] = {
-    table.__name__: table for table in (optimising, running, gemm, growth, idle_rules, fuzzing)
+    table.__name__: table
+    for table in (latency, half_precision, optimising, running, gemm, growth, idle_rules, fuzzing)
 }
 
 
@@ -224,13 +309,20 @@ def main() -> None:
     parser.add_argument("--table", action="append", choices=TABLES, help="default: all")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--models", type=Path, help="where to keep the models (900 MB)")
+    parser.add_argument(
+        "--model",
+        type=Path,
+        action="append",
+        default=[],
+        help="for latency and half_precision: a model of your own, with inputs in NAME.npz",
+    )
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
 
     print(f"{os.cpu_count()} CPUs, onnxruntime {onnxruntime.__version__}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.models or arguments.build / "benchmark-models"
-        bench = Bench(arguments.build, folder, Path(scratch), arguments.repeats)
+        bench = Bench(arguments.build, folder, Path(scratch), arguments.repeats, arguments.model)
         for name in arguments.table or TABLES:
             rows = TABLES[name](bench)
             head = next(rows)

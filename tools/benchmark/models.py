@@ -94,6 +94,8 @@ def export(path: Path) -> None:
 
 
 def sample_inputs(model: Path) -> dict[str, Any]:
+    if model.with_suffix(".npz").exists():
+        return dict(np.load(model.with_suffix(".npz")))
     if model.stem in TEXT:
         tokens = np.random.default_rng(0).integers(1000, size=TEXT_SHAPE)
         return {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}

@@ -107,8 +107,7 @@ Exit opt_many(const OptArguments& arguments) {
   if (arguments.flags.trace) fail("--trace takes one model");
   for (const std::string& path : arguments.reports) require_writable(path, {".json", ".xml"});
   const std::vector<ListedModel> models = list_models(arguments.inputs, arguments.output);
-  const RuleSet rules =
-      to_rule_set(load_packs(arguments.flags), arguments.flags.selection);
+  const RuleSet rules = to_rule_set(load_packs(arguments.flags), arguments.flags.selection);
   std::vector<ModelRun> runs(models.size());
   std::atomic<size_t> next = 0;
   const auto work = [&](int64_t, int64_t) {

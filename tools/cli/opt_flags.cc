@@ -138,8 +138,13 @@ void add_opt_flags(CLI::App& command, OptFlags& flags) {
   command.option_defaults()->group("Checks");
   command
       .add_option("--inputs", flags.inputs,
-                  "Inputs for the final check (.npz), if drawn ones will not do")
+                  "Real inputs (.npz), for --max-error and for the final check")
       ->type_name("FILE");
+  command
+      .add_option_function<double>(
+          "--max-error", [&options](double error) { options.max_error = error; },
+          "How far approximate rules may move each output on --inputs, relative to its norm")
+      ->type_name("E");
   command.add_flag("--allow-unchecked", options.rewriting.allow_unchecked,
                    "Also apply rewrites that cannot be checked");
   command.add_option("--seed", options.rewriting.seed, "Seeds the values of the checks")

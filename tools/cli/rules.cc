@@ -32,7 +32,8 @@ void print_order(const RuleSet& set) {
     std::map<int, std::string, std::greater<>> stages;
     std::string lowerings;
     for (const Rule& rule : set.rules) {
-      if (rule.phases.contains(phase)) (rule.is_lowering ? lowerings : stages[rule.priority]) += "    " + rule.name + "\n";
+      if (rule.phases.contains(phase))
+        (rule.is_lowering ? lowerings : stages[rule.priority]) += "    " + rule.name + "\n";
     }
     print(fmt::format("phase {}\n", phase));
     for (const auto& [priority, names] : stages)
@@ -51,9 +52,9 @@ void print_order(const RuleSet& set) {
 Action rules_command(CLI::App& command) {
   const auto names = std::make_shared<std::vector<std::string>>();
   command
-      .add_option(
-          "packs", *names,
-          "List the rules of these and of what they include; without any, list the shipped packs and targets")
+      .add_option("packs", *names,
+                  "List the rules of these and of what they include; without any, list the shipped "
+                  "packs and targets")
       ->type_name("PACK_OR_FILE");
   const CLI::Option* markdown =
       command.add_flag("--markdown")->description("Print a catalogue of all their rules");

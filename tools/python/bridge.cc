@@ -32,7 +32,8 @@ Model model_from(const Input& input, const ReadOptions& options) {
   return content ? decode_model(*content, name, options) : read_model(name, options);
 }
 
-Packs packs_from(const RuleInputs& inputs, const std::string& target, const OptimizeOptions& options) {
+Packs packs_from(const RuleInputs& inputs, const std::string& target,
+                 const OptimizeOptions& options) {
   Library library;
   Packs packs;
   for (const auto& [name, content, callback] : inputs) {

@@ -4,9 +4,9 @@
 #include <pybind11/stl.h>
 
 #include "engine/formats/model_file.h"
+#include "engine/optimize/optimize.h"
 #include "engine/support/error.h"
 #include "engine/support/notify.h"
-#include "engine/optimize/optimize.h"
 #include "patterns/yaml/rule_set.h"
 
 // What crosses between Python and C++. Arrays cross as the bytes of .npy files, so the extension
@@ -24,7 +24,8 @@ using RuleInputs = std::vector<RuleInput>;
 using Arrays = std::map<std::string, std::string_view>;
 
 Model model_from(const Input& input, const ReadOptions& options = {});
-Packs packs_from(const RuleInputs& inputs, const std::string& target = "", const OptimizeOptions& options = {});
+Packs packs_from(const RuleInputs& inputs, const std::string& target = "",
+                 const OptimizeOptions& options = {});
 NamedTensors tensors_from(const Arrays& arrays);
 
 /// Names in a model need not be UTF-8.

@@ -60,6 +60,7 @@ OptimizeOptions optimize_options(const py::kwargs& keywords) {
   read_keyword(keywords, "drop_outputs", options.drop_outputs);
   read_keyword(keywords, "keep", options.keep);
   read_keyword(keywords, "opset", options.opset);
+  read_keyword(keywords, "max_error", options.max_error);
   read_keyword(keywords, "slices", options.slices);
   read_keyword(keywords, "partition", options.partition);
   read_keyword(keywords, "inline_functions", options.rewriting.inline_functions);

@@ -17,7 +17,8 @@ SymbolSizes assumed_sizes(const Graph& graph) {
     const Dims shape = graph[input].type.shape.value_or(Dims());
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const auto symbol = shape[axis].as_symbol();
-      if (symbol && (axis == 0 || !sizes.contains(*symbol))) sizes[*symbol] = axis == 0 ? 1 : kLength;
+      if (symbol && (axis == 0 || !sizes.contains(*symbol)))
+        sizes[*symbol] = axis == 0 ? 1 : kLength;
     }
   }
   return sizes;

@@ -4,6 +4,17 @@
 namespace tenon {
 namespace {
 
+Json budget_json(const BudgetReport& budget) {
+  Json left_out = Json::array();
+  for (const auto& [rule, node, reason] : budget.left_out)
+    left_out.push_back({{"rule", rule}, {"node", node}, {"reason", reason}});
+  return {{"max_error", budget.max_error ? Json(*budget.max_error) : Json()},
+          {"error", budget.error},
+          {"runs", budget.runs},
+          {"kept", budget.kept},
+          {"left_out", left_out}};
+}
+
 Json report_json(const OptimizeReport& report) {
   const RewriteReport& rewrites = report.rewrites;
   Json rules = Json::array(), problems = Json::array(), stuck = Json::array();
@@ -50,6 +61,7 @@ Json report_json(const OptimizeReport& report) {
         {"dead", rewrites.dead},
         {"inlined", rewrites.inlined}}},
       {"tolerance", rewrites.tolerance},
+      {"budget", report.budget ? budget_json(*report.budget) : Json()},
       {"ops_before", report.ops_before},
       {"ops_after", report.ops_after},
       {"all_ops_before", report.all_ops_before},
@@ -77,9 +89,13 @@ Json run_json(const ModelRun& run) {
   if (run.error.empty()) {
     json["bytes_before"] = run.bytes_before;
     json["bytes_after"] = run.report.is_sound() ? Json(run.bytes_after) : Json();
-    for (const auto& [when, cost] : {std::pair("before", run.cost_before), {"after", run.cost_after}}) {
-      json[std::string("cost_") + when] = !run.report.is_sound() ? Json() : Json{{"multiply_adds", cost.multiply_adds},
-                           {"computed_bytes", cost.computed_bytes}, {"uncounted_nodes", cost.uncounted}};
+    for (const auto& [when, cost] :
+         {std::pair("before", run.cost_before), {"after", run.cost_after}}) {
+      json[std::string("cost_") + when] = !run.report.is_sound()
+                                              ? Json()
+                                              : Json{{"multiply_adds", cost.multiply_adds},
+                                                     {"computed_bytes", cost.computed_bytes},
+                                                     {"uncounted_nodes", cost.uncounted}};
     }
     json.update(report_json(run.report));
   }

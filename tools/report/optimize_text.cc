@@ -78,6 +78,19 @@ std::string illegal_text(const std::vector<IllegalNode>& nodes) {
   return text;
 }
 
+std::string budget_text(const BudgetReport& budget) {
+  constexpr size_t kShown = 5;
+  std::string text = fmt::format(
+      "approximate  error {:.2g} on the given inputs{}; {} kept and {} left out, in {}\n",
+      budget.error, budget.max_error ? fmt::format(", within {:g}", *budget.max_error) : "",
+      budget.kept, budget.left_out.size(), counted(budget.runs, "run"));
+  for (const auto& [rule, node, reason] :
+       std::span(budget.left_out).first(std::min(budget.left_out.size(), kShown)))
+    text += fmt::format("left out     {} at {}: {}\n", rule, node, reason);
+  return text +
+         (budget.left_out.size() > kShown ? "             and more that --report lists\n" : "");
+}
+
 /// ", 2 skipped, 1 rejected": those that are not zero.
 std::string counts_text(std::initializer_list<std::pair<int64_t, std::string_view>> counts) {
   std::string text;
@@ -171,6 +184,10 @@ std::vector<std::string> hints_of(const OptimizeReport& report, const Model& res
                     "--bind-initializers makes them constants",
                     report.blocked_by_inputs));
   }
+  if (report.is_budget_idle)
+    hints.emplace_back(
+        "no rule of this run is approximate, so --max-error changed nothing; try --rules default "
+        "--rules float16");
   if (!result.absent_constants.empty()) {
     hints.push_back(
         fmt::format("no data is given for {}, so nothing was folded there; --bind gives data, and "
@@ -195,7 +212,8 @@ std::optional<std::string> finding_of(const OptimizeReport& report, bool strict)
     std::set<std::string> ops;
     for (const IllegalNode& node : report.illegal) ops.insert(node.op);
     return fmt::format("the result holds {} that the target {} does not take: {}",
-                       counted(std::ssize(report.illegal), "node"), report.target, fmt::join(ops, ", "));
+                       counted(std::ssize(report.illegal), "node"), report.target,
+                       fmt::join(ops, ", "));
   }
   if (strict && report.rewrites.rejected > 0) return "--strict: a rewrite was rejected";
   if (strict && !report.end_to_end.passed()) return "--strict: the final check could not run";
@@ -236,15 +254,21 @@ std::string summary_text(const ModelRun& run) {
                         rule_counts_text(rewrites.needing_non_empty));
   }
   if (!rewrites.needing_no_broadcast.empty()) {
-    text += fmt::format("domain       the result may refuse inputs whose dynamic axes agree only by broadcasting, because of {}\n",
-                        rule_counts_text(rewrites.needing_no_broadcast));
+    text += fmt::format(
+        "domain       the result may refuse inputs whose dynamic axes agree only by broadcasting, "
+        "because of {}\n",
+        rule_counts_text(rewrites.needing_no_broadcast));
   }
   for (const auto& [opset, rules] : rewrites.needing_opset)
     text += fmt::format("held back    --opset {} would allow {}\n", opset, rule_counts_text(rules));
+  if (report.budget && report.is_sound()) text += budget_text(*report.budget);
   text += illegal_text(report.illegal);
   if (report.partitions)
-    text += fmt::format("partitions   {} for {}\n", counted(*report.partitions, "function"), report.target);
-  text += fmt::format("whole model  {}\n", final_check_text(report.end_to_end, rewrites.tolerance > 0));
+    text += fmt::format("partitions   {} for {}\n", counted(*report.partitions, "function"),
+                        report.target);
+  text += fmt::format(
+      "whole model  {}{}\n", final_check_text(report.end_to_end, rewrites.tolerance > 0),
+      report.budget && report.is_sound() ? ", before the approximate rewrites" : "");
   return text + fmt::format("time         {:.2f} s\n", run.seconds);
 }
 

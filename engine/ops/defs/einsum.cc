@@ -208,7 +208,8 @@ void draw_einsum(OperandDraw& draw) {
 
 std::optional<std::vector<std::vector<int>>> einsum_labels(const Graph& graph, NodeId id) {
   if (graph[id].qualified_op() != "Einsum") return std::nullopt;
-  auto equation = refusable([&] { return read_equation(Inference(Call(graph, id))); }).value_or(std::nullopt);
+  auto equation =
+      refusable([&] { return read_equation(Inference(Call(graph, id))); }).value_or(std::nullopt);
   if (!equation) return std::nullopt;
   equation->inputs.push_back(equation->output);
   return equation->inputs;

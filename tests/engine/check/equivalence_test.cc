@@ -260,7 +260,7 @@ TEST_CASE("a trial without evidence is no pass") {
 TEST_CASE("a declared tolerance admits an approximation, and no more") {
   const Pair gelu{"", "float[256] x", "", "y = Gelu(x)", R"(y = Gelu<approximate = "tanh">(x))"};
   expect_at_every_seed(Outcome::different, {gelu});
-  expect_at_every_seed(Outcome::equivalent, {gelu}, {.tolerance = 1e-3});
+  expect_at_every_seed(Outcome::equivalent, {gelu}, {.tolerance = 1e-2});
   expect_at_every_seed(Outcome::different, {gelu}, {.tolerance = 1e-5});
 }
 

@@ -11,7 +11,7 @@ def _literal(value: Any) -> str:
 
 
 class Pattern:
-    """Describes values. One object stands for one value, wherever it appears in a larger pattern."""
+    """Describes values. One object stands for one value, wherever a larger pattern has it."""
 
     def __init__(self, spell: Speller, *, is_value: bool = True) -> None:
         self._spell = spell
