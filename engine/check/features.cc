@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/graph/precision.h"
 #include "engine/ops/function.h"
 #include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
@@ -115,6 +116,11 @@ class FeatureReader {
     const DType from = graph[node.inputs.front()].type.dtype;
     note(Feature::converts_integers,
          is_integer(from) && bit_width(from) < 64 && to != from && to != DType::boolean);
+    // An extent that is cast to a narrow dtype is lost past the last number that this counts to.
+    const std::optional<Dims>& extents = graph[node.inputs.front()].type.values;
+    if (extents && !to_numbers(*extents) && is_computable(to) && to != DType::boolean &&
+        significant_bits(to) <= 16)
+      features_.integers.insert(int64_t{1} << significant_bits(to));
   }
 
   void add_indexed_extents(const Graph& graph, const Node& node) {

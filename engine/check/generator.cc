@@ -90,7 +90,9 @@ Tensor draw_floats(DType dtype, const Shape& shape, const Recipe& recipe, const 
   if (kind == Floats::halves) {
     kernels::fill_uniform(values.out(), random.bits(), -6, 6);
     kernels::unary(kernels::UnaryOp::round, values.in(), values.out());
-    for (float& value : values.writable<float>()) value /= 2;
+    // Quarters and eighths are ties once they are scaled, as 0.25 is in tenths.
+    for (float& value : values.writable<float>())
+      value /= random.pick(std::array{2.F, 2.F, 4.F, 8.F});
   } else if (kind == Floats::uniform) {
     const float limit = dtype == DType::float16 ? 6e4F : INFINITY;
     kernels::fill_uniform(values.out(), random.bits(), std::clamp(recipe.low, -limit, limit / 2),

@@ -31,7 +31,7 @@ std::string error_text(double error) {
 double mean_magnitude(const Tensor& tensor) {
   double mean = 0;
   for (const double x : counted_doubles(tensor))
-    mean += std::abs(x) / static_cast<double>(tensor.size());
+    mean += std::isfinite(x) ? std::abs(x) / static_cast<double>(tensor.size()) : 0;
   return mean;
 }
 
@@ -211,21 +211,21 @@ class Judge {
   }
 
   /// A few elements say little of how large a result typically is, so the inputs have a say too.
+  /// Nor do many tiny ones, as in the tail of an activation, make the others outliers.
   double approximation_error(const Tensor& a, const Tensor& b, const Closeness& closeness) const {
     constexpr int64_t kFew = 32;
     if (is_integer(a.dtype()))
       return measure(a.cast(DType::float32), b.cast(DType::float32), Yardstick::tensor).error;
-    if (a.size() >= kFew || !std::isfinite(closeness.error)) return closeness.error;
-    double typical = 0, error = 0;
-    for (const Datum& input : inputs_) {
-      const auto* tensor = std::get_if<Tensor>(&input);
+    if (!std::isfinite(closeness.error) || closeness.error == 0) return closeness.error;
+    double typical = inputs_.empty() && a.size() < kFew ? 1 : mean_magnitude(a), error = 0;
+    for (size_t i = 0; a.size() < kFew && i < inputs_.size(); ++i) {
+      const auto* tensor = std::get_if<Tensor>(&inputs_[i]);
       if (tensor && is_float(tensor->dtype())) typical = std::max(typical, mean_magnitude(*tensor));
     }
-    if (inputs_.empty()) typical = 1;
-    for (int64_t i = 0; i < a.size(); ++i) {
-      if (!std::isfinite(a.at(i)) || a.at(i) == b.at(i)) continue;
-      error = std::max(error,
-                       std::abs(a.at(i) - b.at(i)) / (std::abs(a.at(i)) + std::min(typical, 1.0)));
+    const CountedVector<double> x = counted_doubles(a), y = counted_doubles(b);
+    for (size_t i = 0; i < x.size(); ++i) {
+      if (std::isfinite(x[i]) && x[i] != y[i])
+        error = std::max(error, std::abs(x[i] - y[i]) / (std::abs(x[i]) + std::min(typical, 1.0)));
     }
     return std::min(error, closeness.error);
   }

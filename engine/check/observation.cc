@@ -35,6 +35,13 @@ bool holds_floats(const Datum& datum) {
   return tensor && is_float(tensor->dtype());
 }
 
+/// No rounding has touched such a number, so rounding does not excuse how a tie at it is broken.
+bool has_few_digits(double x) {
+  int exponent = 0;
+  const double scaled = std::ldexp(std::frexp(x, &exponent), 8);
+  return scaled == std::trunc(scaled);
+}
+
 void widen(std::vector<Datum>& data) {
   for (Datum& datum : data) cast_floats(datum, DType::float64);
 }
@@ -204,6 +211,8 @@ class Observer : public Evaluator {
       // In its own precision a value must move by several units, or it would round back.
       const auto unit =
           static_cast<float>(rounding_unit(value.type.dtype) * (options_.wide ? 1 : 4));
+      const bool spares_ties =
+          options_.features->has(Feature::jumps) && bit_width(value.type.dtype) >= 32;
       change_floats(data[i], [&](const Tensor& tensor) {
         const Tensor draws = Tensor::uninitialized(DType::float32, tensor.shape());
         kernels::fill_uniform(draws.out(), mix(options_.noise, ++disturbances_), -unit, unit);
@@ -211,7 +220,8 @@ class Observer : public Evaluator {
         const Tensor exact = tensor.cast(DType::float64);
         const std::span<const double> from = exact.data<double>();
         const std::span<double> to = moved.writable<double>();
-        for (size_t k = 0; k < to.size(); ++k) to[k] = from[k] * (1 + to[k]);
+        for (size_t k = 0; k < to.size(); ++k)
+          to[k] = spares_ties && has_few_digits(from[k]) ? from[k] : from[k] * (1 + to[k]);
         return moved.cast(tensor.dtype());
       });
     }

@@ -162,6 +162,13 @@ void plan_one_sided(const Situation& s, Trials& trials) {
                                s.base.between(-bound, -bound / 16), s.base.between(0, 0)});
 }
 
+/// A model that was narrowed on purpose has given up the range of float32.
+bool may_leave_float16_range(const Situation& s) {
+  const bool is_on_purpose =
+      s.options.whole_model && s.options.tolerance > 0 && !s.features.original_has(float16_inside);
+  return with<float_input>(s) && s.features.replacement_has(float16_inside) && !is_on_purpose;
+}
+
 /// What leaves the range on one side alone may do so only within a factor of two. Near the top any
 /// sum overflows, so no working model is given such values, though it may compute them.
 void plan_float16_range(const Situation& s, Trials& trials) {
@@ -320,11 +327,7 @@ constexpr Strategy kStrategies[] = {
      }},
     {"absent inputs", with<optional_input>, plan_absent_inputs},
     {"overridden defaults", with<input_with_default>, plan_other_defaults},
-    {"float16 range",
-     [](const Situation& s) {
-       return with<float_input>(s) && s.features.replacement_has(float16_inside);
-     },
-     plan_float16_range, Strategy::Kind::range},
+    {"float16 range", may_leave_float16_range, plan_float16_range, Strategy::Kind::range},
     {"far from zero",
      [](const Situation& s) { return with<float_input, sums>(s) && !with<weights>(s); },
      [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(999, 1001)); },
