@@ -61,12 +61,17 @@ int64_t BiasedRandom::divisor(int64_t number) {
 Shape BiasedRandom::shape(int64_t min_rank, int64_t max_rank) {
   constexpr int64_t kRoom = 160;
   int64_t rank = one_of<int64_t>({0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 5});
+  if (chance(0.05)) rank = integer(6, kMaxRank);
   if (rank < min_rank || rank > max_rank) rank = std::clamp(integer(3, 4), min_rank, max_rank);
   Shape extents;
   const double sameness = one_of({0.0, 0.2, 0.2, 1.0});
   for (int64_t size = 1; std::ssize(extents) < rank; size *= extents.back()) {
     const int64_t wanted = !extents.empty() && chance(sameness) ? pick(extents) : extent();
     extents.push_back(size > 1 && size * wanted > kRoom ? 1 + int64_t{size < kRoom} : wanted);
+  }
+  if (rank > 0 && chance(0.01)) {
+    std::ranges::fill(extents, 1);
+    extents.front() = long_extent();
   }
   shuffle(extents);
   if (rank > 0 && chance(0.03)) extents[index(rank)] = 0;
@@ -112,6 +117,9 @@ Shape BiasedRandom::permutation(int64_t rank) {
   if (rank < 2 || kind == 0) return order;
   if (kind < 3) {
     std::swap(order[rank - 1], order[rank - 2]);
+  } else if (kind < (rank > 4 ? 7 : 4)) {
+    const int64_t axis = integer(1, rank - 1);
+    std::swap(order[axis], order[axis - 1]);
   } else {
     shuffle(order);
   }

@@ -11,7 +11,7 @@ using Literals = std::vector<double>;
 /// Random draws that favour what breaks rules in practice.
 class BiasedRandom : public Random {
  public:
-  static constexpr int64_t kMaxRank = 5;
+  static constexpr int64_t kMaxRank = 8;
 
   BiasedRandom(uint64_t seed, Literals literals) : Random(seed), literals_(std::move(literals)) {}
 
@@ -25,8 +25,11 @@ class BiasedRandom : public Random {
   /// A computable one of those whose bits are set in `allowed`, or `undefined`.
   DType dtype(uint32_t allowed = UINT32_MAX);
   int64_t extent();
+  /// Just past what int8, uint8, bfloat16 or float16 counts to.
+  int64_t long_extent() { return one_of<int64_t>({129, 257, 2049, 2049}); }
   int64_t divisor(int64_t number);
-  /// Often with equal extents and extents of 1, and now and then empty.
+  /// Often with equal extents and extents of 1, and now and then empty, of a high rank, or long in
+  /// one axis.
   Shape shape(int64_t min_rank = 0, int64_t max_rank = kMaxRank);
   /// One that broadcasts with `other`. Only if `may_grow` can the result be larger than `other`.
   Shape partner(const Shape& other, bool may_grow = true);

@@ -46,6 +46,9 @@ constexpr Trait operator|(Trait a, Trait b) {
 }
 
 class OperandDraw;
+namespace symbolic {
+class Application;
+}
 
 struct Ranks {
   int64_t least = 0, most = BiasedRandom::kMaxRank;
@@ -83,6 +86,9 @@ struct OpDefinition {
   /// other op follows from its traits; see cost.h.
   Dim (*multiply_adds)(Inference&) = nullptr;
   DrawRule draw;
+  /// What it computes for all sizes, attributes and data, for the prover; see meanings/meanings.h.
+  /// Without one, the prover reads its decomposition.
+  void (*meaning)(symbolic::Application&) = nullptr;
 
   /// For an op that is not in ONNX's own table; see signature_text.h.
   std::string_view signature;

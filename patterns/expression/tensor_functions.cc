@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/graph/precision.h"
 #include "engine/ops/cost.h"
 #include "engine/ops/decomposition/decomposition.h"
 #include "engine/ops/defs/einsum.h"
@@ -46,26 +47,10 @@ Term dtype_test(Context& context, const List& arguments) {
   return dtype ? Term(Test(*dtype)) : Term();
 }
 
-/// The bits of a float's significand and exponent, or of an integer's magnitude.
-std::pair<int, int> precision(DType dtype) {
-  switch (dtype) {
-    case DType::float16: return {11, 5};
-    case DType::bfloat16: return {8, 8};
-    case DType::float32: return {24, 8};
-    case DType::float64: return {53, 11};
-    case DType::boolean: return {1, 0};
-    default: return {bit_width(dtype) - is_signed_integer(dtype), 0};
-  }
-}
-
-Term can_cast(Context& context, const List& arguments) {
+Term holds_every_value(Context& context, const List& arguments) {
   const std::optional<DType> from = dtype_of_term(context, arguments[0]),
                              to = dtype_of_term(context, arguments[1]);
-  if (!from || !to) return {};
-  if (!is_computable(*from) || !is_computable(*to)) return from == to;
-  const bool loses_sign = is_signed_integer(*from) && !is_signed_integer(*to) && !is_float(*to);
-  return !loses_sign && precision(*from).first <= precision(*to).first &&
-         precision(*from).second <= precision(*to).second;
+  return from && to ? Term(can_cast(*from, *to)) : Term();
 }
 
 bool is_static(Context& context, const Term& term) {
@@ -247,7 +232,7 @@ void add_tensor_functions(Builtins& functions) {
       {"is_float", {1, 1, dtype_test<is_float>}},
       {"is_integer", {1, 1, dtype_test<is_integer>}},
       {"is_unsigned", {1, 1, dtype_test<is_unsigned_integer>}},
-      {"can_cast", {2, 2, can_cast}},
+      {"can_cast", {2, 2, holds_every_value}},
       {"is_constant", {1, 1, [](C c, A a) { return Term(bool(c.constant(a[0]))); }}},
       {"is_static", {1, 1, [](C c, A a) { return Term(is_static(c, a[0])); }}},
       {"is_sparse", {1, 1, is_stored_sparse}},

@@ -52,8 +52,9 @@ class Assigner {
     const auto* value = owner.as<GraphValue>();
     if (!value) return false;
     if (assignment_.target == Assignment::Target::attribute) return set_attribute(value->node);
-    if (assignment_.target == Assignment::Target::dtype) return set_dtype(context_.dtype(owner));
     const size_t index = std::ranges::find(instance_.leaves, value->id) - instance_.leaves.begin();
+    if (assignment_.target == Assignment::Target::dtype)
+      return set_dtype(context_.dtype(owner), index);
     if (index == test_case_.leaves.size()) return set_extents_of_result(value->id);
     Leaf& leaf = test_case_.leaves[index];
     if (leaf.literal) return false;
@@ -148,11 +149,18 @@ class Assigner {
     return kind == Kind::integers ? std::optional<Attribute>(to_integers(numbers)) : std::nullopt;
   }
 
-  bool set_dtype(DType from) {
+  /// Of all leaves that have it, or of the one leaf, to which fitting then adapts the others.
+  bool set_dtype(DType from, size_t index) {
     const auto* name = goal_.as<std::string>();
     const std::optional<DType> to = name && wants_equality() ? dtype_named(*name) : random_.dtype();
     if (!to || !is_computable(*to)) return false;
-    change_dtype(test_case_, from, *to);
+    if (index < test_case_.leaves.size() && random_.chance(0.5)) {
+      Leaf& leaf = test_case_.leaves[index];
+      leaf.data = retyped(leaf.data, *to);
+      leaf.pinned = true;
+    } else {
+      change_dtype(test_case_, from, *to);
+    }
     return true;
   }
 

@@ -1,5 +1,7 @@
 #include "patterns/fuzz/fuzz.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -35,15 +37,19 @@ std::string chief_refusal(const std::map<std::string, int64_t>& refusals, int64_
   return fmt::format("{} of {} graphs ended at: {}", most->second, tried, most->first);
 }
 
-void conclude(FuzzResult& result, const FuzzOptions& options) {
+void conclude(FuzzResult& result, const FuzzOptions& options,
+              const std::vector<std::string>& unreached = {}) {
   if (result.counterexample) {
     result.verdict = FuzzVerdict::unsound;
     result.reason = result.counterexample->reason;
-  } else if (result.cases >= std::min(options.cases, kEnoughCases)) {
-    result.verdict = FuzzVerdict::passed;
-  } else {
+  } else if (result.cases < std::min(options.cases, kEnoughCases)) {
     result.verdict = FuzzVerdict::untested;
     result.reason = chief_refusal(result.refusals, result.tried);
+  } else if (!unreached.empty()) {
+    result.verdict = FuzzVerdict::untested;
+    result.reason = fmt::format("it never fired {}", fmt::join(unreached, "; nor "));
+  } else {
+    result.verdict = FuzzVerdict::passed;
   }
 }
 
@@ -79,7 +85,7 @@ FuzzResult fuzz_rule(const RuleDefinition& rule, const FuzzOptions& options) {
   const Clock::time_point start = Clock::now();
   SearchBudget budget = budget_for(rule.name, options);
   budget.failures = kFailures;
-  const SearchResult searched = search(rule, oracle, seeds, budget);
+  const SearchResult searched = search_all_alternatives(rule, oracle, seeds, budget);
   FuzzResult result{.name = rule.name,
                     .pack = rule.pack,
                     .move = rule.move,
@@ -92,21 +98,23 @@ FuzzResult fuzz_rule(const RuleDefinition& rule, const FuzzOptions& options) {
                     .domain = to_string(rule.domain),
                     .coverage = searched.coverage,
                     .refusals = searched.refusals};
+  for (size_t i = 0; i < searched.taken.size(); ++i)
+    result.alternatives.emplace_back(oracle.alternatives()[i].text(), searched.taken[i]);
   if (searched.repeats > 0)
     result.reason = fmt::format("{} cases differ from others only in values", searched.repeats);
   if (searched.tags == searched.cases)
     result.reason = "it only tags a node, which changes no value";
   if (!searched.wrong.empty()) {
-    const Failure least = shrink(searched.wrong, oracle, budget.seed);
-    result.counterexample = to_counterexample(least.test_case, oracle.functions(),
-                                              *least.finding.after, least.finding.verdict);
+    result.other_causes = shrink(searched.wrong, oracle, budget.seed);
+    result.counterexample = std::move(result.other_causes.front());
+    result.other_causes.erase(result.other_causes.begin());
     result.suggestions = suggest_guards(rule, oracle, searched, budget);
   } else if (options.guards) {
     seeds.insert(seeds.end(), searched.right.begin(), searched.right.end());
     for (size_t i = 0; i < rule.guards.size(); ++i)
       result.guards.push_back(drop_guard(rule, i, seeds, options));
   }
-  conclude(result, options);
+  conclude(result, options, unreached(oracle, searched));
   return result;
 }
 

@@ -56,6 +56,8 @@ struct Suggestion {
   std::string guard;
   /// The share of the rule's right cases on which it still fires.
   double kept = 0;
+  /// It does not hold on some dynamic axis, where it holds for a static one.
+  bool stops_dynamic_axes = false;
 };
 
 /// What came of dropping one clause of `requires`.
@@ -95,7 +97,11 @@ struct FuzzResult {
   Coverage coverage;
   /// How many graphs each guard, or other cause, turned down.
   std::map<std::string, int64_t> refusals;
+  /// For each alternative and optional part of the pattern, in words: the cases that took it.
+  std::vector<std::pair<std::string, int64_t>> alternatives;
   std::optional<Counterexample> counterexample;
+  /// Further ones, each with another cause.
+  std::vector<Counterexample> other_causes;
   /// The best first.
   std::vector<Suggestion> suggestions;
   std::vector<GuardResult> guards;

@@ -36,8 +36,9 @@ const std::vector<std::string>& assorted_ops() {
 
 class Generator {
  public:
-  Generator(const std::vector<Pattern>& roots, const Functions& functions, BiasedRandom& random)
-      : roots_(roots), functions_(functions), random_(random) {}
+  Generator(const std::vector<Pattern>& roots, const Functions& functions, BiasedRandom& random,
+            const Alternative* wanted)
+      : roots_(roots), functions_(functions), random_(random), wanted_(wanted) {}
 
   TestCase run() {
     for (const Pattern& root : roots_) {
@@ -53,6 +54,26 @@ class Generator {
   }
 
  private:
+  bool leads_to_wanted(const Pattern& pattern) const {
+    PatternParts parts;
+    if (wanted_) collect_parts(pattern, parts);
+    return wanted_ && parts.contains(&*wanted_->part);
+  }
+
+  /// Whether an optional input or op is there.
+  bool includes(const Pattern& pattern, double chance) {
+    if (wanted_ && &*wanted_->part == &*pattern) return wanted_->kind != Alternative::Kind::absent;
+    return random_.chance(chance) || leads_to_wanted(pattern);
+  }
+
+  const Pattern& choose_among(const std::vector<Pattern>& ways) {
+    const Pattern* way = &ways[random_.index(ways.size())];
+    for (size_t i = 0; wanted_ && i < ways.size() && !leads_to_wanted(*way); ++i) {
+      if (leads_to_wanted(ways[i])) way = &ways[i];
+    }
+    return *way;
+  }
+
   Wire grow(const Pattern& pattern) {
     if (const auto known = wires_.find(&*pattern); known != wires_.end()) return known->second;
     const Wire wire = sprout(pattern);
@@ -73,13 +94,13 @@ class Generator {
       case PartKind::negation: return impose(pattern, test_case_.add(Leaf{.either = true}));
       case PartKind::op: return op(pattern);
       case PartKind::output: return output(grow(children.front()), pattern->output);
-      case PartKind::either: return grow(random_.pick(children));
+      case PartKind::either: return grow(choose_among(children));
       case PartKind::both: {
         const bool second_leads = detail_of(children[1]) > detail_of(children[0]);
         return impose(children[second_leads ? 0 : 1], grow(children[second_leads ? 1 : 0]));
       }
       case PartKind::optional_input:
-        if (wires_.contains(&*children.front()) || random_.chance(0.6))
+        if (wires_.contains(&*children.front()) || includes(pattern, 0.6))
           return grow(children.front());
         return wires_[&*children.front()] = {};
       case PartKind::derived: return chain(children[1], grow(children[0]));
@@ -168,6 +189,7 @@ class Generator {
                       (fixed_inputs == 0 || schema->input(fixed_inputs - 1))))
         break;
     }
+    if (wanted_ && &*wanted_->part == &pattern && !wanted_->op.empty()) name = &wanted_->op;
     const size_t dot = name->rfind('.');
     if (dot == std::string::npos) return {*name, pattern.attributes};
     return {name->substr(dot + 1), pattern.attributes, name->substr(0, dot)};
@@ -200,21 +222,26 @@ class Generator {
 
   Wire op(const Pattern& pattern) {
     const std::vector<Pattern>& children = pattern->children;
-    if (pattern->ops.skippable && random_.chance(0.4)) return grow(children.front());
+    if (pattern->ops.skippable && !includes(pattern, 0.6)) return grow(children.front());
     const auto is_list = [](const Pattern& p) { return p->kind == PartKind::repeated_input; };
     const int64_t lists = std::ranges::count_if(children, is_list);
     const int64_t singles = std::ssize(children) - lists;
     Step step{.node = choose_op(*pattern, singles, lists > 0)};
     for (const auto& attribute : pattern->attributes) step.dictated.push_back(attribute.first);
+    int64_t listed = 0, lists_done = 0;
     for (const Pattern& child : children) {
       if (!is_list(child)) {
         step.inputs.push_back(grow(child));
         continue;
       }
       const auto [least, most] = arity_of(step.node);
-      const int64_t room = std::max<int64_t>(most - singles, 0) / lists;
-      const int64_t fewest = lists > 1 ? 0 : std::clamp<int64_t>(least - singles, 0, room);
-      repeat(child, random_.integer(fewest, room), step.inputs);
+      const int64_t room = std::max<int64_t>(most - singles - listed, 0);
+      const int64_t fewest =
+          ++lists_done < lists ? 0 : std::clamp<int64_t>(least - singles - listed, 0, room);
+      listed -= std::ssize(step.inputs);
+      repeat(child, random_.integer(fewest, lists > 1 ? std::max(fewest, (room + 1) / 2) : room),
+             step.inputs);
+      listed += std::ssize(step.inputs);
     }
     if (lists == 0 && step.inputs.size() == 2 && has_trait(step.node, Trait::commutative) &&
         random_.chance(0.3))
@@ -303,6 +330,7 @@ class Generator {
   const std::vector<Pattern>& roots_;
   const Functions& functions_;
   BiasedRandom& random_;
+  const Alternative* wanted_;
   TestCase test_case_;
   Wires wires_;
   std::vector<Wire> replaced_;
@@ -316,8 +344,8 @@ class Generator {
 }  // namespace
 
 TestCase generate_case(const std::vector<Pattern>& roots, const Functions& functions,
-                       BiasedRandom& random) {
-  return Generator(roots, functions, random).run();
+                       BiasedRandom& random, const Alternative* wanted) {
+  return Generator(roots, functions, random, wanted).run();
 }
 
 }  // namespace tenon::fuzzer

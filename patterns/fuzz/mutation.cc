@@ -26,7 +26,7 @@ void nudge(Shape& numbers, BiasedRandom& random) {
   switch (random.integer(0, 5)) {
     case 0: std::swap(number, numbers[random.index(numbers.size())]); break;
     case 1: number = random.integer(-1, 1); break;
-    case 2: number = near - random.integer(1, BiasedRandom::kMaxRank); break;
+    case 2: number = near - random.integer(1, 5); break;
     default: number = near + random.one_of({-1, 1});
   }
 }
@@ -90,7 +90,9 @@ void resize_everywhere(TestCase& test_case, BiasedRandom& random) {
   if (shape.empty()) return;
   const int64_t from = random.pick(shape);
   if (from > 1) {
-    const int64_t to = random.chance(0.04) ? 0 : random.extent();
+    const int64_t to = random.chance(0.04)   ? 0
+                       : random.chance(0.04) ? random.long_extent()
+                                             : random.extent();
     return change_extent(test_case, from, to, random.chance(0.5));
   }
   // An extent of 1 often broadcasts, so it changes in inputs alone, and along one axis.
@@ -112,7 +114,7 @@ void retype_everywhere(TestCase& test_case, BiasedRandom& random) {
 void change_rank(TestCase& test_case, BiasedRandom& random) {
   int64_t rank = 0;
   for (const Leaf& leaf : test_case.leaves) rank = std::max(rank, leaf.data.rank());
-  if (rank >= BiasedRandom::kMaxRank || (rank > 0 && random.chance(0.4)))
+  if (rank >= BiasedRandom::kMaxRank || (rank > 0 && random.chance(rank > 4 ? 0.8 : 0.4)))
     return drop_axis(test_case, random.index(rank));
   const int64_t extent = random.integer(1, 3);
   for (Leaf& leaf : test_case.leaves) {
@@ -137,9 +139,43 @@ void vary_setting(TestCase& test_case, BiasedRandom& random) {
   const uint32_t axes =
       random.chance(0.8)
           ? 0
-          : random.one_of<uint32_t>({1, 31, static_cast<uint32_t>(random.integer(1, 31))});
+          : random.one_of<uint32_t>({1, 255, static_cast<uint32_t>(random.integer(1, 255))});
   for (Leaf& leaf : test_case.leaves)
     leaf.symbolic = leaf.constant || random.chance(0.15) ? 0 : axes;
+}
+
+void mutate_towards(const Alternative& wanted, TestCase& test_case, BiasedRandom& random) {
+  const auto new_leaf = [&] {
+    Leaf leaf{.constant = true, .either = true};
+    PatternParts parts;
+    if (wanted.kind == Alternative::Kind::present) collect_parts(wanted.part, parts);
+    for (const PatternNode* part : parts) {
+      if (part->value && parts.size() == 2) leaf.literal = part;
+    }
+    return test_case.add(std::move(leaf));
+  };
+  Step& step = any_step(test_case, random);
+  if (wanted.kind == Alternative::Kind::absent) {
+    if (step.inputs.size() > 1) step.inputs.pop_back();
+  } else if (wanted.kind == Alternative::Kind::present) {
+    const Schema* schema = find_schema(step.node);
+    if (schema && schema->input(step.inputs.size())) step.inputs.push_back(new_leaf());
+  } else if (const Schema* schema = find_schema(wanted.op);
+             schema && schema->is_standard() &&
+             std::ranges::count(wanted.part->ops.ops, step.node.op) > 0) {
+    step.node.op = wanted.op;
+    std::erase_if(step.node.attributes, [&](const auto& attribute) {
+      return !schema->attributes.contains(attribute.first);
+    });
+    while (!step.inputs.empty() && !schema->input(step.inputs.size() - 1)) step.inputs.pop_back();
+    // Other ops may read the operands that it had.
+    for (size_t i = 1; i < step.inputs.size(); ++i) {
+      if (step.inputs[i].is_leaf() && test_case.leaves[step.inputs[i].index].structural)
+        step.inputs[i] = new_leaf();
+    }
+    while (step.inputs.size() < schema->min_inputs) step.inputs.push_back(new_leaf());
+    step.open = true;
+  }
 }
 
 void mutate(TestCase& test_case, BiasedRandom& random) {

@@ -1,6 +1,7 @@
 #include "patterns/fuzz/oracle.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/check/equivalence.h"
 #include "engine/interpreter/program.h"
@@ -50,6 +51,16 @@ Verdict compare(const TestCase& test_case, const Instance& before, const Graph& 
   return verdict;
 }
 
+std::string Failure::cause() const {
+  const Tensor &expected = finding.verdict.expected, &actual = finding.verdict.actual;
+  if (!expected || !actual) return "ill-formed";
+  if (expected.dtype() != actual.dtype()) return "dtype";
+  if (expected.shape() != actual.shape()) return "shape";
+  const int64_t element = finding.verdict.element;
+  if (!is_float(expected.dtype())) return "integers";
+  return element >= 0 && !std::isfinite(actual.at(element)) ? "not finite" : "values";
+}
+
 std::vector<Demand> demands_of(const RuleDefinition& rule) {
   std::vector<Demand> demands;
   for (const CompiledExpr& guard : rule.guards) demands.push_back({guard});
@@ -65,7 +76,9 @@ struct Oracle::Application {
 };
 
 Oracle::Oracle(const RuleDefinition& rule, std::vector<Demand> demands)
-    : demands_(std::move(demands)), functions_(ops_in_sight(rule)) {
+    : demands_(std::move(demands)),
+      alternatives_(alternatives_of(rule.patterns())),
+      functions_(ops_in_sight(rule)) {
   for (const Demand& demand : demands_)
     refusals_.push_back((demand.holds ? "requires: " : "not ") + to_string(demand.clause.expr));
 
@@ -91,6 +104,9 @@ bool Oracle::meets_demands(Context& context) {
   if (progress < finding_->progress) return false;
   finding_->progress = progress;
   finding_->verdict.reason = unmet.empty() ? "" : refusals_[unmet.front()];
+  finding_->taken.clear();
+  for (size_t i = 0; unmet.empty() && i < alternatives_.size(); ++i)
+    finding_->taken.push_back(alternatives_[i].is_taken_by(context.match));
   if (*observer_) (*observer_)(context, unmet);
   return unmet.empty();
 }

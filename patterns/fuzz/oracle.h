@@ -2,6 +2,7 @@
 
 #include "engine/check/options.h"
 #include "engine/check/verdict.h"
+#include "patterns/fuzz/alternatives.h"
 #include "patterns/fuzz/test_case.h"
 #include "patterns/yaml/pack.h"
 
@@ -28,11 +29,16 @@ struct Finding {
   int progress = 0;
   /// For `wrong`, the graph after the rewrite.
   std::shared_ptr<const Graph> after;
+  /// For each of the oracle's alternatives, whether the match that met the demands took it.
+  std::vector<bool> taken;
 };
 
 struct Failure {
   TestCase test_case;
   Finding finding;
+
+  /// Failures that differ in this are likely to need different corrections.
+  std::string cause() const;
 };
 
 /// A clause, and whether it is to hold or to fail.
@@ -53,6 +59,7 @@ class Oracle {
 
   const Functions& functions() const { return functions_; }
   const std::vector<Demand>& demands() const { return demands_; }
+  const std::vector<Alternative>& alternatives() const { return alternatives_; }
 
   /// Compares on the test case's samples, and then on `trials` - 1 draws. The instance stays as it
   /// is.
@@ -66,6 +73,7 @@ class Oracle {
   Application apply(const TestCase& test_case, Instance& instance, bool lenient);
 
   std::vector<Demand> demands_;
+  std::vector<Alternative> alternatives_;
   std::vector<std::string> refusals_;
   Functions functions_;
   Rule rule_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/support/hash.h"
 #include "engine/support/interrupt.h"
 #include "patterns/fuzz/constraint_solver.h"
 #include "patterns/fuzz/fitting.h"
@@ -48,15 +49,18 @@ void note_coverage(const TestCase& test_case, Coverage& coverage) {
 class RuleSearch {
  public:
   RuleSearch(const RuleDefinition& rule, Oracle& oracle, const std::vector<TestCase>& seeds,
-             const SearchBudget& budget)
-      : oracle_(oracle),
+             const SearchBudget& budget, const Alternative* wanted = nullptr)
+      : wanted_(wanted),
+        oracle_(oracle),
         seeds_(seeds),
         budget_(budget),
         random_(budget.seed, literals_of(rule)),
         solver_(oracle.demands(), *rule.scope),
         roots_(rule.patterns()),
         dtypes_(rule.domain.dtypes),
-        max_tries_(kTriesPerCase * std::max(budget.cases, kFewCases)) {}
+        max_tries_(kTriesPerCase * std::max(budget.cases, kFewCases)) {
+    result_.taken.resize(oracle.alternatives().size());
+  }
 
   SearchResult run() {
     for (const TestCase& seed : seeds_) try_case(seed);
@@ -77,7 +81,7 @@ class RuleSearch {
 
   bool is_done() const {
     poll_interrupt();
-    return result_.tried >= max_tries_ || result_.wrong.size() >= budget_.failures ||
+    return result_.tried >= max_tries_ || (budget_.failures == 1 && !result_.wrong.empty()) ||
            (result_.cases >= budget_.cases && result_.wrong.empty()) ||
            (budget_.deadline != Clock::time_point::max() && Clock::now() > budget_.deadline);
   }
@@ -91,7 +95,7 @@ class RuleSearch {
   }
 
   TestCase fresh() {
-    TestCase test_case = generate_case(roots_, oracle_.functions(), random_);
+    TestCase test_case = generate_case(roots_, oracle_.functions(), random_, wanted_);
     if (!dtypes_.empty() && std::ranges::count(dtypes_, test_case.dtype) == 0)
       test_case.dtype = dtypes_[random_.index(dtypes_.size())];
     vary_setting(test_case, random_);
@@ -107,7 +111,9 @@ class RuleSearch {
     TestCase test_case = !wrong.empty() && (pool->empty() || random_.chance(0.3))
                              ? wrong[random_.index(wrong.size())].test_case
                              : (*pool)[random_.index(pool->size())];
-    mutate(test_case, random_);
+    const bool steers = wanted_ && pool == &seeds_ && !test_case.steps.empty();
+    if (!steers || random_.chance(0.3)) mutate(test_case, random_);
+    if (steers) mutate_towards(*wanted_, test_case, random_);
     return test_case;
   }
 
@@ -148,19 +154,22 @@ class RuleSearch {
       case Finding::Kind::unmatched: return refuse("the pattern does not match");
       case Finding::Kind::inconclusive: return refuse("there was no evidence", reason);
       case Finding::Kind::imprecise: ++result_.imprecise; return;
-      case Finding::Kind::wrong:
-        if (result_.wrong.empty()) max_tries_ = result_.tried + kTriesAfterFailure;
-        return result_.wrong.push_back({std::move(test_case), finding});
+      case Finding::Kind::wrong: return record_wrong({std::move(test_case), finding});
       case Finding::Kind::refused:
         if (finding.progress > std::ssize(oracle_.demands()) || finding.progress == 0)
           return refuse("the engine declined", reason);
         refuse(reason);
         return keep_if_near(std::move(test_case), finding.progress);
-      default: record_right(std::move(test_case), instance, finding.kind == Finding::Kind::tagged);
+      default: record_right(std::move(test_case), instance, finding);
     }
   }
 
-  void record_right(TestCase test_case, const Instance& instance, bool only_tags) {
+  void record_wrong(Failure failure) {
+    if (result_.wrong.empty()) max_tries_ = result_.tried + kTriesAfterFailure;
+    if (causes_[failure.cause()]++ < budget_.failures) result_.wrong.push_back(std::move(failure));
+  }
+
+  void record_right(TestCase test_case, const Instance& instance, const Finding& finding) {
     // A narrow rule may have few different graphs, which in the end count again with new values.
     const bool is_new = seen_.insert(fingerprint(test_case)).second;
     if (!is_new && result_.tried < max_tries_ / 2) return;
@@ -169,7 +178,8 @@ class RuleSearch {
     if (result.shape && product(*result.shape) == 0) return refuse("the result is empty");
     ++result_.cases;
     result_.repeats += is_new ? 0 : 1;
-    result_.tags += only_tags ? 1 : 0;
+    result_.tags += finding.kind == Finding::Kind::tagged ? 1 : 0;
+    for (size_t i = 0; i < finding.taken.size(); ++i) result_.taken[i] += finding.taken[i] ? 1 : 0;
     keep(result_.right, std::move(test_case));
   }
 
@@ -183,6 +193,7 @@ class RuleSearch {
     (pool.size() < kPool ? pool.emplace_back() : pool[random_.index(kPool)]) = std::move(test_case);
   }
 
+  const Alternative* wanted_;
   Oracle& oracle_;
   const std::vector<TestCase>& seeds_;
   const SearchBudget& budget_;
@@ -197,6 +208,7 @@ class RuleSearch {
   int best_progress_ = 0;
   int64_t fresh_cases_ = 0, fresh_tries_ = 0;
   std::unordered_set<uint64_t> seen_;
+  std::map<std::string, size_t> causes_;
 };
 
 }  // namespace
@@ -204,6 +216,41 @@ class RuleSearch {
 SearchResult search(const RuleDefinition& rule, Oracle& oracle, const std::vector<TestCase>& seeds,
                     const SearchBudget& budget) {
   return RuleSearch(rule, oracle, seeds, budget).run();
+}
+
+SearchResult search_all_alternatives(const RuleDefinition& rule, Oracle& oracle,
+                                     const std::vector<TestCase>& seeds,
+                                     const SearchBudget& budget) {
+  constexpr int64_t kCasesOfEach = 20;
+  SearchResult result = search(rule, oracle, seeds, budget);
+  for (size_t i = 0; i < result.taken.size() && result.wrong.empty() && result.cases > 0; ++i) {
+    if (result.taken[i] >= std::min(kCasesOfEach, budget.cases / kCasesOfEach + 1)) continue;
+    const Alternative& wanted = oracle.alternatives()[i];
+    std::vector<Demand> demands = oracle.demands();
+    demands.insert(demands.begin(), Demand{{parse_expression("True", rule.name), [&](Frame& frame) {
+                                              return Term(wanted.is_taken_by(frame.context.match));
+                                            }}});
+    Oracle narrowed(rule, std::move(demands));
+    const SearchBudget own{kCasesOfEach, mix(budget.seed, i), budget.deadline, budget.failures};
+    std::vector<TestCase> near = seeds;
+    near.insert(near.end(), result.right.begin(),
+                result.right.begin() + std::min(std::ssize(result.right), kCasesOfEach));
+    SearchResult more = RuleSearch(rule, narrowed, near, own, &wanted).run();
+    result.tried += more.tried;
+    result.cases += more.cases;
+    result.tags += more.tags;
+    result.wrong = std::move(more.wrong);
+    for (size_t k = 0; k < more.taken.size(); ++k) result.taken[k] += more.taken[k];
+  }
+  return result;
+}
+
+std::vector<std::string> unreached(const Oracle& oracle, const SearchResult& searched) {
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < searched.taken.size(); ++i) {
+    if (searched.taken[i] == 0) texts.push_back(oracle.alternatives()[i].text());
+  }
+  return texts;
 }
 
 }  // namespace tenon::fuzzer

@@ -88,8 +88,13 @@ Cost cost_of(const Failure& failure) {
 
 class Shrinker {
  public:
-  Shrinker(Failure start, Oracle& oracle, uint64_t seed)
-      : best_(std::move(start)), cost_(cost_of(best_)), oracle_(oracle), random_(seed, {}) {}
+  /// It never turns to one of the `known` causes.
+  Shrinker(Failure start, Oracle& oracle, uint64_t seed, const std::set<std::string>& known)
+      : best_(std::move(start)),
+        cost_(cost_of(best_)),
+        oracle_(oracle),
+        random_(seed, {}),
+        known_(known) {}
 
   Failure run() {
     constexpr int kRounds = 8, kMutants = 100;
@@ -125,7 +130,7 @@ class Shrinker {
     adopt_inputs(test_case, *instance, finding.verdict.inputs);
     Failure failure{std::move(test_case), std::move(finding)};
     const Cost cost = cost_of(failure);
-    if (cost > cost_) return false;
+    if (cost > cost_ || known_.contains(failure.cause())) return false;
     best_ = std::move(failure);
     return std::exchange(cost_, cost) != cost;
   }
@@ -185,7 +190,7 @@ class Shrinker {
       const auto shape = [&] { return best_.test_case.leaves[i].data.shape(); };
       for (size_t axis = 0; axis < shape().size(); ++axis) {
         const int64_t from = shape()[axis];
-        for (const int64_t to : {int64_t{1}, int64_t{2}, from / 2, from - 1}) {
+        for (const int64_t to : {int64_t{1}, int64_t{2}, from / 2, from / 2 + 1, from - 1}) {
           if (to > 0 && (to < from || from == 0) && shrink_extent(i, axis, from, to)) break;
         }
       }
@@ -245,7 +250,16 @@ class Shrinker {
   Cost cost_;
   Oracle& oracle_;
   BiasedRandom random_;
+  const std::set<std::string>& known_;
 };
+
+bool fails_in_floats_too(const Failure& failure, Oracle& oracle, uint64_t seed) {
+  TestCase test_case = failure.test_case;
+  change_dtype(test_case, failure.finding.verdict.expected.dtype(), DType::float32);
+  BiasedRandom random(seed, {});
+  std::optional<Instance> instance = fit(test_case, oracle.functions(), random);
+  return instance && oracle.judge(test_case, *instance, seed, 5).kind == Finding::Kind::wrong;
+}
 
 void name_results(const TestCase& test_case, const Instance& instance, Graph& graph) {
   for (size_t i = 0; i < test_case.steps.size(); ++i)
@@ -268,12 +282,27 @@ Model model_of(Graph graph, int opset) {
 
 }  // namespace
 
-Failure shrink(std::vector<Failure> failures, Oracle& oracle, uint64_t seed) {
-  constexpr size_t kStarts = 3;
+std::vector<Counterexample> shrink(std::vector<Failure> failures, Oracle& oracle, uint64_t seed) {
   std::ranges::stable_sort(failures, {}, cost_of);
-  failures.resize(std::min(failures.size(), kStarts));
-  for (Failure& failure : failures) failure = Shrinker(std::move(failure), oracle, seed).run();
-  return *std::ranges::min_element(failures, {}, cost_of);
+  std::vector<Counterexample> found;
+  std::set<std::string> known;
+  while (!failures.empty()) {
+    std::vector<Failure> shrunk;
+    for (size_t i = 0; i < std::min<size_t>(failures.size(), known.empty() ? 3 : 1); ++i)
+      shrunk.push_back(Shrinker(failures[i], oracle, seed, known).run());
+    const auto least = std::ranges::min_element(shrunk, {}, cost_of);
+    // A wrong value that is the same in integers needs no second example.
+    known.insert({least->cause(), failures[least - shrunk.begin()].cause()});
+    if (least->cause() == "values") {
+      std::erase_if(failures, [&](const Failure& failure) {
+        return failure.cause() == "integers" && fails_in_floats_too(failure, oracle, seed);
+      });
+    }
+    std::erase_if(failures, [&](const Failure& other) { return known.contains(other.cause()); });
+    found.push_back(to_counterexample(least->test_case, oracle.functions(), *least->finding.after,
+                                      least->finding.verdict));
+  }
+  return found;
 }
 
 Counterexample to_counterexample(TestCase test_case, const Functions& functions, const Graph& after,

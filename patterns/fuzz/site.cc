@@ -185,7 +185,7 @@ Shape Site::operand(size_t i, Shape shape, DType dtype) {
   if (element_count(shape) > kMaxElements) std::ranges::fill(shape, 1);
   if (dtype == DType::undefined) dtype = choose_dtype(i);
   fill(i,
-       leaf->data && leaf->data.size() > 0 ? stretched(leaf->data, shape).cast(dtype)
+       leaf->data && leaf->data.size() > 0 ? retyped(stretched(leaf->data, shape), dtype)
        : leaf->constant                    ? random.constant(dtype, shape)
                                            : random.sample(dtype, shape),
        false);

@@ -6,6 +6,7 @@
 #include "engine/ops/schema.h"
 #include "patterns/expression/compiler.h"
 #include "patterns/fuzz/fitting.h"
+#include "patterns/fuzz/reading.h"
 
 namespace tenon::fuzzer {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::string_view kOfAnyValue[] = {
     "is_float({0})",  "is_integer({0})", "not is_unsigned({0})", "dtype({0}) == \"float32\"",
     "rank({0}) == 0", "rank({0}) <= 1",  "rank({0}) <= 2",       "rank({0}) >= 1",
     "rank({0}) >= 2", "rank({0}) == 2",  "rank({0}) == 4",       "numel({0}) == 1",
-    "numel({0}) > 0", "is_static({0})",  "{0} == None"};
+    "numel({0}) > 0", "is_static({0})"};
 constexpr std::string_view kOfConstant[] = {"all({0} > 0)",  "all({0} >= 0)", "all({0} != 0)",
                                             "all({0} < 0)",  "all({0} <= 0)", "all({0} == 0)",
                                             "all({0} == 1)", "all({0} <= 1)"};
@@ -95,10 +96,16 @@ class Adviser {
     for (int i = 0; i < kGuesses && suggestions.size() < kEnough; ++i) {
       const std::optional<Guess> guess = best_guess();
       if (!guess) break;
-      if (!survives(guess->text, searched.right)) continue;
+      tried_.insert(guess->text);
+      RuleDefinition guarded = rule_;
+      guarded.guards.push_back(compiled(guess->text));
+      Oracle oracle(guarded, demands_of(guarded));
+      if (!survives(guarded, oracle, searched.right)) continue;
       shown_.push_back(guess->kept);
-      suggestions.push_back({guess->text, static_cast<double>(guess->kept.count()) /
-                                              static_cast<double>(right_.count())});
+      suggestions.push_back(
+          {guess->text,
+           static_cast<double>(guess->kept.count()) / static_cast<double>(right_.count()),
+           stops_dynamic_axes(oracle, searched.right)});
     }
     return suggestions;
   }
@@ -163,15 +170,32 @@ class Adviser {
     return best.text.empty() ? std::nullopt : std::optional(best);
   }
 
-  bool survives(const std::string& text, const std::vector<TestCase>& seeds) {
-    tried_.insert(text);
-    std::vector<Demand> demands = oracle_.demands();
-    demands.push_back({compiled(text)});
-    Oracle guarded(rule_, std::move(demands));
-    const SearchResult searched =
-        search(rule_, guarded, seeds, {budget_.cases, budget_.seed + 1, budget_.deadline, 12});
-    for (const Failure& failure : searched.wrong) learn(failure.test_case, wrong_);
-    return searched.wrong.empty() && searched.cases >= std::min(budget_.cases, kEnoughCases);
+  /// First around the cases that are known, and then in the very run that the user would make.
+  bool survives(const RuleDefinition& guarded, Oracle& oracle, const std::vector<TestCase>& right) {
+    const auto passes = [&](const std::vector<TestCase>& seeds, uint64_t seed) {
+      const SearchResult searched = search_all_alternatives(
+          guarded, oracle, seeds, {budget_.cases, seed, budget_.deadline, 12});
+      for (const Failure& failure : searched.wrong) learn(failure.test_case, wrong_);
+      return searched.wrong.empty() && searched.cases >= std::min(budget_.cases, kEnoughCases) &&
+             unreached(oracle, searched).empty();
+    };
+    return passes(right, budget_.seed + 1) && passes(example_cases(guarded), budget_.seed);
+  }
+
+  bool fires(Oracle& oracle, TestCase test_case) const {
+    BiasedRandom unused(0, {});
+    std::optional<Instance> instance = fit(test_case, oracle.functions(), unused);
+    return instance && oracle.judge(test_case, *instance, 0, 1).kind == Finding::Kind::right;
+  }
+
+  bool stops_dynamic_axes(Oracle& guarded, const std::vector<TestCase>& right) const {
+    return std::ranges::any_of(right, [&](TestCase test_case) {
+      for (Leaf& leaf : test_case.leaves) leaf.symbolic.reset();
+      if (!fires(guarded, test_case)) return false;
+      test_case.symbols = TestCase::Symbols::all;
+      for (Leaf& leaf : test_case.leaves) leaf.symbolic[0] = leaf.is_data_input();
+      return fires(oracle_, test_case) && !fires(guarded, test_case);
+    });
   }
 
   const RuleDefinition& rule_;

@@ -5,7 +5,7 @@
 namespace tenon::fuzzer {
 
 /// Clauses, from a general vocabulary, that refuse all of the wrong cases and keep the most right
-/// ones. The rule has passed a search of its own with each.
+/// ones. With each, the rule has passed a new run of the same seed.
 std::vector<Suggestion> suggest_guards(const RuleDefinition& rule, Oracle& oracle,
                                        const SearchResult& searched, const SearchBudget& budget);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "engine/check/generator.h"
 #include "engine/graph/order.h"
@@ -222,11 +223,19 @@ Tensor stretched(const Tensor& tensor, const Shape& shape) {
   return result;
 }
 
+Tensor retyped(const Tensor& tensor, DType dtype) {
+  if (dtype != DType::float16) return tensor.cast(dtype);
+  constexpr double kLargest = 65504;
+  std::vector<double> numbers = tensor.to_doubles();
+  for (double& x : numbers) x = std::isfinite(x) ? std::clamp(x, -kLargest, kLargest) : x;
+  return Tensor::from_doubles(dtype, tensor.shape(), numbers);
+}
+
 void change_dtype(TestCase& test_case, DType from, DType to) {
   if (test_case.dtype == from) test_case.dtype = to;
   for (Leaf& leaf : test_case.leaves) {
     if (leaf.structural || leaf.data.dtype() != from) continue;
-    leaf.data = (leaf.literal ? leaf.literal->value : leaf.data).cast(to);
+    leaf.data = leaf.literal ? leaf.literal->value.cast(to) : retyped(leaf.data, to);
   }
   for (Step& step : test_case.steps) {
     const auto target = step.node.attributes.find("to");

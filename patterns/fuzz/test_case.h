@@ -109,6 +109,9 @@ uint64_t fingerprint(const TestCase& test_case);
 /// The same elements at the same positions, repeated or cut off to fill `shape`.
 Tensor stretched(const Tensor& tensor, const Shape& shape);
 
+/// As `cast`, but a finite number stays finite.
+Tensor retyped(const Tensor& tensor, DType dtype);
+
 // Edits that keep the leaves in agreement.
 void change_dtype(TestCase& test_case, DType from, DType to);
 /// With `in_numbers`, also where structural leaves hold that number.

@@ -15,9 +15,16 @@ std::string to_json(const FuzzReport& report, const std::filesystem::path& folde
     if (result.tolerance > 0) rule["tolerance"] = result.tolerance;
     if (!result.domain.empty()) rule["domain"] = result.domain;
     if (result.counterexample && !folder.empty())
-      rule["counterexample"] = counterexample_folder(report, result, folder).string();
-    for (const Suggestion& suggestion : result.suggestions)
-      rule["suggestions"].push_back({{"guard", suggestion.guard}, {"kept", suggestion.kept}});
+      rule["counterexample"] = counterexample_folder(report.rules, result, folder).string();
+    for (const Counterexample& other : result.other_causes)
+      rule["other_causes"].push_back(other.reason);
+    for (const Suggestion& suggestion : result.suggestions) {
+      rule["suggestions"].push_back({{"guard", suggestion.guard},
+                                     {"kept", suggestion.kept},
+                                     {"stops_dynamic_axes", suggestion.stops_dynamic_axes}});
+    }
+    for (const auto& [alternative, cases] : result.alternatives)
+      rule["alternatives"].push_back({{"alternative", alternative}, {"cases", cases}});
     for (const GuardResult& guard : result.guards) {
       rule["guards"].push_back(
           {{"guard", guard.guard}, {"needed", guard.needed}, {"reason", guard.reason}});

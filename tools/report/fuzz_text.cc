@@ -65,29 +65,25 @@ std::string coverage_summary(const Coverage& coverage) {
   return text;
 }
 
-std::string replay_text(const FuzzResult& result, const std::filesystem::path& own) {
-  const auto is_declared = [](const auto& function) { return function->reference_only; };
-  const bool has_own_ops =
-      std::ranges::any_of(result.counterexample->after.graph.functions(), is_declared);
-  return fmt::format("replay: tenon check {} {} --inputs {}{}\n", shell_word(own / "before.onnx"),
-                     shell_word(own / "after.onnx"), shell_word(own / "inputs.npz"),
-                     has_own_ops ? " --rules " + shell_word(result.file) : "");
-}
-
 std::string failure_text(const FuzzReport& report, const FuzzResult& result,
                          const std::filesystem::path& folder) {
   std::string text = to_text(*result.counterexample);
   for (const Suggestion& suggestion : result.suggestions) {
-    text += fmt::format("it passes if it requires: {}  (keeps {:.0f}% of the right cases)\n",
-                        suggestion.guard, 100 * suggestion.kept);
+    text += fmt::format("it passes if it requires: {}  (keeps {:.0f}% of the right cases{})\n",
+                        suggestion.guard, 100 * suggestion.kept,
+                        suggestion.stops_dynamic_axes ? ", but stops it on dynamic axes" : "");
   }
   if (!report.whole) {
     const std::string guard =
         result.suggestions.empty() ? "THE NEW GUARD" : result.suggestions[0].guard;
     text += "for its examples:\n" + indented(to_example(*result.counterexample, guard), "  ");
   }
-  if (folder.empty() || !has_writable_result(*result.counterexample)) return text;
-  return text + replay_text(result, counterexample_folder(report, result, folder));
+  if (!folder.empty())
+    text += replay_text(*result.counterexample, counterexample_folder(report.rules, result, folder),
+                        result.file);
+  for (const Counterexample& other : result.other_causes)
+    text += "another cause: " + other.reason + "\n" + indented(to_text(other), "  ");
+  return text;
 }
 
 std::string result_text(const FuzzReport& report, const FuzzResult& result,
@@ -107,6 +103,8 @@ std::string result_text(const FuzzReport& report, const FuzzResult& result,
     }
   }
   if (!verbose) return text;
+  for (const auto& [alternative, cases] : result.alternatives)
+    text += fmt::format("  {} {}\n", counted(cases, "case"), alternative);
   return text + indented(coverage_text(result.coverage), "  ") +
          indented(coverage_text(
                       {{fmt::format("of {} tried, turned down", result.tried), result.refusals}}),
@@ -125,6 +123,16 @@ std::string to_text(const Counterexample& counterexample) {
   add("expected", counterexample.expected);
   add("actual", counterexample.actual);
   return text;
+}
+
+std::string replay_text(const Counterexample& counterexample, const std::filesystem::path& own,
+                        const std::string& rule_file) {
+  if (!has_writable_result(counterexample)) return "";
+  const auto is_declared = [](const auto& function) { return function->reference_only; };
+  const bool has_own_ops = std::ranges::any_of(counterexample.after.graph.functions(), is_declared);
+  return fmt::format("replay: tenon check {} {} --inputs {}{}\n", shell_word(own / "before.onnx"),
+                     shell_word(own / "after.onnx"), shell_word(own / "inputs.npz"),
+                     has_own_ops ? " --rules " + shell_word(rule_file) : "");
 }
 
 std::string to_text(const FuzzReport& report, const std::filesystem::path& folder, bool verbose) {

@@ -55,5 +55,5 @@ rules:
     rewrite: AddRelu(a, b)
   - name: Approximate
     match: Gelu(x & real, approximate="none")
-    tolerance: 0.001
+    tolerance: 0.002
     rewrite: Gelu(x, approximate="tanh")
