@@ -3,8 +3,9 @@ pack: gathers
 doc: Several ops that only pick along one axis become one Gather, and a Gather that picks all goes.
 include: [common]
 patterns:
-  positions(n): shared(reshaped(Range(0, n, 1)))
-  coordinate(i): shared(reshaped(Expand(i, _)))
+  widened(x): (Reshape | Unsqueeze)(x, _)
+  positions(n): shared(widened(Range(0, n, 1)))
+  coordinate(i): shared(widened(Expand(i, _)))
 let:
   count(n): Range(0, n, 1)
   with_extents(x, axis, extents): shape(x)[:axis] + extents + shape(x)[axis + 1:]
@@ -52,7 +53,7 @@ rules:
       Broadcasting a new axis and joining it to the one before repeats each entry, as grouped
       attention does.
     match:
-      thin: reshaped(x)
+      thin: widened(x)
       wide: Expand(thin, _)
       root: Reshape(wide, _)
     let:
@@ -121,6 +122,13 @@ rules:
           r = Range(o, rows, one)  i = Unsqueeze(r, a)  ei = Expand(i, grid)
           first = Unsqueeze(ei, last)  c = Range(o, columns, one)  j = Unsqueeze(c, b)
           ej = Expand(j, grid)  second = Unsqueeze(ej, last)
+          both = Concat<axis = -1>(first, second)  y = GatherND(x, both) }
+      - |
+        g (float[2,3] x) => (float[2,3] y)
+        <int64 o = {0}, int64 one = {1}, int64 m = {2}, int64 n = {3}, int64[2] tall = {2, 1},
+         int64[2] wide = {1, 3}, int64[2] grid = {2, 3}, int64[3] deep = {2, 3, 1}>
+        { r = Range(o, m, one)  i = Reshape(r, tall)  ei = Expand(i, grid)  first = Reshape(ei, deep)
+          c = Range(o, n, one)  j = Reshape(c, wide)  ej = Expand(j, grid)  second = Reshape(ej, deep)
           both = Concat<axis = -1>(first, second)  y = GatherND(x, both) }
       - graph: |
           g (float[2,2] x, int64 n) => (float[?,?] y)

@@ -111,6 +111,7 @@ rules:
     match: BatchNormalization(x, scale, bias, mean, variance, training_mode=0)
     requires:
       - rank(x) >= 2 and dtype(scale) == dtype(x) and dtype(mean) == dtype(x)
+      - dtype(x) != "float16" or root.attrs.epsilon >= 1e-6 and is_constant(variance) and all(variance >= 0)
     rewrite: x * per_channel(gain(root), x) + per_channel(bias - mean * gain(root), x)
     examples:
       - |
@@ -120,6 +121,9 @@ rules:
       - graph: |
           g (float16[N,2] x, float[2] s) => (y) { y = BatchNormalization(x, s, s, s, s) }
         refused_by: rank(x) >= 2 and dtype(scale) == dtype(x) and dtype(mean) == dtype(x)
+      - graph: |
+          g (float16[N,2] x, float16[2] s) => (y) { y = BatchNormalization<epsilon = 1e-12>(x, s, s, s, s) }
+        refused_by: dtype(x) != "float16" or root.attrs.epsilon >= 1e-6 and is_constant(variance) and all(variance >= 0)
 
   - name: InstanceNormToReductions
     doc: Each channel of each image is normalised on its own.

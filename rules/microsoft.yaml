@@ -88,6 +88,13 @@ rules:
           l, r = Split<axis = 3, num_outputs = 2>(x)  n = Neg(r)  t = Concat<axis = -1>(n, l)
           u = Mul(x, cos)  w = Mul(t, sin)  y = Add(u, w)
         }
+      - |
+        g (float[1,2,S,4] x, float[S,2] f) => (float[1,2,S,4] y) <float k = {0.5}> {
+          a = Concat<axis = -1>(f, f)  c = Cos(a)  s = Sin(a)  kc = Mul(c, k)  ks = Mul(s, k)
+          cos = Cast<to = 1>(kc)  sin = Cast<to = 1>(ks)
+          l, r = Split<axis = 3, num_outputs = 2>(x)  n = Neg(r)  t = Concat<axis = -1>(n, l)
+          u = Mul(x, cos)  w = Mul(t, sin)  y = Add(u, w)
+        }
       - graph: |
           g (float[N,2,1,2] x) => (float[N,2,1,2] y) <float[2] cos = {1, 0.5}, float[2] sin = {0.5, 0.5}> {
             l, r = Split<axis = 3, num_outputs = 2>(x)  n = Neg(r)  t = Concat<axis = -1>(n, l)

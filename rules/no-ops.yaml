@@ -29,6 +29,7 @@ rules:
     examples:
       - g (float[N,3] x) => (float[N,3] y) <int64[2] s = {-1, 3}> { y = Reshape(x, s) }
       - g (float[N,3] x) => (float[N,3] y) <int64[1] s = {1}> { y = Expand(x, s) }
+      - g (float[N,3] x) => (float[N,3] y) <int64[0] a = {}> { y = Unsqueeze(x, a) }
       - graph: g (float[2,3] x) => (float[3,2] y) <int64[2] s = {3, 2}> { y = Reshape(x, s) }
         refused_by: shape(root) == shape(x)
 

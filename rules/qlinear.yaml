@@ -9,8 +9,10 @@ patterns:
     block_size=0, output_dtype=_)
 let:
   are_ordinary(scales): all(all(1e-15 < s) and all(s < 1e10) for s in scales)
+  # With steps finer than one product, the original's own rounding moves it by several.
+  are_coarse(xs, ws, ys): are_ordinary([xs, ws, ys]) and all(xs * ws <= 2 * ys)
   is_along(dq, axis): >-
-    dq.attrs.block_size == 0 and
+    dq.attrs.block_size == 0 and all(shape(z) == shape(dq.inputs[1]) for z in dq.inputs[2:]) and
     (rank(dq.inputs[1]) == 0 or (rank(dq.inputs[1]) == 1 and dq.attrs.axis % rank(dq) == axis))
   zero_point(z, w, s): Expand(tensor(0, w), shape(s)) if z is None else z
 rules:
@@ -33,7 +35,7 @@ rules:
       is_halved: b is not None and any(is_full)
       halved(t, shaped): Cast(Cast(t, to="int32") / Reshape(factor, shaped), to=dtype(t))
     requires:
-      - is_along(kernels, 0) and are_ordinary([xs, ws, ys])
+      - is_along(kernels, 0) and are_coarse(xs, ws, ys)
       - b is None or (all(isclose(bs, xs * ws)) and (bz is None or not any(bz)))
       - room > 2 ** 30 and (not is_halved or (rank(ws) == 1 and (wz is None or not any(wz))))
     rewrite: >-
@@ -56,7 +58,7 @@ rules:
       - graph: |
           g (uint8[N,2,4] q) => (y) <float s = {0.1}, uint8 z = {128}, int8[2,2,1] w = {3, -7, 1, 2}, float[2] ws = {0.1, 0.2}>
           { x = DequantizeLinear(q, s, z)  k = DequantizeLinear<axis = 1>(w, ws)  c = Conv(x, k)  y = QuantizeLinear(c, s, z) }
-        refused_by: is_along(kernels, 0) and are_ordinary([xs, ws, ys])
+        refused_by: is_along(kernels, 0) and are_coarse(xs, ws, ys)
 
   - name: FuseQLinearMatMul
     doc: quantize(dequantize(x) @ dequantize(w)) = qlinear_matmul(x, w).
@@ -65,7 +67,7 @@ rules:
       matrix: shared(weights(w, ws, wz))
       root: quantized(MatMul(shared(restored(x, xs, xz)), matrix), ys, yz)
     requires:
-      - (rank(ws) == 0 or rank(w) == 2) and is_along(matrix, 1) and are_ordinary([xs, ws, ys])
+      - (rank(ws) == 0 or rank(w) == 2) and is_along(matrix, 1) and are_coarse(xs, ws, ys)
     rewrite: QLinearMatMul(x, xs, xz, w, ws, zero_point(wz, w, ws), ys, yz)
     examples:
       - |
@@ -74,7 +76,7 @@ rules:
       - graph: |
           g (uint8[N,2] q) => (y) <float s = {0.1}, uint8 z = {128}, int8[2,2] w = {3, -7, 1, 2}, float[2] ws = {0.1, 0.2}>
           { x = DequantizeLinear(q, s, z)  k = DequantizeLinear<axis = 0>(w, ws)  c = MatMul(x, k)  y = QuantizeLinear(c, s, z) }
-        refused_by: (rank(ws) == 0 or rank(w) == 2) and is_along(matrix, 1) and are_ordinary([xs, ws, ys])
+        refused_by: (rank(ws) == 0 or rank(w) == 2) and is_along(matrix, 1) and are_coarse(xs, ws, ys)
 
   - name: FuseQLinearAdd
     doc: The same for a sum or a product, as onnxruntime's QLinearAdd and QLinearMul.

@@ -42,7 +42,7 @@ rules:
     match:
       i: is_constant(rank=0)
       g: shared(Gather(x & Shape, i))
-      root: reshaped(g)
+      root: (Reshape | Unsqueeze)(g, _)
     requires:
       - rank(root) == 1
     rewrite: Gather(x, Reshape(i, [1]))
@@ -65,8 +65,9 @@ rules:
       holders(n): list(p for p in parts if proved(shape(p) == [1] and values(p) == [n]))
     requires:
       - rank(root) == 1 and len(root) > 0
+      - dtype(root) == dtype(joined)
     worth:
-      - is_integer(root) and dtype(root) == dtype(joined)
+      - is_integer(root)
     rewrite: >-
       Concat(*[tensor([n], dtype(root)) if is_static(n) else holders(n)[0] for n in values(root)],
       axis=0)
@@ -76,6 +77,10 @@ rules:
         <int64[3] c = {1, 2, 3}, int64[2] rows = {2, 2}, int64[1] flat = {-1}>
         { n = Shape(x)  s = Concat<axis = 0>(c, n)  r = Reshape(s, rows)  t = Transpose(r)
           y = Reshape(t, flat) }
+      - |
+        g (float[N] x) => (int64[2] y) <int64[1] c = {3}, int64[1] front = {0}, int64[1] flat = {-1}>
+        { n = Shape(x)  s = Concat<axis = 0>(c, n)  u = Unsqueeze(s, front)  w = Cast<to = 7>(u)
+          v = Unsqueeze(w, front)  y = Reshape(v, flat) }
       - graph: |
           g (float[N] x) => (int64[1,2] y) <int64[2] row = {1, 2}>
           { n = Shape(x)  s = Concat<axis = 0>(n, n)  y = Reshape(s, row) }
