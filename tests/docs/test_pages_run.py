@@ -7,6 +7,7 @@ below it, in which "..." stands for anything.
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,9 @@ def squeezed(text):
 
 @pytest.fixture
 def terminal(shell, command, desk):
-    environment = os.environ | {"PATH": f"{command.parent}:{os.environ['PATH']}"}
+    environment = os.environ | {
+        "PATH": f"{command.parent}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    }
 
     def enter(line, status=0):
         bash = ["bash", "-o", "pipefail", "-c", line]
