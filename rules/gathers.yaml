@@ -5,7 +5,6 @@ include: [common]
 patterns:
   widened(x): (Reshape | Unsqueeze)(x, _)
   positions(n): shared(widened(Range(0, n, 1)))
-  coordinate(i): shared(widened(Expand(i, _)))
 let:
   count(n): Range(0, n, 1)
   with_extents(x, axis, extents): shape(x)[:axis] + extents + shape(x)[axis + 1:]
@@ -103,15 +102,18 @@ rules:
     match:
       i: positions(rows)
       j: positions(columns)
-      first: coordinate(i)
-      second: coordinate(j)
+      all_i: shared(Expand(i, _))
+      all_j: shared(Expand(j, _))
+      first: shared(widened(all_i))
+      second: shared(widened(all_j))
       root: GatherND(x, Concat(first, second, axis=-1), batch_dims=0)
     let:
       axes: long_axes(i) + long_axes(j)
     requires:
       - shape(x) == [numel(i), numel(j)]
       - rank(i) == rank(j) and len(long_axes(i)) == 1 and len(axes) == 2 and axes[0] < axes[1]
-      - shape(first) == broadcast(shape(i), shape(j)) + [1] and shape(second) == shape(first)
+      - shape(all_i) == broadcast(shape(i), shape(j)) and shape(all_j) == shape(all_i)
+      - shape(first) == shape(all_i) + [1] and shape(second) == shape(first)
     rewrite: Unsqueeze(x, other_axes(root, axes)) if rank(root) > 2 else x
     examples:
       - |
