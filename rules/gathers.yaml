@@ -85,7 +85,7 @@ rules:
       root: Gather(x, i)
     requires:
       - numel(i) == shape(x)[root.attrs.axis]
-      - all(Reshape(i, [-1]) == Cast(count(numel(i)), to=dtype(i)))
+      - all(Cast(Reshape(i, [-1]), to="int64") == count(numel(i)))
       - has_shape_code(x, root)
     rewrite: Reshape(x, shape_code(x, root))
     examples:
@@ -93,7 +93,7 @@ rules:
         g (float[N,3] x) => (float[N,1,3] y) <int64[1,3] i = {0, 1, 2}>
         { y = Gather<axis = 1>(x, i) }
       - graph: g (float[3] x) => (float[3] y) <int64[3] i = {0, 2, 1}> { y = Gather(x, i) }
-        refused_by: all(Reshape(i, [-1]) == Cast(count(numel(i)), to=dtype(i)))
+        refused_by: all(Cast(Reshape(i, [-1]), to="int64") == count(numel(i)))
 
   - name: UnsqueezeInsteadOfGatherND
     doc: >-

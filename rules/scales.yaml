@@ -34,7 +34,7 @@ let:
   spatial_axes(x): range(2, rank(x))
   listed(axes, x): range(rank(x)) if axes is None or len(axes) == 0 else axes
   padded_axes(x, pads, axes): >-
-    list(a for i, a in enumerate(listed(values(axes), x))
+    list(a for i, a in enumerate(range(rank(x)) if axes is None else values(axes))
          if not proved(values(pads)[i::numel(pads) // 2] == [0, 0]))
   resized_axes(f, x, factors): >-
     list(a for i, a in enumerate(f.attrs.axes if "axes" in f.attrs else range(rank(x)))
