@@ -13,6 +13,7 @@ rules:
       value: Reshape(root.op(*before, filling(filled, c), *after, **root.attrs), [1])
     requires:
       - all(is_constant(k) and rank(k) == 0 for k in before + after)
+      - dtype(root) not in ["string", "complex64", "complex128"]
     rewrite: laid.op(ConstantOfShape(extents, value=value), target, **laid.attrs)
     examples:
       - graph: |

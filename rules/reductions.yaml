@@ -16,7 +16,7 @@ rules:
       - root.op == inner.op and root.attrs.keepdims == inner.attrs.keepdims
       - len(a) > 0 and len(b) > 0
       # The mean of integers is rounded each time.
-      - root.op != ReduceMean or is_float(x)
+      - root.op not in [ReduceMean, ReduceL1] or is_float(x)
     rewrite: root.op(x, axes, keepdims=root.attrs.keepdims)
     examples:
       - graph: |
