@@ -5,6 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_library(ONNX_PROTO onnx_proto REQUIRED)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
+pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET GLOBAL z3)
 
 add_library(tenon_onnx_proto INTERFACE)
 target_compile_definitions(tenon_onnx_proto INTERFACE ONNX_NAMESPACE=onnx ONNX_ML=1)
@@ -13,7 +14,7 @@ target_link_libraries(tenon_onnx_proto INTERFACE ${ONNX_PROTO} protobuf::libprot
 tenon_library(tenon_engine)
 target_link_libraries(tenon_engine
   PUBLIC tenon_kernels fmt::fmt
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::ZIP tenon_onnx_proto)
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::ZIP PkgConfig::Z3 tenon_onnx_proto)
 tenon_embed(tenon_engine embedded_schemas ${CMAKE_CURRENT_SOURCE_DIR}/ops/schemas.jsonl)
 tenon_embed(tenon_engine embedded_kernels ${CMAKE_CURRENT_SOURCE_DIR}/ops/onnxruntime_kernels.txt)
 

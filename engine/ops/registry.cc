@@ -2,6 +2,7 @@
 
 #include "engine/graph/footprint.h"
 #include "engine/graph/model.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/schema.h"
 
 namespace tenon {
@@ -39,7 +40,10 @@ const OpDefinition* older_definition(const NodeInfo& node) {
 }  // namespace
 
 void complete_definition(OpDefinition& definition, bool is_standard) {
-  if (definition.decomposition && !definition.infer) definition.infer = infer_by_decomposition;
+  if (definition.decomposition && !definition.infer) {
+    definition.infer = infer_by_decomposition;
+    definition.meaning = meanings::decomposed;
+  }
   if (definition.decomposition && !definition.evaluate)
     definition.evaluate = evaluate_by_decomposition;
   if (is_standard) return;

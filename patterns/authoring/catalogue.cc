@@ -2,8 +2,26 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
+#include "engine/support/embedded.h"
+
 namespace tenon {
+
+std::span<const EmbeddedFile> embedded_proofs();
+
 namespace {
+
+/// What `tenon prove` last said of a shipped rule, since proving takes minutes.
+std::string recorded_verdict(const std::string& rule) {
+  const std::string_view table = embedded_proofs().front().text;
+  const size_t row = table.find("\n" + rule + "\t");
+  if (row == std::string_view::npos) return "";
+  std::istringstream fields(std::string(table.substr(row, table.find('\n', row + 1) - row)));
+  std::string name, verdict, rank;
+  fields >> name >> verdict >> rank;
+  return verdict == "proved" ? "proved to rank " + rank : verdict;
+}
 
 /// On one line, with nothing that Markdown would take for markup.
 std::string as_markdown_text(std::string_view text) {
@@ -20,18 +38,24 @@ std::string as_markdown_text(std::string_view text) {
 
 std::string table_of(std::initializer_list<const std::vector<RuleDefinition>*> lists) {
   std::string rows;
+  bool is_shipped = false;
   for (const auto* rules : lists) {
     for (const RuleDefinition& rule : *rules) {
-      if (rule.doc.empty() && !rule.move.empty()) continue;
+      if (rule.doc.empty() && !rule.move.empty() && !rule.is_shipped) continue;
+      is_shipped = rule.is_shipped;
       const std::string domain = to_string(rule.domain);
       rows += fmt::format(
-          "| `{}` | {}{}{}{} |\n", rule.name, as_markdown_text(rule.doc),
+          "| `{}` | {}{}{}{} |{}\n", rule.name, as_markdown_text(rule.doc),
           domain.empty() ? "" : fmt::format(" Domain: {}.", domain),
           rule.tolerance > 0 ? fmt::format(" Approximate, within {}.", rule.tolerance) : "",
-          rule.enabled ? "" : " Off unless enabled.");
+          rule.enabled ? "" : " Off unless enabled.",
+          is_shipped ? " " + recorded_verdict(rule.name) + " |" : "");
     }
   }
-  return rows.empty() ? "" : "\n| Rule | What it does |\n|---|---|\n" + rows;
+  if (rows.empty()) return "";
+  return (is_shipped ? "\n| Rule | What it does | Proof |\n|---|---|---|\n"
+                     : "\n| Rule | What it does |\n|---|---|\n") +
+         rows;
 }
 
 std::string paragraph_of(std::string_view doc) {

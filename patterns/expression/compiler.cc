@@ -360,6 +360,7 @@ class ExpressionCompiler {
 }  // namespace
 
 bool is_named_constant(std::string_view name) { return named_constants().contains(name); }
+Term named_constant(std::string_view name) { return named_constants().find(name)->second; }
 
 Term number_of(const Expr& literal) {
   const std::string& text = literal.text;

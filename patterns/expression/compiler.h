@@ -14,6 +14,7 @@ std::shared_ptr<const Code> compile_definition(const Scope::Entry& entry, const 
 
 /// True, None, pi and the like.
 bool is_named_constant(std::string_view name);
+Term named_constant(std::string_view name);
 Term number_of(const Expr& literal);
 /// Throws Error, with a suggestion, if there is none.
 DType dtype_named_by(const Expr& string);

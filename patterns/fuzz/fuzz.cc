@@ -3,12 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
-#include <mutex>
 
 #include "engine/support/hash.h"
-#include "engine/support/interrupt.h"
-#include "kernels/parallel.h"
+#include "patterns/fuzz/jobs.h"
 #include "patterns/fuzz/reading.h"
 #include "patterns/fuzz/shrinking.h"
 #include "patterns/fuzz/suggestions.h"
@@ -130,14 +127,9 @@ FuzzResult fuzz_pack(const std::shared_ptr<const Pack>& pack, const FuzzOptions&
 using Job = std::function<FuzzResult()>;
 
 std::vector<Job> rule_jobs(const Packs& packs, const FuzzOptions& options) {
-  std::set<const RuleDefinition*> chosen;
-  for (const std::string& name : options.rules)
-    std::ranges::copy(rules_named(packs, name), std::inserter(chosen, chosen.end()));
   std::vector<Job> jobs;
-  for (const RuleDefinition* rule : rules_named(packs, "")) {
-    if (chosen.empty() || chosen.contains(rule))
-      jobs.emplace_back([rule, &options] { return fuzz_rule(*rule, options); });
-  }
+  for (const RuleDefinition* rule : chosen_rules(packs, options.rules))
+    jobs.emplace_back([rule, &options] { return fuzz_rule(*rule, options); });
   return jobs;
 }
 
@@ -182,22 +174,8 @@ FuzzReport fuzz(const Packs& packs, const FuzzOptions& options) {
   }
   FuzzReport report{options.seed, options.cases, options.whole,
                     std::vector<FuzzResult>(own.size())};
-
-  const std::atomic<bool>* interrupt = InterruptScope::flag();
-  std::atomic<size_t> next = 0;
-  std::mutex progress_mutex;
-  FuzzProgress progress{0, own.size()};
-  const auto work = [&](int64_t, int64_t) {
-    const InterruptScope scope(interrupt);
-    for (size_t i = next++; i < own.size(); i = next++) {
-      report.rules[i] = (*own[i])();
-      const std::lock_guard lock(progress_mutex);
-      progress = {progress.done + 1, own.size(), report.rules[i].name};
-      if (options.progress) options.progress(progress);
-    }
-  };
-  const size_t workers = options.threads == 0 ? kernels::thread_count() : options.threads;
-  kernels::parallel_for(static_cast<int64_t>(std::min(workers, own.size())), 1, work);
+  fuzzer::run_jobs(own.size(), options.threads, options.progress,
+                   [&](size_t i) { return (report.rules[i] = (*own[i])()).name; });
   return report;
 }
 

@@ -26,18 +26,13 @@ std::optional<std::string> find_tensor(const Graph& graph, const std::vector<Nod
   return std::nullopt;
 }
 
-/// The operands of a node that could have one of `dtypes`, and that are no indices.
 std::vector<ValueId> data_operands(const Graph& graph, NodeId id,
                                    const std::vector<DType>& dtypes) {
   const Schema* schema = find_schema(graph, graph[id]);
   std::vector<ValueId> data;
   for (size_t i = 0; i < graph[id].inputs.size(); ++i) {
     const Parameter* formal = schema ? schema->input(i) : nullptr;
-    const auto allows = [&](DType dtype) { return formal->allows(dtype); };
-    const bool is_index =
-        formal && allows(DType::int64) && !allows(DType::uint64) && !allows(DType::float32);
-    if (formal ? !is_index && std::ranges::any_of(dtypes, allows) : i == 0)
-      data.push_back(graph[id].inputs[i]);
+    if (formal ? is_data_operand(*formal, dtypes) : i == 0) data.push_back(graph[id].inputs[i]);
   }
   return data;
 }
@@ -53,6 +48,12 @@ void collect_wildcard_values(const Match& match, const Pattern& part,
 }
 
 }  // namespace
+
+bool is_data_operand(const Parameter& formal, const std::vector<DType>& dtypes) {
+  const auto allows = [&](DType dtype) { return formal.allows(dtype); };
+  const bool is_index = allows(DType::int64) && !allows(DType::uint64) && !allows(DType::float32);
+  return !is_index && std::ranges::any_of(dtypes, allows);
+}
 
 std::optional<std::string> outside_of_range(const Domain& domain, const Match& match,
                                             const std::vector<Pattern>& roots) {

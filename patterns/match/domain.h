@@ -12,6 +12,12 @@ struct Domain {
   InputDomain inputs;
 };
 
+struct Parameter;
+
+/// Whether a domain's `dtypes` apply to this operand of the root's op: it could have one of them,
+/// and holds no indices.
+bool is_data_operand(const Parameter& formal, const std::vector<DType>& dtypes);
+
 /// Why a match is outside the domain, or nothing if it is not. A dynamic axis counts as not empty.
 std::optional<std::string> outside_of(const Domain& domain, const Match& match);
 

@@ -190,6 +190,14 @@ def test_fuzz_saves_a_counterexample(tmp_path):
     assert not tenon.check(folder / "before.onnx", folder / "after.onnx", inputs=inputs)
 
 
+def test_prove_gives_a_verdict_and_saves_a_counterexample(tmp_path):
+    result = tenon.prove(pack("Relu(Relu(x))", "Relu(x)"), rank=5)
+    assert result
+    assert result.report["rules"][0]["rank"] == 5
+    assert not tenon.prove(pack("Relu(x)", "x"), out=tmp_path)
+    assert (tmp_path / "Mine" / "before.onnx").exists()
+
+
 def test_match():
     [found] = tenon.match("Relu(Mul(p, is_constant()))", chain())
     assert found.nodes == ["the Relu that gives 'c'", "the Mul that gives 'b'"]

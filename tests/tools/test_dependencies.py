@@ -8,6 +8,7 @@ LAYERS = [
     "kernels",
     "engine/support",
     "engine/graph",
+    "engine/symbolic",
     "engine/ops",
     "engine/formats",
     "engine/interpreter",
@@ -25,6 +26,7 @@ HOMES = {
     "onnx": ("engine/formats/",),
     "google": ("engine/formats/",),
     "yaml-cpp": ("patterns/yaml/document.cc",),
+    "z3++.h": ("engine/symbolic/encoding.h",),
     "CLI": ("tools/cli/",),
 }
 

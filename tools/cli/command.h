@@ -23,6 +23,7 @@ Action convert_command(CLI::App& command);
 Action extract_command(CLI::App& command);
 Action rules_command(CLI::App& command);
 Action fuzz_command(CLI::App& command);
+Action prove_command(CLI::App& command);
 Action completion_command(CLI::App& command);
 Action test_command(CLI::App& command);
 Action lint_command(CLI::App& command);

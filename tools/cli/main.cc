@@ -34,6 +34,7 @@ constexpr Command kCommands[] = {
     {"lint", "Find mistakes in rules without a model", lint_command},
     {"rules", "List rule packs and their rules", rules_command},
     {"fuzz", "Search for graphs on which rules are wrong", fuzz_command},
+    {"prove", "Prove rules right for all sizes and data, up to a rank", prove_command},
     {"completion", "Print a script that lets a shell complete these commands", completion_command},
 };
 

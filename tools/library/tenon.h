@@ -14,5 +14,6 @@
 #include "patterns/fuzz/fuzz.h"
 #include "patterns/match/partition.h"
 #include "patterns/match/pattern_rule.h"
+#include "patterns/prove/prove.h"
 #include "patterns/yaml/callback_pack.h"
 #include "patterns/yaml/library.h"

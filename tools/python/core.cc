@@ -19,6 +19,7 @@
 #include "tools/report/fuzz_report.h"
 #include "tools/report/optimize_html.h"
 #include "tools/report/optimize_report.h"
+#include "tools/report/proof_report.h"
 
 namespace tenon::python {
 namespace {
@@ -192,6 +193,23 @@ py::tuple fuzz_rules(const RuleInputs& packs, const py::kwargs& keywords) {
   return py::make_tuple(report.passed(), to_json(report, folder), text_of(to_text(report, folder)));
 }
 
+py::tuple prove_rules(const RuleInputs& packs, const py::kwargs& keywords) {
+  ProveOptions options;
+  OptionalPath out;
+  read_keyword(keywords, "out", out);
+  read_keyword(keywords, "only", options.rules);
+  read_keyword(keywords, "rank", options.rank);
+  read_keyword(keywords, "effort", options.effort);
+  const std::filesystem::path folder = out.value_or("");
+  ProofReport report;
+  run_detached([&](const Notify&) {
+    report = prove(packs_from(packs), options);
+    if (out) save_counterexamples(report, folder);
+  });
+  return py::make_tuple(report.count(ProofVerdict::proved) == report.rules.size(),
+                        to_json(report, folder), text_of(to_text(report, folder)));
+}
+
 py::dict run_model(const Input& input, const Arrays& inputs) {
   NamedResults results;
   run_detached([&](const Notify& notify) {
@@ -246,6 +264,7 @@ PYBIND11_MODULE(_core, module) {
       .def("test", test_rules)
       .def("check", check_models)
       .def("fuzz", fuzz_rules)
+      .def("prove", prove_rules)
       .def("run", run_model)
       .def("match", match_pattern)
       .def("self_contained", self_contained)

@@ -8,7 +8,7 @@ namespace tenon {
 struct JunitCase {
   std::string group, name;
   double seconds = 0;
-  /// "failure" or "error"; empty if the case passed.
+  /// "failure", "error" or "skipped"; empty if the case passed.
   std::string fault;
   std::string type, message, details;
 };

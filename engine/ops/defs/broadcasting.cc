@@ -7,6 +7,7 @@
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
@@ -220,6 +221,19 @@ void define_broadcasting(Registry& ops) {
   ops["Pow"].versions = {compatible(12), compatible(13)};
   ops["Mod"].versions = {compatible(13), widened(28, refuse_floored_floats)};
   ops["BitShift"].versions = {compatible(28)};
+
+  for (const char* op : {"Add", "Sub", "Mul"}) ops[op].meaning = meanings::arithmetic;
+  ops["Div"].meaning = meanings::division;
+  ops["Mod"].meaning = meanings::modulo;
+  ops["Pow"].meaning = meanings::power;
+  ops["PRelu"].meaning = meanings::prelu;
+  for (const char* op : {"Min", "Max", "Sum", "Mean"}) ops[op].meaning = meanings::variadic;
+  for (const char* op : {"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"})
+    ops[op].meaning = meanings::comparison;
+  ops["Where"].meaning = meanings::where;
+  for (const char* op : {"And", "Or", "Xor"}) ops[op].meaning = meanings::logic;
+  for (const char* op : {"BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitShift"})
+    ops[op].meaning = meanings::bitwise;
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
@@ -86,6 +87,10 @@ void define_casts(Registry& ops) {
   ops["Cast"].versions = {compatible(9), compatible(13), compatible(19), compatible(24)};
   ops["CastLike"].versions = {compatible(19), compatible(24)};
   ops["Identity"].versions = {compatible(14)};
+
+  for (const char* op : {"Cast", "CastLike"}) ops[op].meaning = meanings::cast;
+  ops["BitCast"].meaning = meanings::bit_cast;
+  ops["Identity"].meaning = meanings::identity;
 }
 
 }  // namespace tenon

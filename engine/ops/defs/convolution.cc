@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
 #include "engine/ops/defs/common/window.h"
+#include "engine/ops/meanings/meanings.h"
 #include "kernels/conv.h"
 
 namespace tenon {
@@ -65,6 +66,8 @@ void define_convolution(Registry& ops) {
   ops["ConvTranspose"].draw = {[](OperandDraw& draw) { draw_convolution(draw, 1, 2, true); }, {3}};
 
   for (const char* op : {"Conv", "ConvTranspose"}) ops[op].versions = {compatible(11)};
+
+  for (const char* op : {"Conv", "ConvTranspose"}) ops[op].meaning = meanings::convolution;
 }
 
 }  // namespace tenon

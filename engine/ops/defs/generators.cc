@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/copy.h"
 
@@ -195,6 +196,11 @@ void define_generators(Registry& ops) {
   ops["Range"].versions = {compatible(27)};
   ops["OneHot"].versions = {negative_axes("axis", AxesOf::result),
                             redefined(11, [](Conversion& c) { refuse_negative_indices(c, 0); })};
+
+  ops["Shape"].meaning = meanings::shape;
+  ops["Size"].meaning = meanings::size;
+  ops["ConstantOfShape"].meaning = meanings::constant_of_shape;
+  ops["Range"].meaning = meanings::range;
 }
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 
@@ -343,6 +344,9 @@ void define_indexing(Registry& ops) {
   ops["ScatterND"].versions = {
       compatible(16), new_choice(18, "reduction", "max"), new_choice(18, "reduction", "min"),
       new_choice(29, "reduction", "mean"), widened(29, refuse_empty_tuples)};
+
+  ops["Gather"].meaning = meanings::gather;
+  ops["GatherND"].meaning = meanings::gather_nd;
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/copy.h"
 
@@ -170,6 +171,11 @@ void define_layout(Registry& ops) {
   ops["Transpose"].versions = {compatible(21), compatible(25)};
   ops["DepthToSpace"].versions = {compatible(11), compatible(13)};
   ops["SpaceToDepth"].versions = {compatible(28)};
+
+  ops["Transpose"].meaning = meanings::transpose;
+  ops["Expand"].meaning = meanings::expand;
+  ops["Tile"].meaning = meanings::tile;
+  for (const char* op : {"DepthToSpace", "SpaceToDepth"}) ops[op].meaning = meanings::blocks;
 }
 
 }  // namespace tenon

@@ -9,6 +9,7 @@
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/products.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "kernels/matmul.h"
 
 namespace tenon {
@@ -203,6 +204,9 @@ void define_matrices(Registry& ops) {
       widened(11, downgrade_gemm_addend),
       compatible(13),
       {.since = 29, .lift = require_matrix, .downgrade = require_matrix, .keeps_old_nodes = true}};
+
+  ops["MatMul"].meaning = meanings::matmul;
+  ops["Gemm"].meaning = meanings::gemm;
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/irregular.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/elementwise.h"
 #include "kernels/reduce.h"
@@ -277,6 +278,10 @@ void define_normalization(Registry& ops) {
   ops["LpNormalization"].decomposition = R"(
     norm = @p == 1 ? ReduceL1(input, [@axis]) : ReduceL2(input, [@axis])
     output = input / Where(norm == 0, 1, norm))";
+
+  ops["BatchNormalization"].meaning = meanings::batch_norm;
+  for (const char* op : {"LayerNormalization", "RMSNormalization"})
+    ops[op].meaning = meanings::layer_norm;
 }
 
 }  // namespace tenon

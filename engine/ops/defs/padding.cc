@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "kernels/copy.h"
 
 namespace tenon {
@@ -195,6 +196,9 @@ void define_padding(Registry& ops) {
                          new_choice(19, "mode", "wrap")};
   ops["Pad"].older = {11, R"(
     output = Pad<mode = @mode>(data, @pads, stated("value") ? like(@value, data) : none))"};
+
+  ops["Pad"].meaning = meanings::pad;
+  ops["Trilu"].meaning = meanings::trilu;
 }
 
 }  // namespace tenon

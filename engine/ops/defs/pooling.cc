@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
 #include "engine/ops/defs/common/window.h"
+#include "engine/ops/meanings/meanings.h"
 #include "kernels/copy.h"
 #include "kernels/pool.h"
 #include "kernels/reduce.h"
@@ -213,6 +214,10 @@ void define_pooling(Registry& ops) {
                                  last_window};
   ops["LpPool"].versions = {compatible(11), widened(18, drop_unit_dilations), last_window};
   ops["MaxUnpool"].versions = {compatible(11)};
+
+  for (const char* op : {"MaxPool", "AveragePool"}) ops[op].meaning = meanings::pool;
+  for (const char* op : {"GlobalMaxPool", "GlobalAveragePool"})
+    ops[op].meaning = meanings::global_pool;
 }
 
 }  // namespace tenon

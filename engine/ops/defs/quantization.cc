@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/saturation.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 
 namespace tenon {
@@ -148,6 +149,9 @@ void define_quantization(Registry& ops) {
                                     compatible(28)};
   ops["DequantizeLinear"].versions = {widened(13, require_one_scale), compatible(19),
                                       compatible(21), compatible(23)};
+
+  for (const char* op : {"QuantizeLinear", "DequantizeLinear"})
+    ops[op].meaning = meanings::quantization;
 }
 
 }  // namespace tenon

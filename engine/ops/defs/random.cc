@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "engine/support/random.h"
 
@@ -150,6 +151,8 @@ void define_random(Registry& ops) {
   ops["Dropout"].versions = {widened(10, downgrade_mask_dtype), redefined(12, require_unused_mask),
                              float_became_input(12, "ratio", 1, DType::float32),
                              widened(12, downgrade_dropout_mode), compatible(22)};
+
+  ops["Dropout"].meaning = meanings::dropout;
 }
 
 }  // namespace tenon

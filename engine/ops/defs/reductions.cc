@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "kernels/reduce.h"
 
@@ -277,6 +278,13 @@ void define_reductions(Registry& ops) {
   }
   for (const char* op : {"ArgMax", "ArgMin"})
     ops[op].versions = {negative_axes("axis"), compatible(12), compatible(13)};
+
+  for (const char* op :
+       {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin", "ReduceMean", "ReduceSumSquare",
+        "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp"})
+    ops[op].meaning = meanings::reduction;
+  for (const char* op : {"ArgMax", "ArgMin"}) ops[op].meaning = meanings::arg_extreme;
+  ops["CumSum"].meaning = meanings::cumulative_sum;
 }
 
 }  // namespace tenon

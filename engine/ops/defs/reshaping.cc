@@ -3,6 +3,7 @@
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 
 namespace tenon {
 namespace {
@@ -204,6 +205,11 @@ void define_reshaping(Registry& ops) {
                              compatible(23)};
   ops["Unsqueeze"].versions = {negative_axes("axes", AxesOf::result),
                                ints_became_input(13, "axes", 1), compatible(23)};
+
+  ops["Reshape"].meaning = meanings::reshape;
+  ops["Flatten"].meaning = meanings::flatten;
+  ops["Squeeze"].meaning = meanings::squeeze;
+  ops["Unsqueeze"].meaning = meanings::unsqueeze;
 }
 
 }  // namespace tenon

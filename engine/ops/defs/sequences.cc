@@ -5,6 +5,7 @@
 #include "engine/ops/defs/common/merging.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "engine/ops/operand_draw.h"
 #include "engine/support/limits.h"
 
@@ -215,6 +216,13 @@ void define_sequences(Registry& ops) {
 
   for (const char* op : {"OptionalGetElement", "OptionalHasElement"})
     ops[op].versions = {compatible(18)};
+
+  ops["SequenceConstruct"].meaning = meanings::sequence_construct;
+  ops["SequenceEmpty"].meaning = meanings::sequence_empty;
+  ops["SequenceAt"].meaning = meanings::sequence_at;
+  ops["SequenceInsert"].meaning = meanings::sequence_insert;
+  ops["SequenceLength"].meaning = meanings::sequence_length;
+  ops["ConcatFromSequence"].meaning = meanings::concat_from_sequence;
 }
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/draws.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "kernels/copy.h"
 
 namespace tenon {
@@ -279,6 +280,10 @@ void define_slicing(Registry& ops) {
   ops["Slice"].versions = {ints_became_input(10, "starts", 1), ints_became_input(10, "ends", 2),
                            ints_became_input(10, "axes", 3),   widened(10, downgrade_slice_steps),
                            widened(11, downgrade_slice_axes),  compatible(13)};
+
+  ops["Concat"].meaning = meanings::concat;
+  ops["Split"].meaning = meanings::split;
+  ops["Slice"].meaning = meanings::slice;
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include "engine/ops/defs/common/implementation_defined.h"
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "kernels/reduce.h"
 
 namespace tenon {
@@ -75,6 +76,8 @@ void define_softmax(Registry& ops) {
   ops["Softmax"].older = {13, "output = reshape(Softmax(Flatten<...>(input)), Shape(input))"};
   ops["LogSoftmax"].older = {13, "output = reshape(LogSoftmax(Flatten<...>(input)), Shape(input))"};
   ops["Hardmax"].older = {13, "output = reshape(Hardmax(Flatten<...>(input)), Shape(input))"};
+
+  for (const char* op : {"Softmax", "LogSoftmax"}) ops[op].meaning = meanings::softmax;
 }
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include "engine/ops/defs/common/operands.h"
 #include "engine/ops/defs/common/values.h"
 #include "engine/ops/defs/common/versions.h"
+#include "engine/ops/meanings/meanings.h"
 #include "kernels/elementwise.h"
 
 namespace tenon {
@@ -188,6 +189,20 @@ void define_unary(Registry& ops) {
     } else {
       Y = 0.5 * X * (1 + Erf(X * 0.7071067811865476))
     })";
+
+  for (const char* op :
+       {"Neg",      "Not",        "BitwiseNot", "Abs",  "Relu",  "Sign", "Floor", "Ceil",
+        "Round",    "Reciprocal", "Sqrt",       "Exp",  "Expm1", "Log",  "Log1p", "Sigmoid",
+        "Softplus", "Softsign",   "Erf",        "Tanh", "Sin",   "Cos",  "Tan",   "Sinh",
+        "Cosh",     "Atan",       "Asinh",      "Asin", "Atanh", "Acos", "Acosh"})
+    ops[op].meaning = meanings::unary;
+  for (const char* op :
+       {"LeakyRelu", "Elu", "Selu", "Celu", "HardSigmoid", "ThresholdedRelu", "Shrink"})
+    ops[op].meaning = meanings::activation;
+  for (const char* op : {"HardSwish", "Mish", "Swish", "Gelu"})
+    ops[op].meaning = meanings::decomposed;
+  for (const char* op : {"IsNaN", "IsInf"}) ops[op].meaning = meanings::test_of_finiteness;
+  ops["Clip"].meaning = meanings::clip;
 }
 
 }  // namespace tenon

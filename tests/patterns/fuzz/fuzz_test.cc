@@ -125,6 +125,39 @@ TEST_CASE("a rule that cannot fire is untested, and the guard is named") {
   CHECK(result.reason.ends_with("requires: rank(x) < 0"));
 }
 
+TEST_CASE("a rule that never fires in one of its forms is untested, and the form is named") {
+  const FuzzResult result =
+      fuzz(pack_of("  - {name: Half, match: {f: (Abs | Relu)(x), root: Abs(f)}, "
+                   "requires: [f.op == Abs], rewrite: f}"),
+           {.cases = 50})
+          .rules.at(0);
+  CHECK(result.verdict == FuzzVerdict::untested);
+  CHECK_THAT(result.reason, Catch::Contains("Relu"));
+}
+
+TEST_CASE("a rule that is wrong in two ways has a counterexample of each") {
+  const FuzzResult result =
+      fuzz(pack_of("  - {name: Twice, match: {c: is_constant(), root: x + c}, rewrite: x}"),
+           {.cases = 300})
+          .rules.at(0);
+  REQUIRE(!result.other_causes.empty());
+  CHECK(result.other_causes.front().reason != result.counterexample->reason);
+}
+
+TEST_CASE("a suggestion says if it would stop the rule on dynamic axes") {
+  const FuzzResult result =
+      fuzz(pack_of("  - {name: Mean, match: ReduceMean(x), requires: [is_float(x)], "
+                   "rewrite: 'ReduceMean(x, **root.attrs) * (1 if numel(x) < 5 else 2)'}"),
+           {.cases = 300})
+          .rules.at(0);
+  REQUIRE(!result.suggestions.empty());
+  for (const Suggestion& suggestion : result.suggestions) {
+    INFO(suggestion.guard);
+    CHECK(suggestion.stops_dynamic_axes ==
+          (suggestion.guard.find("numel(x)") != std::string::npos));
+  }
+}
+
 TEST_CASE("needed guards are told from redundant ones, and worth is ignored") {
   const Packs packs = pack_of(R"(
   - name: Guarded

@@ -32,6 +32,7 @@ from ._results import (
     Error,
     Explanation,
     FuzzResult,
+    ProofResult,
     Match,
     OptimizeError,
     OptimizeResult,
@@ -47,6 +48,7 @@ __all__ = [
     "Error",
     "Explanation",
     "FuzzResult",
+    "ProofResult",
     "Match",
     "OptimizeError",
     "OptimizeResult",
@@ -58,6 +60,7 @@ __all__ = [
     "explain",
     "from_torch",
     "fuzz",
+    "prove",
     "is_constant",
     "is_op",
     "lint",
@@ -254,6 +257,28 @@ def fuzz(
         seed=seed,
     )
     return FuzzResult(passed=passed, report=json.loads(report), summary=summary)
+
+
+def prove(
+    rules: Rules | None = None,
+    *,
+    only: Names = (),
+    rank: int | None = None,
+    effort: float = 1,
+    out: FilePath | None = None,
+) -> ProofResult:
+    """Proves rules, by default all shipped ones, as `tenon prove` does.
+
+    `only` names the rules to prove. If `out` is given, counterexamples are saved in that folder.
+    """
+    passed, report, summary = _core.prove(
+        rule_inputs(_core.shipped_packs() if rules is None else rules),
+        out=optional_path(out),
+        only=name_list(only),
+        rank=rank,
+        effort=effort,
+    )
+    return ProofResult(passed=passed, report=json.loads(report), summary=summary)
 
 
 def run(model: Model, inputs: Arrays | None = None) -> dict[str, NDArray[Any]]:

@@ -87,6 +87,10 @@ class FuzzResult(Outcome):
     """What the fuzzer found. It is true if every rule passed."""
 
 
+class ProofResult(Outcome):
+    """What the prover found. It is true if every rule was proved."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Explanation(_Summarised):
     """Where some rules fired in a run, and where they nearly did."""

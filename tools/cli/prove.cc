@@ -1,0 +1,63 @@
+#include "engine/support/files.h"
+#include "patterns/yaml/library.h"
+#include "tools/cli/command.h"
+#include "tools/cli/terminal.h"
+#include "tools/report/proof_report.h"
+
+namespace tenon::cli {
+namespace {
+
+struct ProveArguments {
+  std::vector<std::string> packs;
+  ProveOptions options;
+  std::filesystem::path folder = "counterexamples";
+  std::vector<std::string> reports;
+};
+
+Exit run_prove(ProveArguments& arguments) {
+  for (const std::string& path : arguments.reports)
+    require_writable(path, {".json", ".xml", ".tsv"});
+  arguments.options.progress = [](const FuzzProgress& progress) {
+    show_progress(
+        fmt::format("done with {} of {}: {}", progress.done, progress.total, progress.name));
+  };
+  const ProofReport report = prove(Library().load(arguments.packs), arguments.options);
+  clear_progress();
+  print(to_text(report, arguments.folder));
+  save_counterexamples(report, arguments.folder);
+  for (const std::filesystem::path path : arguments.reports) {
+    write_file(path, path.extension() == ".json"  ? to_json(report, arguments.folder)
+                     : path.extension() == ".xml" ? to_junit(report)
+                                                  : to_tsv(report));
+  }
+  return report.count(ProofVerdict::unsound) == 0 ? Exit::done : Exit::finding;
+}
+
+}  // namespace
+
+Action prove_command(CLI::App& command) {
+  const auto arguments = std::make_shared<ProveArguments>();
+  ProveOptions& options = arguments->options;
+  add_packs_operand(command, arguments->packs, "Prove these and what they include");
+  add_repeated(command, "--rule", options.rules, "Only this rule, or the rules of this move")
+      ->type_name("NAME");
+  command
+      .add_option(
+          "--rank", options.rank,
+          "Call a rule proved only if it holds up to this rank (default: aim for 4, accept 3)")
+      ->type_name("R");
+  command.add_option("--effort", options.effort, "Allow each rule this multiple of the usual work")
+      ->type_name("X");
+  command
+      .add_option("--out", arguments->folder,
+                  "Where to save counterexamples (default: counterexamples)")
+      ->type_name("DIR");
+  add_repeated(command, "--report", arguments->reports,
+               "Write a report: .json, .tsv, or .xml for JUnit")
+      ->type_name("FILE");
+  add_threads_flag(command);
+  command.footer("Example:\n  tenon prove mine.yaml --rank 5");
+  return [arguments] { return run_prove(*arguments); };
+}
+
+}  // namespace tenon::cli
