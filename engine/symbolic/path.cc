@@ -1,6 +1,7 @@
 #include "engine/symbolic/path.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "engine/support/interrupt.h"
@@ -239,6 +240,9 @@ Solution Path::solve(const Formula& formula) {
 
 size_t Explorer::choose(size_t count) {
   if (position_ == choices_.size()) choices_.push_back({0, count, answers_.size()});
+  // A run that strayed from the one it repeats would skip paths unseen.
+  if (choices_[position_].count != count || choices_[position_].answers != answered_)
+    throw std::logic_error("a symbolic run did not repeat itself");
   ++steps_;
   return choices_[position_++].taken;
 }

@@ -110,11 +110,11 @@ class RuleProver {
     proof_.has_lists |= path().has_lists;
     for (const auto& [original, replacement] : pairs) prove_same_type(original, replacement);
     const size_t chosen = path().choose(pairs.size());
-    // The first that counts must be real, or a rule that never fires would be proved.
-    if (fired_ == 0) contents().instantiate_facts(true);
-    if (fired_ == 0 && path().proves(false)) return;
-    ++fired_;
     prove_same_elements(pairs[chosen].first, pairs[chosen].second);
+    // The first that counts must be real, or a rule that never fires would be proved. This comes
+    // after the path's last choice, since it depends on earlier paths.
+    if (fired_ == 0) contents().instantiate_facts(true);
+    if (fired_ > 0 || !path().proves(false)) ++fired_;
   }
 
   const RuleDefinition& rule_;

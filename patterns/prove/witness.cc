@@ -121,10 +121,11 @@ std::optional<TestCase> find_witness(Form& form, const Formula& violation) {
     Formula is_small = violation;
     for (const Poly& extent : path().extents)
       is_small = is_small && extent >= least && extent <= most;
-    Solution solution = path().solve(is_small);
     try {
-      if (solution) return CaseBuilder(form, std::move(solution)).build();
+      if (Solution solution = path().solve(is_small)) return CaseBuilder(form, std::move(solution)).build();
     } catch (const Unmodelled&) {
+      break;
+    } catch (const Pruned&) {
       break;
     }
   }

@@ -76,6 +76,27 @@ TEST_CASE("the solver finds a size that no draw would") {
   CHECK(result.verdict == ProofVerdict::unsound);
 }
 
+TEST_CASE("wrong rules that fire only past the fuzzer's sizes stay open") {
+  const auto [match, rewrite] = GENERATE(table<std::string, std::string>({
+      {"Transpose(x, perm=[1, 0])", "Reshape(x, shape(root))"},
+      {"Softmax(x, axis=0)", "Softmax(x, axis=-1)"},
+      {"ArgMax(Relu(x))", "ArgMax(x, **root.attrs)"},
+      {"ArgMax(x)", "ArgMax(x, **root.attrs, select_last_index=0)"},
+      {"MatMul(x, Transpose(x))", "MatMul(Transpose(x), x)"},
+      {"ReduceMax(ReduceMin(x, [0], keepdims=1), [1], keepdims=1)", "ReduceMin(ReduceMax(x, [1]), [0])"},
+      {"AveragePool(x)", "AveragePool(x, **root.attrs, count_include_pad=1)"},
+      {"Round(x)", "Floor(x + 0.5)"},
+      {"Clip(x, a, b)", "Max(Min(x, b), a)"},
+      {"Log(x * y)", "Log(x) + Log(y)"},
+      {"Where(IsNaN(x), 0, x)", "x"},
+  }));
+  INFO(match);
+  const ProofResult result = proof_of(
+      fmt::format("    match: {}\n    requires: [numel(x) > 500000]\n    rewrite: {}\n", match, rewrite));
+  CHECK(result.verdict == ProofVerdict::open);
+  CHECK_THAT(result.reason, Catch::StartsWith("it could not be shown"));
+}
+
 TEST_CASE("an open rule names what has no model") {
   const ProofResult result =
       proof_of("    match: Det(Transpose(x, perm=[1, 0]))\n    rewrite: Det(x)\n");
