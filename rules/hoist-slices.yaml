@@ -34,6 +34,7 @@ moves:
         requires:
           - all(lines_up(x, y, root) for x in xs)
           - all(any(lined_up(x, y, root)[i] >= 0 for x in xs) for i in range(len(cut_axes(root))))
+          - y.op != Clip or all(x is None or rank(x) == 0 for x in xs[1:])
         rewrite: y.op(*[broadcast_part(x, y, root) for x in xs], **y.attrs)
         examples:
           - |

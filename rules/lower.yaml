@@ -14,7 +14,6 @@ let:
   shape_like(extents): >-
     extents if not is_static(extents[1:]) or is_static(extents) else [-1] + extents[1:]
   per_channel(t, x): Reshape(t, [-1] + [1] * (rank(x) - 2))
-  gain(bn): bn.inputs[1] / Sqrt(bn.inputs[4] + bn.attrs.epsilon)
 rules:
   - name: Decompose
     doc: An op becomes the ops that define it, as LayerNormalization, HardSwish and Gelu do.
@@ -109,10 +108,16 @@ rules:
   - name: BatchNormToMulAndAdd
     doc: batch_norm(x) = x * gain + offset, with one of each for a channel.
     match: BatchNormalization(x, scale, bias, mean, variance, training_mode=0)
+    let:
+      # The offset is a difference, so constants are folded in float64.
+      is_folded: all(is_constant(t) for t in root.inputs[1:])
+      wide(t): Cast(t, to="float64") if is_folded else t
+      narrow(t): Cast(t, to=dtype(x)) if is_folded else t
+      gain: wide(scale) / Sqrt(wide(variance) + root.attrs.epsilon)
     requires:
       - rank(x) >= 2 and dtype(scale) == dtype(x) and dtype(mean) == dtype(x)
       - dtype(x) != "float16" or root.attrs.epsilon >= 1e-6 and is_constant(variance) and all(variance >= 0)
-    rewrite: x * per_channel(gain(root), x) + per_channel(bias - mean * gain(root), x)
+    rewrite: x * per_channel(narrow(gain), x) + per_channel(narrow(wide(bias) - wide(mean) * gain), x)
     examples:
       - |
         g (float[N,2,3] x) => (float[N,2,3] y)

@@ -26,6 +26,7 @@ tenon_tests(engine/ops tenon_engine tenon_onnx_proto)
 foreach(part driver match expression yaml authoring fuzz prove)
   tenon_tests(patterns/${part} tenon_patterns)
 endforeach()
+add_test(NAME rules/proofs COMMAND test_patterns_prove [shipped] WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 tenon_tests(rules tenon_patterns tenon_onnx_proto)
 
 add_test(NAME rules/examples COMMAND tenon test)

@@ -74,12 +74,17 @@ std::optional<Attribute> Call::find_attribute(std::string_view name) const {
   if (const auto own = node_.attributes.find(name); own != node_.attributes.end()) {
     return own->second;
   }
+  const AttributeSchema* formal = nullptr;
+  if (schema_) {
+    const auto found = schema_->attributes.find(name);
+    if (found != schema_->attributes.end()) formal = &found->second;
+  }
+  // Defaults are computed from the required attributes, which therefore have none.
+  if (formal && formal->required) return std::nullopt;
   if (definition_ && definition_->computed_default) {
     if (auto computed = definition_->computed_default(*this, name)) return computed;
   }
-  if (!schema_) return std::nullopt;
-  const auto formal = schema_->attributes.find(name);
-  return formal == schema_->attributes.end() ? std::nullopt : formal->second.fallback;
+  return formal ? formal->fallback : std::nullopt;
 }
 
 template <class T>

@@ -164,6 +164,9 @@ void Encoding::add_laws_of_product(Ref product, z3::solver& solver) {
     const z3::expr b = as_sort(introduce(others.node(), solver), is_integer);
     solver.add(whole == call("times", {a, b}, is_integer));
     solver.add(z3::implies(a == 1, whole == b));
+    if (!is_integer)
+      solver.add(z3::implies(a > 1, have_one_sign(whole - b, b)) &&
+                 z3::implies(a < 1, have_one_sign(b - whole, b)));
     if (i > 0) continue;
     solver.add(z3::implies(a == 0, whole == 0));
     solver.add(z3::implies(a > 0, have_one_sign(whole, b)));

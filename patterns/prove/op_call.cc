@@ -140,6 +140,13 @@ SymbolicTerm apply_op(SymbolicContext& context, const Op& op, Items inputs,
           context.literal(literal, dtype_of_literal(schema, arrays, i, context.has_real(literal)));
       known = known && literal.known && (arrays[i]->is_constant ? true : path().fresh_flag());
     }
+    const auto* operand = inputs[i].as<Operand>();
+    if (operand && !arrays[i]->is_constant &&
+        path().simplified(context.is_constant(*operand)).is(true)) {
+      ArrayBody constant = *arrays[i];
+      constant.is_constant = true;
+      arrays[i] = make_array(std::move(constant));
+    }
     are_constants &= arrays[i]->is_constant;
     operands[i] = [array = arrays[i]] { return array; };
   }

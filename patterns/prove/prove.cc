@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kUsualRank = 4, kLeastRank = 3, kMostRank = 8;
 /// A rule that fires only past the usual rank, as a shuffle of pixels does, is followed this far.
 constexpr int64_t kFirstFiringRank = 6;
-constexpr double kUsualEffort = 1.2e6;
+constexpr double kUsualEffort = 2e6;
 
 /// Only what the real matcher and interpreter reproduce counts. A rule that was proved gets a short
 /// search too, since it may be wrong past its rank.

@@ -159,3 +159,9 @@ def test_values_that_an_op_cannot_take(tenon, write, op, message):
     inputs = write("in.npz", saved(np.savez, x=np.array([0, 9])))
     found = tenon("run", model, "--inputs", inputs, status=2).stderr
     assert f"m.onnxtxt: {op} 'n': {message}" in found
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
+def test_a_rule_that_builds_a_node_without_a_required_attribute(tenon, write, op):
+    rules = write("r.yaml", f"format: 1\nrules:\n- {{name: R, match: Neg(x), rewrite: {op}(x)}}")
+    assert "kernel_shape" in tenon("fuzz", rules, "--cases", 20, status=1).stdout

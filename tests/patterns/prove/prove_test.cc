@@ -83,7 +83,8 @@ TEST_CASE("wrong rules that fire only past the fuzzer's sizes stay open") {
       {"ArgMax(Relu(x))", "ArgMax(x, **root.attrs)"},
       {"ArgMax(x)", "ArgMax(x, **root.attrs, select_last_index=0)"},
       {"MatMul(x, Transpose(x))", "MatMul(Transpose(x), x)"},
-      {"ReduceMax(ReduceMin(x, [0], keepdims=1), [1], keepdims=1)", "ReduceMin(ReduceMax(x, [1]), [0])"},
+      {"ReduceMax(ReduceMin(x, [0], keepdims=1), [1], keepdims=1)",
+       "ReduceMin(ReduceMax(x, [1]), [0])"},
       {"AveragePool(x)", "AveragePool(x, **root.attrs, count_include_pad=1)"},
       {"Round(x)", "Floor(x + 0.5)"},
       {"Clip(x, a, b)", "Max(Min(x, b), a)"},
@@ -91,8 +92,8 @@ TEST_CASE("wrong rules that fire only past the fuzzer's sizes stay open") {
       {"Where(IsNaN(x), 0, x)", "x"},
   }));
   INFO(match);
-  const ProofResult result = proof_of(
-      fmt::format("    match: {}\n    requires: [numel(x) > 500000]\n    rewrite: {}\n", match, rewrite));
+  const ProofResult result = proof_of(fmt::format(
+      "    match: {}\n    requires: [numel(x) > 500000]\n    rewrite: {}\n", match, rewrite));
   CHECK(result.verdict == ProofVerdict::open);
   CHECK_THAT(result.reason, Catch::StartsWith("it could not be shown"));
 }
@@ -119,7 +120,7 @@ TEST_CASE("the symbolic runs alone prove no wrong rule") {
   }
 }
 
-TEST_CASE("the recorded verdicts are current, and the quick ones are proved again", "[shipped]") {
+TEST_CASE("the recorded verdicts are current, and the quick ones are proved again", "[.shipped]") {
   constexpr int64_t kFewPaths = 200;
   const Packs packs = Library().load(shipped_packs());
   const std::map<std::string, Recorded> recorded = recorded_proofs();
@@ -140,7 +141,7 @@ TEST_CASE("the recorded verdicts are current, and the quick ones are proved agai
   }
 }
 
-TEST_CASE("no shipped rule is proved without a guard that it needs", "[shipped]") {
+TEST_CASE("no shipped rule is proved without a guard that it needs", "[.shipped]") {
   constexpr int64_t kCases = 150, kRank = 4, kEffort = 50'000;
   const Packs packs = Library().load(shipped_packs());
   const std::vector<const RuleDefinition*> rules = fuzzer::chosen_rules(packs, {});
