@@ -122,7 +122,8 @@ std::optional<TestCase> find_witness(Form& form, const Formula& violation) {
     for (const Poly& extent : path().extents)
       is_small = is_small && extent >= least && extent <= most;
     try {
-      if (Solution solution = path().solve(is_small)) return CaseBuilder(form, std::move(solution)).build();
+      if (Solution solution = path().solve(is_small))
+        return CaseBuilder(form, std::move(solution)).build();
     } catch (const Unmodelled&) {
       break;
     } catch (const Pruned&) {
