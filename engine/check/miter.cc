@@ -52,6 +52,7 @@ void expand_calls_and_decided_branches(Graph& graph) {
 std::vector<ValueId> copy_outputs(const Graph& from, const std::vector<size_t>& ports,
                                   Copier& copier, Graph& to) {
   std::vector<ValueId> outputs;
+  outputs.reserve(ports.size());
   for (const size_t port : ports) outputs.push_back(from.outputs()[port]);
   for (const NodeId id : order_between(from, from.inputs(), outputs)) copier.copy_node(id);
   for (size_t i = 0; i < ports.size(); ++i)
@@ -63,6 +64,7 @@ std::vector<size_t> ports_of(const Graph& graph, const std::vector<ValueId>& out
   std::unordered_map<ValueId, size_t> by_value;
   for (size_t i = 0; i < graph.outputs().size(); ++i) by_value.emplace(graph.outputs()[i], i);
   std::vector<size_t> ports;
+  ports.reserve(outputs.size());
   for (const ValueId output : outputs) ports.push_back(by_value.at(output));
   return ports;
 }

@@ -59,6 +59,7 @@ std::vector<ValueId> SignatureIndex::find(const Signature& signature) const {
     if (other->agrees_with(signature)) ranked.emplace(other->distance(signature), value);
   }
   std::vector<ValueId> found;
+  found.reserve(ranked.size());
   for (const auto& [distance, value] : ranked) found.push_back(value);
   return found;
 }

@@ -200,6 +200,7 @@ void spend_error_budget(Model& model, const std::vector<Rule>& approximate, cons
   BudgetReport& budget = report.budget.emplace(BudgetReport{options.max_error});
   BudgetSearch search(model, options, how, report.original, budget);
   std::vector<const Rule*> rules;
+  rules.reserve(approximate.size());
   for (const Rule& rule : approximate) rules.push_back(&rule);
   ++budget.runs;
   std::vector<Candidate> candidates =

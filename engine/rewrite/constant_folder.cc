@@ -36,7 +36,7 @@ bool ConstantFolder::fold_node(NodeId id, const AttemptOptions& how, Change& cha
   report_.folded += !node.inputs.empty();
   Constants results;
   for (size_t i = 0; i < tensors.size(); ++i) results[node.outputs[i]] = std::move(tensors[i]);
-  store(std::move(results), change);
+  store(results, change);
   return true;
 }
 
@@ -83,7 +83,7 @@ Change ConstantFolder::fold_waiting_chain(const AttemptOptions& how) {
     if (!results) break;
     Graph::Transaction transaction(graph_);
     Change change;
-    store(std::move(*results), change);
+    store(*results, change);
     if (change.bytes_added > spare_bytes) continue;
     transaction.commit();
     report_.folded += std::ssize(change.removed);

@@ -113,7 +113,7 @@ std::vector<ValueId> Draft::node(NodeInfo info, std::vector<ValueId> inputs, siz
   const auto add = [&] { return Builder::node(std::move(info), std::move(inputs), output_count); };
   if (!lenient_) return add();
   auto added = refusable(add);
-  return added ? std::move(*added) : graph()[id].outputs;
+  return added ? *added : graph()[id].outputs;
 }
 
 void Draft::tag(ValueId value) {

@@ -137,7 +137,7 @@ std::string Form::describe() const {
       return fmt::format("{}({}){}", nodes_[value.node].op.name, fmt::join(inputs, ", "),
                          value.output == 0 ? "" : fmt::format("[{}]", value.output));
     }
-    const std::string name = value.name.empty() ? "_" : value.name;
+    std::string name = value.name.empty() ? "_" : value.name;
     if (!value.array) return name;
     const DTypeVariable& dtype = value.array->dtype;
     const bool is_decided = dtype.is_surely(dtype.example());

@@ -399,6 +399,7 @@ class PatternCompiler {
       items.push_back(writer.origin_of(item).first);
     if (keyword.text == "dtype") {
       std::vector<DType> dtypes;
+      dtypes.reserve(items.size());
       for (const Expr& item : items) dtypes.push_back(dtype_named_by(item));
       return pattern.has_dtype(std::move(dtypes));
     }

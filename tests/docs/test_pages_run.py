@@ -23,7 +23,7 @@ def squeezed(text):
 @pytest.fixture
 def terminal(shell, command, desk):
     environment = os.environ | {
-        "PATH": f"{command.parent}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+        "PATH": f"{command.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     }
 
     def enter(line, status=0):

@@ -101,6 +101,7 @@ std::string counts_text(std::initializer_list<std::pair<int64_t, std::string_vie
 
 std::string rule_counts_text(const std::map<std::string, int64_t>& rules) {
   std::vector<std::string> counts;
+  counts.reserve(rules.size());
   for (const auto& [rule, count] : rules) counts.push_back(fmt::format("{} ({})", rule, count));
   return fmt::to_string(fmt::join(counts, ", "));
 }

@@ -17,8 +17,8 @@ struct Interpolation {
   double outside = 0;
 };
 
-Attributes resize_attributes(Interpolation how) {
-  auto& [method, coordinates, rounding, alpha, exclude, outside] = how;
+Attributes resize_attributes(const Interpolation& how) {
+  auto [method, coordinates, rounding, alpha, exclude, outside] = how;
   Attributes attributes{{"mode", method}, {"coordinate_transformation_mode", coordinates}};
   if (method == "nearest_neighbor") {
     if (rounding.empty()) rounding = coordinates == "align_corners" ? "round" : "floor";

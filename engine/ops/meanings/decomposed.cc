@@ -260,7 +260,7 @@ class Run {
   }
 
   Part logical(const Expression& expression, const char* op, bool settling) {
-    const Part left = value(expression.operands[0]);
+    Part left = value(expression.operands[0]);
     if (left.number && path().decide(left.poly() != 0) == settling) return left;
     const Part right = value(expression.operands[1]);
     return left.number ? right : applied(op, {left, right});

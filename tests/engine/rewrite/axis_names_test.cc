@@ -133,10 +133,10 @@ TEST_CASE("rewriting does not rely on a shared name, and gives it back") {
 }
 
 TEST_CASE("a fixed shape reaches the other uses of a name, unless the name is given two sizes") {
-  const auto with = [](std::map<std::string, Dims> shapes) {
+  const auto with = [](const std::map<std::string, Dims>& shapes) {
     Model model = model_from(
         "g (float[L] p, float[L] q, float[L] r) => (y) { y = Concat <axis = 0> (p, q, r) }");
-    CHECK(optimize(model, {}, {.shapes = std::move(shapes)}).is_sound());
+    CHECK(optimize(model, {}, {.shapes = shapes}).is_sound());
     return print_model(model);
   };
   CHECK_THAT(with({{"p", {2}}}), contains("float[2] p, float[2] q, float[2] r"));
