@@ -163,5 +163,6 @@ def test_values_that_an_op_cannot_take(tenon, write, op, message):
 
 @pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
 def test_a_rule_that_builds_a_node_without_a_required_attribute(tenon, write, op):
-    rules = write("r.yaml", f"format: 1\nrules:\n- {{name: R, match: Neg(x), rewrite: {op}(x)}}")
+    rule = f"{{name: R, match: {op}(x), rewrite: root.op(x)}}"
+    rules = write("r.yaml", f"format: 1\nrules:\n- {rule}")
     assert "kernel_shape" in tenon("fuzz", rules, "--cases", 20, status=1).stdout

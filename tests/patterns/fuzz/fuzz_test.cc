@@ -112,6 +112,7 @@ TEST_CASE("the missing guard is suggested") {
   const FuzzResult result = fuzz(pack_of(kScaleAcrossRelu), {.cases = 300}).rules.at(0);
   REQUIRE(!result.suggestions.empty());
   CHECK(result.suggestions.front().guard == "all(s >= 0)");
+  CHECK(!result.suggestions.front().stops_dynamic_axes);
   CHECK(result.counterexample->expected.dtype() == DType::float32);
   CHECK(result.counterexample->expected.size() == 1);
 }
@@ -145,17 +146,15 @@ TEST_CASE("a rule that is wrong in two ways has a counterexample of each") {
 }
 
 TEST_CASE("a suggestion says if it would stop the rule on dynamic axes") {
-  const FuzzResult result =
-      fuzz(pack_of("  - {name: Mean, match: ReduceMean(x), requires: [is_float(x)], "
-                   "rewrite: 'ReduceMean(x, **root.attrs) * (1 if numel(x) < 5 else 2)'}"),
-           {.cases = 300})
-          .rules.at(0);
-  REQUIRE(!result.suggestions.empty());
-  for (const Suggestion& suggestion : result.suggestions) {
-    INFO(suggestion.guard);
-    CHECK(suggestion.stops_dynamic_axes ==
-          (suggestion.guard.find("numel(x)") != std::string::npos));
-  }
+  const Packs packs = pack_of(R"(
+  - name: Max
+    match: {m: ReduceMax(x), root: Relu(m)}
+    requires: [is_float(x)]
+    rewrite: ReduceMax(Relu(x), **m.attrs)
+)");
+  const Suggestion suggestion = fuzz(packs, {.cases = 300}).rules.at(0).suggestions.at(0);
+  CHECK(suggestion.guard == "numel(x) > 0");
+  CHECK(suggestion.stops_dynamic_axes);
 }
 
 TEST_CASE("needed guards are told from redundant ones, and worth is ignored") {

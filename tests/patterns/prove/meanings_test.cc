@@ -65,12 +65,11 @@ void compare_elements(const Array& meant, const Tensor& actual, NumericValue& va
 }
 
 /// Whether there was anything to compare. The meaning must accept all that the interpreter does.
-bool compare_meaning(const Graph& graph, const NamedTensors& inputs) {
+bool compare_meaning(Explorer& explorer, const Graph& graph, const NamedTensors& inputs) {
   const auto results = refusable([&] { return run(graph, inputs); });
   if (!results) return false;
-  const TermStore terms;
   bool is_compared = false;
-  Explorer().explore(
+  explorer.explore(
       [&] {
         const Contents contents;
         path().rank_limit = limits::kRank;
@@ -123,6 +122,8 @@ TEST_CASE("each symbolic meaning gives what the interpreter does") {
   std::vector<std::string> never_compared;
   for (const std::string& op : standard_ops()) {
     if (!find_definition(op) || !find_definition(op)->meaning) continue;
+    const TermStore terms;
+    Explorer explorer;
     int compared = 0;
     for (int seed = 0; seed < kDraws; ++seed) {
       BiasedRandom random(mix(seed, op), {});
@@ -134,7 +135,7 @@ TEST_CASE("each symbolic meaning gives what the interpreter does") {
       for (size_t i = 0; i < samples.size(); ++i)
         inputs[instance->graph[instance->graph.inputs()[i]].name] = std::get<Tensor>(samples[i]);
       INFO(op << ", seed " << seed << "\n" << print_model({instance->graph, {{"", kOpset}}}));
-      compared += compare_meaning(instance->graph, inputs) ? 1 : 0;
+      compared += compare_meaning(explorer, instance->graph, inputs) ? 1 : 0;
     }
     if (compared == 0 && !find_definition(op)->decomposition) never_compared.push_back(op);
   }
