@@ -4,8 +4,10 @@ doc: Sequences and optionals that are taken apart as soon as they are made, as i
 rules:
   - name: TakeItemOfSequence
     doc: The item i of [a, b, ...] is that operand.
-    match: SequenceAt(shared(SequenceConstruct(*items)), i & is_constant(rank=0))
-    rewrite: items[i]
+    match:
+      known: shared(SequenceConstruct(*items))
+      picks: all_users(known, SequenceAt(known, i & is_constant(rank=0)))
+    rewrite: list(items[at] for at in i)
     examples:
       - |
         g (float[N] a, float[M] b) => (float[M] y) <int64 i = {-1}>
@@ -25,15 +27,16 @@ rules:
     match:
       size: is_constant()
       pieces: shared(SplitToSequence(x, size))
-      root: SequenceAt(pieces, i & is_constant(rank=0))
+      picks: all_users(pieces, SequenceAt(pieces, i & is_constant(rank=0)))
     let:
       n: shape(x)[pieces.attrs.axis]
       sizes: list(size) if rank(size) == 1 else [min(int(size), n - at) for at in range(0, n, size)]
+      parts: Split(x, sizes, axis=pieces.attrs.axis, outputs=len(sizes))
     worth:
       - rank(size) == 1 or (size > 0 and n // size <= 256)
       - len(sizes) > 0
       - rank(size) == 1 or pieces.attrs.keepdims == 1  # else some runtimes drop the axis
-    rewrite: Split(x, sizes, axis=pieces.attrs.axis, outputs=len(sizes))[i]
+    rewrite: list(parts[at] for at in i)
     examples:
       - |
         g (float[8,N] x) => (float[2,N] y) <int64 size = {6}, int64 i = {1}>
@@ -51,8 +54,10 @@ rules:
     doc: unbind(x)[i] = x[i].
     match:
       pieces: shared(SplitToSequence(x))
-      root: SequenceAt(pieces, i & is_constant(rank=0))
-    rewrite: Gather(x, Reshape(i, [1]) if pieces.attrs.keepdims else i, axis=pieces.attrs.axis)
+      picks: all_users(pieces, SequenceAt(pieces, i & is_constant(rank=0)))
+    rewrite: >-
+      [Gather(x, Reshape(at, [1]) if pieces.attrs.keepdims else at, axis=pieces.attrs.axis)
+      for at in i]
     examples:
       - |
         g (float[3,N] x) => (float[N] y) <int64 i = {1}>

@@ -66,14 +66,17 @@ rules:
   - name: TakeOperandOfConcat
     doc: concat(a, x, b)[len(a):len(a) + len(x)] = x.
     match:
-      joined: shared(Concat(*before, x, *_))
-      root: window(joined)
+      joined: shared(Concat(*parts))
+      cuts: all_users(joined, window(joined))
     let:
       axis: joined.attrs.axis
-    requires:
-      - shape(root) == shape(x) and is_dense(root)
-      - start(root, axis) == sum(shape(a)[axis] for a in before)
-    rewrite: x
+      offsets: accumulate([0] + [shape(x)[axis] for x in parts[:-1]])
+      or_part(s, at): >-
+        parts[at] if at is not None and proved(shape(s) == shape(parts[at]) and is_dense(s)) else s
+      results: list(or_part(s, find(offsets, start(s, axis))) for s in cuts)
+    worth:
+      - any(result is not s for result, s in zip(results, cuts))
+    rewrite: results
     examples:
       - |
         g (float[2,N] a, float[3,N] b) => (float[3,N] y) <int64[1] i = {2}, int64[1] j = {9}>
@@ -81,7 +84,7 @@ rules:
       - graph: |
           g (float[2] a, float[2] b) => (float[2] y) <int64[1] i = {1}, int64[1] j = {3}>
           { t = Concat<axis = 0>(a, b)  y = Slice(t, i, j) }
-        refused_by: start(root, axis) == sum(shape(a)[axis] for a in before)
+        refused_by: any(result is not s for result, s in zip(results, cuts))
 
   - name: SliceIndicesOfGather
     doc: x[i][a:b] = x[i[a:b]].

@@ -4,6 +4,7 @@
 
 #include "engine/check/closeness.h"
 #include "engine/check/counterparts.h"
+#include "engine/check/verdict_cache.h"
 #include "engine/check/strategies.h"
 #include "engine/check/sync_points.h"
 #include "engine/graph/order.h"
@@ -207,9 +208,11 @@ class Aligner {
     const bool is_required = claim == Claim::required;
     const std::optional<Cut> cut = miter_.cut(a, b, is_required ? SIZE_MAX : kLargestRegion);
     if (!cut || is_done()) return false;
-    if (counterparts_.agree(a, b) == true && is_past_budget(*cut)) {
-      const bool is_exact = counterparts_.signature(a)->distance(*counterparts_.signature(b)) == 0;
-      return (is_exact || is_required || counterparts_.are_namesakes(a, b)) && merge(a, b);
+    if (counterparts_.agree(a, b) == true) {
+      const bool is_sure = is_required || counterparts_.are_namesakes(a, b) ||
+                           counterparts_.signature(a)->distance(*counterparts_.signature(b)) == 0;
+      if (is_past_budget(*cut)) return is_sure && merge(a, b);
+      if (is_sure && is_routine(*cut, b)) return merge(a, b);
     }
     if (blame_small_operand(a, b, claim)) return true;
     const Failure* real = failure_in(*cut, [](const Failure& f) { return f.is_real; });
@@ -264,6 +267,27 @@ class Aligner {
     return work > options_.budget.work;
   }
 
+  uint64_t hash_of_ops(const Cut& cut) const {
+    uint64_t hash = cut.nodes[0].size();
+    for (const std::vector<NodeId>& side : cut.nodes) {
+      for (const NodeId id : side) hash = mix(hash, graph_[id].op);
+    }
+    return hash;
+  }
+
+  /// On a small budget, the run speaks for a region once many of the same ops have passed their
+  /// trials. It says too little of range for that to hold in float16.
+  bool is_routine(const Cut& cut, ValueId result) const {
+    constexpr int kMany = 16;
+    const auto passes = passes_by_ops_.find(hash_of_ops(cut));
+    const auto is_narrow = [&](NodeId id) {
+      return bit_width(graph_[graph_[id].outputs.front()].type.dtype) == 16;
+    };
+    return options_.budget.work < INT64_MAX && passes != passes_by_ops_.end() &&
+           passes->second >= kMany && counterparts_.signature(result)->is_distinctive() &&
+           std::ranges::none_of(cut.nodes[1], is_narrow);
+  }
+
   /// A sum with a much larger term drowns a difference in any trial, but cannot make up for it.
   bool blame_small_operand(ValueId a, ValueId b, Claim claim) {
     const auto pairs = operand_pairs(a, b);
@@ -300,6 +324,7 @@ class Aligner {
         return give_up(std::move(tried));
       if (holds) {
         result_.trials += verdict.trials;
+        passes_by_ops_[hash_of_ops(*cut)] += verdict.passed();
         if (!verdict.passed()) result_.differ_when_empty.push_back(std::move(tried));
         return merge(a, b);
       }
@@ -333,7 +358,7 @@ class Aligner {
     return changed == 1;
   }
 
-  Difference check(const Cut& cut, const Failure* within) const {
+  Difference check(const Cut& cut, const Failure* within) {
     const Graph part = miter_.extract(cut);
     const Region before{&part, part.inputs(), {part.outputs()[0]}},
         after{&part, part.inputs(), {part.outputs()[1]}};
@@ -343,7 +368,8 @@ class Aligner {
         .budget = options_.budget,
         .surroundings = Surroundings::of({&graph_, found.boundary, {cut.results[0]}}),
         .domain = {.no_broadcast = options_.no_broadcast},
-        .synchronises = true};
+        .synchronises = true,
+        .verdicts = &verdicts_};
     SymbolSizes sizes;
     std::vector<Datum> replay(found.boundary.size());
     for (size_t i = 0; i < found.boundary.size(); ++i) {
@@ -398,6 +424,8 @@ class Aligner {
   Counterparts counterparts_;
   const AlignmentOptions& options_;
   Alignment result_;
+  VerdictCache verdicts_{options_.seed};
+  std::unordered_map<uint64_t, int> passes_by_ops_;
   std::set<std::tuple<ValueId, ValueId, Claim>> tried_;
   std::map<ValueId, Failure> failures_;
   /// Nodes of the first model that are not repeatable, and have their twin.

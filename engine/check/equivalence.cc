@@ -5,6 +5,7 @@
 
 #include "engine/check/judge.h"
 #include "engine/check/strategies.h"
+#include "engine/check/verdict_cache.h"
 #include "engine/graph/footprint.h"
 #include "engine/graph/order.h"
 #include "engine/support/random.h"
@@ -39,14 +40,14 @@ void confine(std::vector<Datum>& inputs, const std::array<double, 2>& range, boo
 /// Two regions with one boundary, and the trials that are run on them.
 class RegionPair {
  public:
-  RegionPair(Region before, Region after, const CheckOptions& options)
-      : before_(std::move(before)),
-        after_(std::move(after)),
+  RegionPair(const Program& before, const Program& after, const CheckOptions& options, uint64_t seed)
+      : before_(before),
+        after_(after),
         options_(options),
         features_(Features::of(before_, after_)),
         generator_(before_.region(), features_),
         solver_(before_, generator_, features_),
-        random_(options.seed),
+        random_(seed),
         criterion_{options.tolerance, options.steps,
                    features_.replacement_has(Feature::float16_inside) &&
                        !features_.original_has(Feature::float16_inside),
@@ -56,10 +57,7 @@ class RegionPair {
     if (!range_ && options.tolerance > 0 && criterion_.narrows && !options.whole_model)
       range_ = {-16, 16};
     if (options.features) features_.adopt_nodes_of(*options.features);
-    constexpr double kWorthShrinking = 1 << 13;
-    if (options.held.empty() && !options.whole_model &&
-        solver_.computed_elements({}) > kWorthShrinking)
-      shrunk_ = solver_.shrunk_extents();
+    if (is_worth_shrinking()) shrunk_ = solver_.shrunk_extents();
   }
 
   CheckResult check() && {
@@ -92,6 +90,17 @@ class RegionPair {
     }
   };
 
+  /// A whole model is what shows the true sizes, so it keeps them unless an input is huge.
+  bool is_worth_shrinking() const {
+    constexpr double kLargeRegion = 1 << 13, kHugeInput = 1 << 24;
+    if (!options_.whole_model)
+      return options_.held.empty() && solver_.computed_elements({}) > kLargeRegion;
+    return options_.budget.starts_shrunk &&
+           std::ranges::any_of(generator_.types(), [](const Type& type) {
+             return estimated_elements(type, 1) > kHugeInput;
+           });
+  }
+
   bool is_decided() const { return result_.failed() || is_in_doubt_; }
   bool has_complete_base() const { return base_ && base_->is_complete(); }
   bool has_work_left() const { return work_ < options_.budget.work; }
@@ -114,7 +123,7 @@ class RegionPair {
     if (!generator_.shapes(recipe) || (is_drawn && base_ && elements > 16 * kMaxDrawnElements))
       return done;
     Criterion criterion = criterion_;
-    if (strategy && strategy->kind != Strategy::Kind::general) {
+    if (strategy && strategy->tries_edge_cases()) {
       criterion.range_only = strategy->kind == Strategy::Kind::range;
       criterion.infinities_count |= !recipe.extremes.empty();
     }
@@ -182,7 +191,7 @@ class RegionPair {
       result_.needs.no_broadcast = true;
     } else if (verdict.failed()) {
       if (strategy) verdict.strategy = strategy->name;
-      verdict.is_edge_case |= strategy && strategy->kind != Strategy::Kind::general;
+      verdict.is_edge_case |= strategy && strategy->tries_edge_cases();
       result_.signatures = std::move(done.signatures);
       conclude(std::move(verdict));
     } else if (done.trial.is_in_doubt && !options_.whole_model) {
@@ -306,7 +315,8 @@ class RegionPair {
     std::vector<Recipe> recipes;
     std::vector<const Strategy*> planners;
     for (const Strategy& strategy : strategies()) {
-      const bool is_wanted = options_.strategy.empty() || options_.strategy == strategy.name;
+      const bool is_wanted = (options_.strategy.empty() || options_.strategy == strategy.name) &&
+                             !(options_.is_proved && strategy.kind == Strategy::Kind::algebra);
       if (is_wanted && strategy.is_called_for(situation)) strategy.plan(situation, recipes);
       planners.resize(recipes.size(), &strategy);
     }
@@ -345,7 +355,7 @@ class RegionPair {
     return total;
   }
 
-  const Program before_, after_;
+  const Program &before_, &after_;
   const CheckOptions& options_;
   Features features_;
   Generator generator_;
@@ -377,13 +387,25 @@ std::optional<std::string> difference_of_types(const Region& before, const Regio
   return std::nullopt;
 }
 
+CheckResult check_or_recall(const Program& before, const Program& after,
+                            const CheckOptions& options) {
+  std::optional<std::string> key =
+      options.verdicts ? VerdictCache::key_of(before, after, options) : std::nullopt;
+  if (!key) return RegionPair(before, after, options, options.seed).check();
+  if (std::optional<Verdict> known = options.verdicts->find(*key)) return {std::move(*known)};
+  // So that it does not matter which of the equal pairs comes first.
+  CheckResult result = RegionPair(before, after, options, options.verdicts->seed()).check();
+  options.verdicts->add(std::move(*key), result);
+  return result;
+}
+
 }  // namespace
 
 CheckResult check_equivalence(Region before, Region after, const CheckOptions& options) {
   if (auto difference = difference_of_types(before, after))
     return {{Outcome::different, std::move(*difference)}};
-  auto result =
-      refusable([&] { return RegionPair(std::move(before), std::move(after), options).check(); });
+  auto result = refusable(
+      [&] { return check_or_recall(Program(std::move(before)), Program(std::move(after)), options); });
   return result ? std::move(*result) : CheckResult{{Outcome::unchecked, result.refusal().reason}};
 }
 

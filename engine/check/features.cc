@@ -177,7 +177,7 @@ class FeatureReader {
       if (dim.is_number()) continue;
       std::set<std::string> symbols;
       dim.collect_symbols(symbols);
-      const bool is_told = dim.is_known() && std::ranges::includes(input_symbols_, symbols);
+      const bool is_told = dim.is_known() && std::ranges::all_of(symbols, [&](const auto& name) { return input_symbols_.contains(name); });
       note(Feature::sized_by_data, !is_told);
       note(Feature::piecewise, !is_told || !dim.is_polynomial());
     }

@@ -42,7 +42,12 @@ class Judge {
       : before_(before), after_(after), inputs_(inputs), options_(options), criterion_(criterion) {}
 
   Trial run() && {
-    expected_ = observe(before_, inputs_, options_);
+    if (options_.whole_model) {
+      auto [first, second] = observe_together(before_, after_, inputs_, options_);
+      std::tie(expected_, actual_) = std::pair(std::move(first), std::move(second));
+    } else {
+      expected_ = observe(before_, inputs_, options_);
+    }
     trial_ = {{.reason = expected_.opaque, .nodes_not_run = std::ssize(expected_.not_run)},
               expected_.refusal,
               false,
@@ -52,7 +57,7 @@ class Judge {
               expected_.entered};
     if (!expected_.refusal || options_.whole_model) {
       options_.leader = &expected_;
-      actual_ = observe(after_, inputs_, options_);
+      if (!options_.whole_model) actual_ = observe(after_, inputs_, options_);
       options_.signatures = nullptr;
       trial_.entered.merge(actual_.entered);
       const Result<> compared = refusable([&] { within_memory_limit([&] { compare_all(); }); });

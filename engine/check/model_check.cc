@@ -16,6 +16,7 @@ class ModelChecker {
   ModelCheck run() && {
     CheckOptions first{.budget = Budget::one_run(), .samples = options_.samples};
     if (options_.outputs_only) first.budget = options_.searches ? Budget::search() : kFewRuns;
+    first.budget.starts_shrunk = options_.region_budget.starts_shrunk;
     result_.runs = run_whole(first, "running both models");
     const CheckResult& runs = result_.runs;
     if (!runs.barren_sample.empty() && options_.notify)

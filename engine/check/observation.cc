@@ -42,22 +42,40 @@ bool has_few_digits(double x) {
   return scaled == std::trunc(scaled);
 }
 
+int64_t elements_in(const std::vector<Datum>& data) {
+  int64_t count = 0;
+  for (const Datum& datum : data) {
+    if (const auto* tensor = std::get_if<Tensor>(&datum)) count += tensor->size();
+    if (const auto* items = std::get_if<Sequence>(&datum)) count += std::ssize(*items);
+  }
+  return count;
+}
+
 void widen(std::vector<Datum>& data) {
   for (Datum& datum : data) cast_floats(datum, DType::float64);
 }
 
 class Observer : public Evaluator {
  public:
-  Observer(const Program& program, const ObservationOptions& options)
-      : program_(program), options_(options), recipe_(*options.recipe) {
+  /// `pacer` is the leader's, if that run is not over yet.
+  Observer(const Program& program, const ObservationOptions& options, Observer* pacer = nullptr)
+      : program_(program), options_(options), recipe_(*options.recipe), pacer_(pacer) {
     if (options.leader) pairing_.emplace(options.leader->sync_points);
   }
 
-  Observation run(const std::vector<Datum>& inputs) && {
+  const Observation& so_far() const { return seen_; }
+
+  void start(const std::vector<Datum>& inputs) {
     const Region& region = program_.region();
     for (const auto& [symbol, size] : sizes_of(region, inputs)) recipe_.sizes[symbol] = size;
     sign(*region.graph, region.inputs, inputs);
-    std::vector<Datum> results = program_.run(inputs, *this, options_.seed);
+    execution_.emplace(program_, inputs, *this, options_.seed);
+  }
+
+  Observation finish() && {
+    const Region& region = program_.region();
+    std::vector<Datum> results = execution_->finish();
+    if (pacer_) pacer_->advance_past(std::nullopt);
     if (options_.wide) widen(results);
     for (size_t i = 0; i < results.size(); ++i) {
       auto& value = seen_.values.emplace_back();
@@ -77,7 +95,8 @@ class Observer : public Evaluator {
   /// a body is one of the node that owns it.
   std::vector<Datum> evaluate(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
                               const EvaluationContext& context) override {
-    if (depth_ > 0 || &graph != &program_.graph()) return perform(graph, id, inputs, context);
+    if (!is_outermost(graph)) return perform(graph, id, inputs, context);
+
     const auto is_missing = [&](ValueId value) { return missing_.contains(value); };
     if (missing_.empty() || std::ranges::none_of(operands(graph, id), is_missing)) {
       auto results = refusable(
@@ -94,7 +113,64 @@ class Observer : public Evaluator {
     return std::vector<Datum>(graph[id].outputs.size());
   }
 
- private:
+  private:
+  /// What a node read and gave.
+  struct Computation {
+    std::vector<Datum> inputs, results;
+  };
+
+  bool is_outermost(const Graph& graph) const { return depth_ == 0 && &graph == &program_.graph(); }
+
+  /// Where this run has the same call, with a result of the same name.
+  std::optional<size_t> place_of_namesake(const Graph& graph, const Node& node) {
+    const auto name = [](const Graph& in, const Node& of) {
+      return of.outputs.empty() ? std::string_view() : in[of.outputs.front()].name;
+    };
+    const std::vector<NodeId>& nodes = program_.nodes();
+    if (places_.empty()) {
+      for (size_t i = 0; i < nodes.size(); ++i)
+        places_.emplace(name(program_.graph(), program_.graph()[nodes[i]]), i);
+    }
+    const auto found = places_.find(name(graph, node));
+    if (found == places_.end() || !same_call(program_.graph()[nodes[found->second]], node))
+      return std::nullopt;
+    return found->second;
+  }
+
+  /// Runs up to a place, or to the end. Gives what was computed there, unless that was earlier.
+  std::optional<Computation> advance_past(std::optional<size_t> place) {
+    const Assume watching(watched_, place ? program_.nodes()[*place] : NodeId::none);
+    execution_->advance(place ? *place + 1 : program_.nodes().size());
+    return std::exchange(watched_computation_, std::nullopt);
+  }
+
+  std::optional<size_t> place_in_leader(const Graph& graph, NodeId id) const {
+    return is_outermost(graph) ? pacer_->place_of_namesake(graph, graph[id]) : std::nullopt;
+  }
+
+  std::optional<std::vector<Datum>> results_of_leader(const Graph& graph, NodeId id,
+                                                      const std::vector<Datum>& inputs) const {
+    // Small nodes are often listed elsewhere, and would take the leader past the large ones.
+    constexpr int64_t kWorthSharing = 1 << 14;
+    if (!pacer_ || !graph[id].bodies.empty() || elements_in(inputs) < kWorthSharing ||
+        has_trait(graph[id], Trait::reads_shape))
+      return std::nullopt;
+    const std::optional<size_t> place = place_in_leader(graph, id);
+    std::optional<Computation> theirs = place ? pacer_->advance_past(place) : std::nullopt;
+    if (!theirs || theirs->inputs != inputs) return std::nullopt;
+    return std::move(theirs->results);
+  }
+
+  const SyncPoint* follow_leader(const Graph& graph, NodeId id, const std::vector<Datum>& inputs,
+                                 bool by_name = false) {
+    if (pacer_) {
+      pacer_->advance_past(place_in_leader(graph, id));
+      if (const SyncPoint* point = pairing_->follow(graph, id, inputs)) return point;
+      pacer_->advance_past(std::nullopt);
+    }
+    return pairing_->follow(graph, id, inputs, by_name);
+  }
+
   std::vector<Datum> perform(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
                              EvaluationContext context) {
     spend(inputs);
@@ -111,16 +187,17 @@ class Observer : public Evaluator {
     std::vector<Datum> results = synchronise(graph, id, inputs, context);
     spend(results);
     sign(graph, graph[id].outputs, results);
+    for (size_t i = 0; options_.whole_model && depth_ == 0 && i < graph[id].inputs.size(); ++i) {
+      const ValueId input = graph[id].inputs[i];
+      // Or the weights of both models would be in memory at once.
+      if (input != ValueId::none && graph[input].constant) graph[input].constant.page_out();
+    }
     return results;
   }
 
   void spend(const std::vector<Datum>& data) {
     constexpr int64_t kPerStep = 64;
-    seen_.work += kPerStep;
-    for (const Datum& datum : data) {
-      if (const auto* tensor = std::get_if<Tensor>(&datum)) seen_.work += tensor->size();
-      if (const auto* items = std::get_if<Sequence>(&datum)) seen_.work += std::ssize(*items);
-    }
+    seen_.work += kPerStep + elements_in(data);
     if (seen_.work > options_.work_limit)
       fail<LimitExceeded>("on these values the run takes more work than its budget allows");
   }
@@ -141,14 +218,21 @@ class Observer : public Evaluator {
   }
 
   std::vector<Datum> synchronise(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
-                                 const EvaluationContext& context) {
+                                 EvaluationContext& context) {
     const OpDefinition* definition = find_definition(graph[id]);
     const bool random = definition && definition->is_random && definition->is_random({graph, id});
     const bool jumps = may_jump(graph, id);
-    const bool in_step =
+    bool in_step =
         random || (options_.synchronises && jumps && std::ranges::any_of(inputs, holds_floats));
+    // A sync point holds its values, so a long loop goes on without them. Draws then go by trip.
+    constexpr uint64_t kMostTripsInStep = 1024;
+    if (const uint64_t trips = in_step && depth_ > 0 ? ++trips_[{&graph, id}] : 0;
+        trips > kMostTripsInStep) {
+      in_step = false;
+      context.seed = mix(mix(options_.seed, graph[id].op), trips);
+    }
     if (in_step && options_.leader) {
-      if (const SyncPoint* point = pairing_->follow(graph, id, inputs)) return point->results;
+      if (const SyncPoint* point = follow_leader(graph, id, inputs)) return point->results;
     }
     auto computed = refusable([&] {
       return jumps || random ? compute_natively(graph, id, inputs, context)
@@ -164,7 +248,7 @@ class Observer : public Evaluator {
       return std::move(computed).or_raise();
     inputs.resize(graph[id].inputs.size());
     if (options_.leader) {
-      const SyncPoint* point = pairing_->follow(graph, id, inputs, options_.whole_model);
+      const SyncPoint* point = follow_leader(graph, id, inputs, options_.whole_model);
       if (!point) computed.refusal().raise();
       return point->results;
     }
@@ -190,6 +274,7 @@ class Observer : public Evaluator {
 
   std::vector<Datum> compute(const Graph& graph, NodeId id, std::vector<Datum>& inputs,
                              const EvaluationContext& context) {
+    if (auto shared = results_of_leader(graph, id, inputs)) return std::move(*shared);
     const Node& node = graph[id];
     const bool noisy = options_.noise != 0 && find_definition(graph, node) &&
                        !has_trait(node, Trait::exact | Trait::jumps | Trait::control_flow);
@@ -199,6 +284,7 @@ class Observer : public Evaluator {
         Evaluator::evaluate(graph, id, disturbed.empty() ? inputs : disturbed, context);
     if (options_.wide) widen(results);
     if (noisy) disturb(graph, node.outputs, results, false);
+    if (id == watched_ && is_outermost(graph)) watched_computation_ = {inputs, results};
     return results;
   }
 
@@ -239,7 +325,14 @@ class Observer : public Evaluator {
   const Program& program_;
   const ObservationOptions& options_;
   Recipe recipe_;
+  Observer* pacer_;
+  std::optional<Program::Execution> execution_;
   Observation seen_;
+  /// By the name of a node's first result: its place in the program.
+  std::unordered_map<std::string_view, size_t> places_;
+  NodeId watched_ = NodeId::none;
+  std::optional<Computation> watched_computation_;
+  std::map<std::pair<const Graph*, NodeId>, uint64_t> trips_;
   std::optional<SyncPairing> pairing_;
   std::unordered_set<ValueId> missing_;
   int depth_ = 0;
@@ -250,7 +343,13 @@ class Observer : public Evaluator {
 
 Observation observe(const Program& program, const std::vector<Datum>& inputs,
                     const ObservationOptions& options) {
-  auto seen = refusable([&] { return Observer(program, options).run(inputs); });
+  auto seen = refusable([&] {
+    return within_memory_limit([&] {
+      Observer observer(program, options);
+      observer.start(inputs);
+      return std::move(observer).finish();
+    });
+  });
   if (seen) return std::move(*seen);
   // It failed in a function, or before any node.
   Observation nothing{.refusal = seen.refusal(), .refused = std::ssize(program.nodes())};
@@ -258,6 +357,28 @@ Observation observe(const Program& program, const std::vector<Datum>& inputs,
   nothing.values.resize(options.leader ? options.leader->values.size()
                                        : program.region().outputs.size());
   return nothing;
+}
+
+std::array<Observation, 2> observe_together(const Program& first, const Program& second,
+                                            const std::vector<Datum>& inputs,
+                                            const ObservationOptions& options) {
+  ObservationOptions following = options;
+  const auto side_by_side = [&] {
+    Observer leader(first, options);
+    following.leader = &leader.so_far();
+    Observer follower(second, following, &leader);
+    leader.start(inputs);
+    follower.start(inputs);
+    Observation followed = std::move(follower).finish();
+    return std::array{std::move(leader).finish(), std::move(followed)};
+  };
+  if (auto both = refusable([&] { return within_memory_limit(side_by_side); }))
+    return std::move(*both);
+  // One of them cannot even start, and each must say so for itself.
+  Observation led = observe(first, inputs, options);
+  following.leader = &led;
+  Observation followed = observe(second, inputs, following);
+  return {std::move(led), std::move(followed)};
 }
 
 std::string describe_observed(const Program& program, const Observation& leader, size_t index) {

@@ -49,6 +49,12 @@ struct ObservationOptions {
 Observation observe(const Program& program, const std::vector<Datum>& inputs,
                     const ObservationOptions& options);
 
+/// As `observe` on each, with the first for a leader. The two runs go on side by side, so that a
+/// node of the second takes the results of its namesake if both read the very same values.
+std::array<Observation, 2> observe_together(const Program& first, const Program& second,
+                                            const std::vector<Datum>& inputs,
+                                            const ObservationOptions& options);
+
 /// "'y'", or "input 0 of ArgMax 'pick'", for an index into a leading run's `values`.
 std::string describe_observed(const Program& program, const Observation& leader, size_t index);
 

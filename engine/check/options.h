@@ -6,6 +6,7 @@
 namespace tenon {
 
 struct Features;
+class VerdictCache;
 
 /// How much a check may do. Work is counted in elements read and written, not in time, so that a
 /// verdict is the same on any machine.
@@ -22,7 +23,7 @@ struct Budget {
   /// One run on which a model gives evidence.
   static Budget one_run() { return {.trials = 0}; }
   /// For a region that is made of rewrites, each of which has been checked in full.
-  static Budget recheck() { return {1 << 14, 1 << 14}; }
+  static Budget recheck() { return {1 << 14, 1 << 14, INT32_MAX, true}; }
   /// For showing, on whole models, a difference that is suspected.
   static Budget search() { return {int64_t{1} << 32, int64_t{1} << 31}; }
   /// A fuzzer has many small cases, and spreads the strategies over them.
@@ -54,6 +55,10 @@ struct CheckOptions {
   const Features* features = nullptr;
   /// If set, the only strategy to run.
   std::string_view strategy;
+  /// The two sides are proved equal in exact arithmetic, which leaves rounding and range to try.
+  bool is_proved = false;
+  /// If set, a pair that equals an earlier one gets its verdict.
+  VerdictCache* verdicts = nullptr;
 };
 
 }  // namespace tenon

@@ -73,45 +73,54 @@ bool is_empty(const Type& type) {
 
 }  // namespace
 
-bool SizeSolver::is_leading(const std::string& symbol) const {
-  return std::ranges::any_of(generator_.types(), [&](const Type& type) {
-    return type.rank() > 1 && type.shape->front().as_symbol() == symbol;
-  });
+std::set<std::string> SizeSolver::leading_symbols() const {
+  std::set<std::string> names;
+  for (const Type& type : generator_.types()) {
+    if (const auto name = type.rank() > 1 ? type.shape->front().as_symbol() : std::nullopt)
+      names.insert(*name);
+  }
+  return names;
 }
 
 std::vector<std::string> SizeSolver::symbols() const {
   std::set<std::string> names;
   for (const Type& type : generator_.types()) type.collect_symbols(names);
   std::vector<std::string> ordered(names.begin(), names.end());
+  const std::set<std::string> leading = leading_symbols();
   std::stable_partition(ordered.begin(), ordered.end(),
-                        [&](const auto& name) { return !is_leading(name); });
+                        [&](const auto& name) { return !leading.contains(name); });
   return ordered;
 }
 
 /// Axes that share a name in the file are likely to fit at one size, even if they need not have it.
-std::string SizeSolver::declared_name(const std::string& symbol) const {
+std::map<std::string, std::string> SizeSolver::declared_names() const {
+  std::map<std::string, std::string> names;
   for (const ValueId id : program_.region().inputs) {
     const Value& input = program_.graph()[id];
     if (!input.declared || !input.type.shape || input.declared->rank() != input.type.rank())
       continue;
-    const auto axis =
-        std::ranges::find(*input.type.shape, Dim::symbol(symbol)) - input.type.shape->begin();
-    if (axis < input.type.rank())
-      return (*input.declared->shape)[axis].as_symbol().value_or(symbol);
+    for (size_t axis = 0; axis < input.type.shape->size(); ++axis) {
+      const std::optional<std::string> symbol = (*input.type.shape)[axis].as_symbol();
+      if (symbol && is_anonymous(*symbol))
+        names.emplace(*symbol, (*input.declared->shape)[axis].as_symbol().value_or(*symbol));
+    }
   }
-  return symbol;
+  return names;
 }
 
 SymbolSizes SizeSolver::distinct(int64_t factor, int64_t offset) const {
   constexpr int64_t kDistinct[] = {2, 3, 5, 7, 4, 6, 9, 8};
   const std::vector<std::string> names = symbols();
+  if (names.empty()) return {};
+  const std::set<std::string> leading = leading_symbols();
+  std::map<std::string, std::string> in_file = declared_names();
   SymbolSizes sizes, by_name;
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     const int64_t small = kDistinct[by_name.size() % std::size(kDistinct)];
     const int64_t size = small * factor + offset;
-    const std::string declared = is_anonymous(*name) ? declared_name(*name) : *name;
+    const std::string& declared = in_file.emplace(*name, *name).first->second;
     sizes[*name] =
-        by_name.emplace(declared, is_leading(*name) ? std::min(small, size) : size).first->second;
+        by_name.emplace(declared, leading.contains(*name) ? std::min(small, size) : size).first->second;
   }
   return sizes;
 }
@@ -119,9 +128,10 @@ SymbolSizes SizeSolver::distinct(int64_t factor, int64_t offset) const {
 std::vector<SymbolSizes> SizeSolver::guesses() const {
   constexpr size_t kMostLengths = 4;
   const SymbolSizes small = distinct();
+  const std::set<std::string> leading = leading_symbols();
   std::set<int64_t> lengths;
   for (const auto& [name, size] : small) {
-    if (!is_leading(name) && lengths.size() < kMostLengths) lengths.insert(size);
+    if (!leading.contains(name) && lengths.size() < kMostLengths) lengths.insert(size);
   }
   std::vector<SymbolSizes> all = {declared()};
   // A mask covers the past and the new tokens.

@@ -41,8 +41,8 @@ class SizeSolver {
   std::vector<int64_t> candidates(const SymbolSizes& sizes, const std::string& symbol) const;
   /// The sizes that the graph's file declares for what inference leaves open.
   SymbolSizes declared() const;
-  std::string declared_name(const std::string& symbol) const;
-  bool is_leading(const std::string& symbol) const;
+  std::map<std::string, std::string> declared_names() const;
+  std::set<std::string> leading_symbols() const;
 
   const Program& program_;
   const Generator& generator_;

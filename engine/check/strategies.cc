@@ -31,6 +31,7 @@ bool selects_on_few_values(const Situation& s) {
 /// A small tensor holds few values, so it takes more trials to straddle every landmark.
 int64_t repeats(const Situation& s) {
   constexpr int64_t kMost = 32;
+  if (s.options.is_proved && !with<jumps>(s) && s.evidence >= kMost) return 1;
   const int64_t wanted = 48 + (with<sums>(s) ? 4 : 24) * std::ssize(s.features.landmarks);
   const int64_t least = !selects_on_few_values(s)
                             ? 1
@@ -295,38 +296,40 @@ void plan_other_defaults(const Situation& s, Trials& trials) {
   if (with<partial>(s)) trials.push_back(recipe.between(0.1F, 2));
 }
 
+constexpr Strategy::Kind kAlgebra = Strategy::Kind::algebra;
+
 constexpr Strategy kStrategies[] = {
     {"given sizes", is_dynamic, plan_given_sizes},
     {"mixed magnitudes", with<float_input>, plan_mixed},
     {"sizes of 1", is_dynamic, plan_sizes_of_one},
-    {"sizes past the constants", is_dynamic, plan_large_sizes},
+    {"sizes past the constants", is_dynamic, plan_large_sizes, kAlgebra},
     {"the rule's range", [](const Situation& s) { return s.options.domain.range.has_value(); },
      [](const Situation& s, Trials& trials) {
        const auto [low, high] = s.options.domain.range.value_or(std::array<double, 2>());
        trials.insert(trials.end(), repeats(s),
                      s.base.between(static_cast<float>(low), static_cast<float>(high)));
      }},
-    {"tiny values", may_change_epsilon, plan_tiny},
+    {"tiny values", may_change_epsilon, plan_tiny, kAlgebra},
     {"ties", with<float_input, jumps>,
      [](const Situation& s, Trials& trials) { add(s, trials).floats = Floats::halves; }},
     {"large values", may_saturate,
      [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(-1000, 1000)); }},
-    {"all high, all low, all zero", with<float_input, changes_selection, mixes>, plan_one_sided},
+    {"all high, all low, all zero", with<float_input, changes_selection, mixes>, plan_one_sided, kAlgebra},
     {"all negative", with<float_input, pools, bends>,
-     [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(-2, -0.1F)); }},
+     [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(-2, -0.1F)); }, kAlgebra},
     {"wide integers", takes_wide_integers, plan_wide_integers},
     {"uniform masks", has_integer_roles,
      [](const Situation& s, Trials& trials) {
        for (const Integers kind : {Integers::ones, Integers::zeros}) add(s, trials).integers = kind;
-     }},
-    {"integer constants", has_integer_roles, plan_integer_constants},
-    {"indices", has_integer_roles, plan_indices},
+     }, kAlgebra},
+    {"integer constants", has_integer_roles, plan_integer_constants, kAlgebra},
+    {"indices", has_integer_roles, plan_indices, kAlgebra},
     {"sequence lengths", with<sequence_input>,
      [](const Situation& s, Trials& trials) {
        for (const int length : {1, 6}) add(s, trials).sequence_length = length;
-     }},
-    {"absent inputs", with<optional_input>, plan_absent_inputs},
-    {"overridden defaults", with<input_with_default>, plan_other_defaults},
+     }, kAlgebra},
+    {"absent inputs", with<optional_input>, plan_absent_inputs, kAlgebra},
+    {"overridden defaults", with<input_with_default>, plan_other_defaults, kAlgebra},
     {"float16 range", may_leave_float16_range, plan_float16_range, Strategy::Kind::range},
     {"far from zero",
      [](const Situation& s) { return with<float_input, sums>(s) && !with<weights>(s); },

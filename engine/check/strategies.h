@@ -21,6 +21,8 @@ struct Strategy {
   enum class Kind : uint8_t {
     /// A rule that fails here is wrong.
     general,
+    /// As `general`, and all that it can find would also show in exact arithmetic.
+    algebra,
     /// A sound rule may fail here, and is then unsafe where such values can come.
     edge_case,
     /// As `edge_case`, and only overflow and underflow are looked for.
@@ -30,6 +32,8 @@ struct Strategy {
   bool (*is_called_for)(const Situation&);
   void (*plan)(const Situation&, std::vector<Recipe>& trials);
   Kind kind = Kind::general;
+
+  bool tries_edge_cases() const { return kind == Kind::edge_case || kind == Kind::range; }
 };
 
 inline constexpr std::string_view kEmptyAxes = "empty axes";

@@ -84,8 +84,11 @@ bool sees_last_bit(const Graph& graph, Use use) {
   if (node.outputs.empty() || !node.bodies.empty() || !find_definition(node) ||
       is_finiteness_test(node))
     return false;
-  if (!has_trait(node, Trait::elementwise | Trait::takes_template))
-    return (use.index > 0 || may_jump(graph, use.node)) && is_sized_by_data(graph, node);
+  if (!has_trait(node, Trait::elementwise | Trait::takes_template)) {
+    const Schema* schema = find_schema(node);
+    const bool is_data = use.index == 0 || (schema && schema->input(use.index) == schema->input(0));
+    return (!is_data || may_jump(graph, use.node)) && is_sized_by_data(graph, node);
+  }
   const bool only_converts = !has_trait(node, Trait::exact | Trait::partial);
   return has_trait(node, Trait::jumps) &&
          (!only_converts || !is_float(graph[node.outputs.front()].type.dtype));

@@ -60,10 +60,10 @@ bool same_call(const Node& a, const Node& b) {
          a.outputs.size() == b.outputs.size() && has_attributes_of(a, b) && has_attributes_of(b, a);
 }
 
-SyncPairing::SyncPairing(const std::vector<SyncPoint>& points)
-    : points_(points), followed_(points.size()) {
-  for (size_t i = 0; i < points.size(); ++i) {
-    const SyncPoint& point = points[i];
+void SyncPairing::list_new_points() {
+  for (size_t i = followed_.size(); i < points_.size(); ++i) {
+    const SyncPoint& point = points_[i];
+    followed_.emplace_back();
     by_name_[result_name(*point.graph, point.node)].push_back(i);
     by_op_[(*point.graph)[point.node].op].push_back(i);
   }
@@ -74,6 +74,7 @@ const SyncPoint* SyncPairing::follow(const Graph& graph, NodeId id,
   constexpr size_t kMaxCandidates = 256;
   // Near enough to be the same place in the computation. The comparison proper comes later.
   constexpr double kRoughly = 0.05, kSurely = 1e-6;
+  list_new_points();
   const Node& node = graph[id];
   std::optional<size_t> best, namesake;
   double least = INFINITY;

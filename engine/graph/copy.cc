@@ -70,7 +70,7 @@ Graph extract(const Graph& graph, std::vector<ValueId> inputs,
 
   Graph part;
   part.continue_symbols_of(graph);
-  for (const auto& function : graph.functions()) part.add_function(function);
+  part.share_functions_of(graph);
   part.describe_block(BlockId::main, graph[BlockId::main].name);
   Copier copier(graph, part);
   for (const ValueId input : inputs) {

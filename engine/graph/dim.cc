@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "engine/graph/polynomial.h"
 #include "engine/support/error.h"
@@ -11,9 +12,14 @@ namespace tenon {
 
 using AtomKind = polynomial::Atom::Kind;
 
-Dim Dim::symbol(std::string name) {
-  std::string key = fmt::format("{}:{}", name.size(), name);
-  return polynomial::of({AtomKind::symbol, std::move(name), std::move(key), {0, kMaxSymbol}});
+Dim Dim::symbol(const std::string& name) {
+  thread_local std::unordered_map<std::string, Dim> known;
+  Dim& dim = known[name];
+  if (!dim.is_known()) {
+    dim = polynomial::of(
+        {AtomKind::symbol, name, fmt::format("{}:{}", name.size(), name), {0, kMaxSymbol}});
+  }
+  return dim;
 }
 
 std::optional<std::string> Dim::as_symbol() const {

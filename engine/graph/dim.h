@@ -27,7 +27,7 @@ class Dim {
   Dim() = default;
   Dim(int64_t number) : number_(number), terms_(kNoTerms) {}
   static Dim unknown() { return {}; }
-  static Dim symbol(std::string name);
+  static Dim symbol(const std::string& name);
 
   bool is_known() const { return terms_ != kUnknownTerms; }
   bool is_number() const { return terms_ == kNoTerms; }

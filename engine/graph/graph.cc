@@ -41,11 +41,20 @@ bool Graph::encloses(BlockId outer, BlockId inner) const {
   return inner == outer;
 }
 
+struct Graph::FunctionTable {
+  std::vector<std::shared_ptr<const Function>> in_order;
+  std::map<std::pair<std::string_view, std::string_view>, const Function*> by_name;
+};
+
+const std::vector<std::shared_ptr<const Function>>& Graph::functions() const {
+  static const FunctionTable none;
+  return (functions_ ? *functions_ : none).in_order;
+}
+
 const Function* Graph::find_function(std::string_view domain, std::string_view name) const {
-  for (const auto& function : functions_) {
-    if (function->name == name && function->domain == domain) return function.get();
-  }
-  return nullptr;
+  if (!functions_) return nullptr;
+  const auto found = functions_->by_name.find({name, domain});
+  return found == functions_->by_name.end() ? nullptr : found->second;
 }
 
 BlockId Graph::add_block(BlockId parent) {
@@ -129,14 +138,28 @@ void Graph::remove_output(size_t index) {
   main.ports.erase(main.ports.begin() + static_cast<ptrdiff_t>(index));
 }
 
-void Graph::add_function(std::shared_ptr<const Function> function) {
-  functions_.push_back(std::move(function));
-  log([](Graph& g) { g.functions_.pop_back(); });
+Graph::FunctionTable& Graph::own_functions() {
+  log([table = functions_](Graph& g) { g.functions_ = table; });
+  if (functions_.use_count() != 1)
+    functions_ = std::make_shared<FunctionTable>(functions_ ? *functions_ : FunctionTable());
+  return *functions_;
 }
 
-void Graph::remove_function(const Function* function) {
-  log([all = functions_](Graph& g) { g.functions_ = all; });
-  std::erase_if(functions_, [&](const auto& held) { return held.get() == function; });
+void Graph::add_function(std::shared_ptr<const Function> function) {
+  FunctionTable& table = own_functions();
+  table.by_name.try_emplace({function->name, function->domain}, function.get());
+  table.in_order.push_back(std::move(function));
+}
+
+void Graph::share_functions_of(const Graph& other) {
+  log([table = functions_](Graph& g) { g.functions_ = table; });
+  functions_ = other.functions_;
+}
+
+void Graph::remove_functions(const std::function<bool(const Function&)>& is_unwanted) {
+  for (auto& function : std::exchange(own_functions(), {}).in_order) {
+    if (!is_unwanted(*function)) add_function(std::move(function));
+  }
 }
 
 ValueInfo& Graph::edit(ValueId id) {

@@ -122,7 +122,7 @@ class Graph {
   /// Whether `inner` is `outer` or lies within it.
   bool encloses(BlockId outer, BlockId inner) const;
 
-  const std::vector<std::shared_ptr<const Function>>& functions() const { return functions_; }
+  const std::vector<std::shared_ptr<const Function>>& functions() const;
   const Function* find_function(std::string_view domain, std::string_view name) const;
 
   /// A body, to be filled and then given to a node of `parent` as an attribute.
@@ -135,6 +135,8 @@ class Graph {
                   BlockId block = BlockId::main);
   void add_output(ValueId value, Port port, BlockId block = BlockId::main);
   void add_function(std::shared_ptr<const Function> function);
+  /// In place of its own, and at no cost for each.
+  void share_functions_of(const Graph& other);
 
   /// For changing at once; the old state is in the undo log. Subgraph attributes must stay.
   ValueInfo& edit(ValueId id);
@@ -153,7 +155,7 @@ class Graph {
   void remove_constant(ValueId id);
   /// Of the main block.
   void remove_output(size_t index);
-  void remove_function(const Function* function);
+  void remove_functions(const std::function<bool(const Function&)>& is_unwanted);
 
   Dim fresh_symbol();
   /// Makes the fresh symbols of this graph differ from those that `other` has so far.
@@ -178,6 +180,8 @@ class Graph {
   };
 
  private:
+  struct FunctionTable;
+  FunctionTable& own_functions();
   template <class Undo>
   void log(Undo undo);
   ValueId add_value(ValueInfo info, NodeId producer, BlockId block);
@@ -189,7 +193,8 @@ class Graph {
   std::deque<Node> nodes_;
   std::deque<Value> values_;
   std::deque<Block> blocks_;
-  std::vector<std::shared_ptr<const Function>> functions_;
+  /// Null if there are none. Graphs share it until one of them changes it.
+  std::shared_ptr<FunctionTable> functions_;
   uint64_t symbols_ = 0;
   std::vector<std::function<void(Graph&)>> undo_log_;
   int open_transactions_ = 0;

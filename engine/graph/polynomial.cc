@@ -149,6 +149,11 @@ std::string spell(const Dim& dim, std::string Atom::*spelling) {
 Dim of(Atom atom) { return sum({{{std::make_shared<Atom>(std::move(atom))}, 1}}); }
 
 Dim call(Atom::Kind kind, std::string_view name, Dim a, Dim b, Interval bounds) {
+  // Spelling a nested call takes far longer than finding it again.
+  using Key = std::tuple<Atom::Kind, int64_t, const Terms*, int64_t, const Terms*>;
+  thread_local std::map<Key, Dim> known;
+  Dim& result = known[{kind, constant_term(a), Algebra::terms(a), constant_term(b), Algebra::terms(b)}];
+  if (result.is_known()) return result;
   std::string left = spell(a, &Atom::key), right = spell(b, &Atom::key);
   const bool commutes = kind != Atom::Kind::floor_div && kind != Atom::Kind::floor_mod;
   if (commutes && right < left) {
@@ -157,18 +162,17 @@ Dim call(Atom::Kind kind, std::string_view name, Dim a, Dim b, Interval bounds) 
   }
   if (left.size() + right.size() > kMaxKey) return {};
   if (bounds.low == bounds.high) return bounds.low;
-  return of({kind, fmt::format("{}({},{})", name, to_string(a), to_string(b)),
+  return result = of({kind, fmt::format("{}({},{})", name, to_string(a), to_string(b)),
              fmt::format("{}({},{})", name, left, right), bounds, a, b});
 }
 
 namespace {
 
-Dim substitute_in_atom(const Atom& atom, const SymbolValues& values) {
-  if (atom.kind == Atom::Kind::symbol) {
-    const std::optional<Dim> value = values(atom.text);
-    return value ? *value : of(atom);
-  }
+/// Nothing if it stays as it is.
+std::optional<Dim> substitute_in_atom(const Atom& atom, const SymbolValues& values) {
+  if (atom.kind == Atom::Kind::symbol) return values(atom.text);
   const Dim a = substitute(atom.a, values), b = substitute(atom.b, values);
+  if (a == atom.a && b == atom.b) return std::nullopt;
   switch (atom.kind) {
     case Atom::Kind::floor_div: return floor_div(a, b);
     case Atom::Kind::floor_mod: return floor_mod(a, b);
@@ -182,10 +186,17 @@ Dim substitute_in_atom(const Atom& atom, const SymbolValues& values) {
 
 Dim substitute(const Dim& dim, const SymbolValues& values) {
   if (dim.is_number() || !dim.is_known()) return dim;
+  if (const Atom* atom = lone_atom(dim)) {
+    const std::optional<Dim> value = substitute_in_atom(*atom, values);
+    return value ? *value + constant_term(dim) : dim;
+  }
   Dim total = constant_term(dim);
   for (const Term& term : variable_terms(dim)) {
     Dim value = saturate(term.coefficient);
-    for (const AtomPtr& factor : term.factors) value = value * substitute_in_atom(*factor, values);
+    for (const AtomPtr& factor : term.factors) {
+      const std::optional<Dim> own = substitute_in_atom(*factor, values);
+      value = value * (own ? *own : sum({{{factor}, 1}}));
+    }
     total = total + value;
   }
   return total;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "engine/graph/footprint.h"
+#include "engine/support/files.h"
 #include "engine/support/hash.h"
 #include "kernels/elementwise.h"
 #include "kernels/memory.h"
@@ -78,7 +79,7 @@ int64_t element_count(std::span<const int64_t> shape) {
 
 std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ",")); }
 
-Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data) {
+Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data, const MappedFile* file) {
   if (shape.size() > limits::kRank) {
     fail<LimitExceeded>("a tensor has rank {}; the limit is {}", shape.size(), limits::kRank);
   }
@@ -95,7 +96,7 @@ Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data) 
   };
   Tensor tensor;
   tensor.self_ =
-      std::make_shared<CountedBody>(Body{dtype, std::move(shape), size, std::move(data)});
+      std::make_shared<CountedBody>(Body{dtype, std::move(shape), size, std::move(data), file});
   return tensor;
 }
 
@@ -176,7 +177,13 @@ Tensor Tensor::reshaped(Shape to) const {
   if (element_count(to) != size()) {
     fail<InvalidOp>("cannot reshape {} to {}", to_string(shape()), to_string(to));
   }
-  return view(dtype(), std::move(to), self_->data);
+  return view(dtype(), std::move(to), self_->data, self_->file);
+}
+
+void Tensor::page_out() const {
+  constexpr size_t kWorthACall = 1 << 18;
+  if (self_->file && bytes().size() >= kWorthACall)
+    self_->file->release({static_cast<const char*>(in().data), bytes().size()});
 }
 
 bool operator==(const Tensor& a, const Tensor& b) {

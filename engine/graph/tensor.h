@@ -13,6 +13,8 @@
 
 namespace tenon {
 
+class MappedFile;
+
 using Shape = std::vector<int64_t>;
 
 /// Throws InvalidOp on a negative extent or a count that overflows.
@@ -29,8 +31,9 @@ class Tensor {
   /// Throws LimitExceeded rather than allocate more than an evaluation may use.
   static Tensor uninitialized(DType dtype, Shape shape);
   static Tensor zeros(DType dtype, Shape shape);
-  /// Over memory that `data` keeps alive, aligned for `dtype`.
-  static Tensor view(DType dtype, Shape shape, std::shared_ptr<const void> data);
+  /// Over memory that `data` keeps alive, aligned for `dtype`. That may be a part of `file`.
+  static Tensor view(DType dtype, Shape shape, std::shared_ptr<const void> data,
+                     const MappedFile* file = nullptr);
   /// These convert as Cast does.
   static Tensor from_doubles(DType dtype, Shape shape, std::span<const double> elements);
   static Tensor from_ints(DType dtype, Shape shape, std::span<const int64_t> elements);
@@ -66,6 +69,8 @@ class Tensor {
   double at(int64_t flat_index) const;
 
   Tensor reshaped(Shape shape) const;
+  /// If it is a view of a file, frees the memory that it takes. It stays readable.
+  void page_out() const;
 
   /// The same dtype, shape and bits: 0.0 is not -0.0, and a NaN equals itself.
   friend bool operator==(const Tensor& a, const Tensor& b);
@@ -78,6 +83,7 @@ class Tensor {
     Shape shape;
     int64_t size;
     std::shared_ptr<const void> data;
+    const MappedFile* file;
   };
   std::shared_ptr<const Body> self_;
 };

@@ -59,14 +59,25 @@ class Program::Run {
   Run(Evaluator& evaluator, uint64_t seed) : evaluator_(evaluator), seed_(seed) {}
 
   std::vector<Datum> execute(const Program& program, std::vector<Datum> slots) {
+    prepare(program, slots);
+    run_steps(program, 0, program.steps_.size(), slots);
+    return outputs(program, slots);
+  }
+
+  static void prepare(const Program& program, std::vector<Datum>& slots) {
+    if (slots.size() != program.region_.inputs.size())
+      fail("the graph takes {} inputs, not {}", program.region_.inputs.size(), slots.size());
     if (program.oversized_ != ValueId::none) {  // before the gigabytes that may lead up to it
       const Value& value = program.graph()[program.oversized_];
       at_node(program.graph(), value.producer, [&] { refuse_as_too_large(value.type); });
     }
     slots.resize(program.is_read_.size());
+  }
+
+  void run_steps(const Program& program, size_t begin, size_t end, std::vector<Datum>& slots) {
     std::vector<Datum> inputs;
     inputs.reserve(2 * kUsualOperands);
-    for (size_t i = 0; i < program.steps_.size(); ++i) {
+    for (size_t i = begin; i < end; ++i) {
       poll_interrupt();
       const Step& step = program.steps_[i];
       load(std::span(program.operands_).subspan(step.first_operand, step.operand_count), slots,
@@ -79,8 +90,12 @@ class Program::Run {
         }
       });
     }
-    load(std::span(program.operands_).last(program.region_.outputs.size()), slots, inputs);
-    return inputs;
+  }
+
+  static std::vector<Datum> outputs(const Program& program, std::vector<Datum>& slots) {
+    std::vector<Datum> data;
+    load(std::span(program.operands_).last(program.region_.outputs.size()), slots, data);
+    return data;
   }
 
  private:
@@ -207,9 +222,6 @@ void Program::assign_slots() {
 
 std::vector<Datum> Program::run(std::vector<Datum> inputs, Evaluator& evaluator,
                                 uint64_t seed) const {
-  if (inputs.size() != region_.inputs.size()) {
-    fail("the graph takes {} inputs, not {}", region_.inputs.size(), inputs.size());
-  }
   return within_memory_limit(
       [&] { return Run(evaluator, seed).execute(*this, std::move(inputs)); });
 }
@@ -217,6 +229,23 @@ std::vector<Datum> Program::run(std::vector<Datum> inputs, Evaluator& evaluator,
 std::vector<Datum> Program::run(std::vector<Datum> inputs) const {
   Evaluator plain;
   return run(std::move(inputs), plain);
+}
+
+Program::Execution::Execution(const Program& program, std::vector<Datum> inputs,
+                              Evaluator& evaluator, uint64_t seed)
+    : program_(program), run_(std::make_unique<Run>(evaluator, seed)), slots_(std::move(inputs)) {
+  Run::prepare(program, slots_);
+}
+
+Program::Execution::~Execution() = default;
+
+void Program::Execution::advance(size_t count) {
+  if (count > done_) run_->run_steps(program_, std::exchange(done_, count), count, slots_);
+}
+
+std::vector<Datum> Program::Execution::finish() {
+  advance(program_.steps_.size());
+  return Run::outputs(program_, slots_);
 }
 
 }  // namespace tenon

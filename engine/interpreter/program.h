@@ -37,6 +37,9 @@ class Program {
   std::vector<Datum> run(std::vector<Datum> inputs, Evaluator& evaluator, uint64_t seed = 0) const;
   std::vector<Datum> run(std::vector<Datum> inputs) const;
 
+  class Execution;
+
+
  private:
   /// A value's place while the program runs, or a constant, which needs none.
   struct Operand {
@@ -64,6 +67,26 @@ class Program {
   /// A result whose type alone shows that it is past the limit on memory.
   ValueId oversized_ = ValueId::none;
   std::vector<bool> is_read_;  // by slot
+};
+
+/// A run that can pause between nodes.
+class Program::Execution {
+ public:
+  Execution(const Program& program, std::vector<Datum> inputs, Evaluator& evaluator, uint64_t seed);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution();
+
+  /// Goes on until the first `count` of `nodes()` have run.
+  void advance(size_t count);
+  /// Runs the rest, and gives the outputs.
+  std::vector<Datum> finish();
+
+ private:
+  const Program& program_;
+  std::unique_ptr<Run> run_;
+  std::vector<Datum> slots_;
+  size_t done_ = 0;
 };
 
 }  // namespace tenon

@@ -84,7 +84,7 @@ Graph instantiate(const Graph& graph, NodeId call) {
 
   Graph instance;
   instance.continue_symbols_of(graph);
-  for (const auto& other : graph.functions()) instance.add_function(other);
+  instance.share_functions_of(graph);
   Copier copier(function.body, instance);
   copier.adjust_node = [&](NodeInfo& info) {
     resolve_references(info.attributes, node.attributes, function.defaults);

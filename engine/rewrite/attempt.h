@@ -74,6 +74,8 @@ struct Attempt {
   int needed_opset = 0;
   /// See `Declined::clause`.
   size_t clause = 0;
+  /// The rule's proof covers this match.
+  bool is_proved = false;
 
   bool took_effect() const {
     return status == Status::tagged || status == Status::checked || status == Status::unchecked;

@@ -39,7 +39,10 @@ void sweep(Graph& graph, std::vector<ValueId> values, Change& change) {
       change.relieved.push_back(id);
       continue;
     }
-    if (value.constant) change.bytes_added -= stored_bytes(graph, id);
+    if (value.constant) {
+      change.bytes_added -= stored_bytes(graph, id);
+      value.constant.page_out();  // the original model still holds it
+    }
     if (producer != NodeId::none) {
       if (change.cost_model) change.cost_added -= (*change.cost_model)(graph, producer);
       for (const ValueId operand : operands(graph, producer)) values.push_back(operand);

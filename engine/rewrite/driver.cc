@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/check/verdict_cache.h"
 #include "engine/graph/order.h"
 #include "engine/ops/axis_names.h"
 #include "engine/ops/function.h"
@@ -41,7 +42,7 @@ int64_t default_growth(const Graph& graph) {
 class Driver {
  public:
   Driver(Model& model, const RuleSet& rules, const RewriteOptions& options,
-         DeferredChecks* deferred = nullptr)
+         VerdictCache& verdicts, DeferredChecks* deferred = nullptr)
       : graph_(model.graph), rules_(rules), options_(options), passes_(graph_, options, report_) {
     how_ = {.checking = options.allow_unchecked ? AttemptOptions::Checking::if_possible
                                                 : AttemptOptions::Checking::required,
@@ -49,7 +50,8 @@ class Driver {
             .seed = options.seed,
             .spare_bytes = options.max_growth.value_or(default_growth(graph_)),
             .snapshots = options.snapshots,
-            .deferred = deferred,
+            .verdicts = &verdicts,
+.deferred = deferred,
             .legality = options.legality ? &options.legality : nullptr};
     how_.binds_all_rules = bool(rules.target.legality);
     if (how_.binds_all_rules) how_.legality = &rules.target.legality;
@@ -114,7 +116,7 @@ class Driver {
 
   void run_phase(const std::string& phase) {
     enter(phase);
-    while (!must_stop() && (work_once() || retry_stuck_moves())) poll_interrupt();
+    while (!must_stop() && (work_once() || admit_wide_nodes() || retry_stuck_moves())) poll_interrupt();
     for (MoveStage& stage : move_stages_) {
       std::erase_if(report_.stuck,
                     [&](const StuckMove& earlier) { return earlier.move == stage.runner.name(); });
@@ -175,6 +177,19 @@ class Driver {
       if (serve(stage.pending, [&](NodeId id) { try_move(stage, id); })) return true;
     }
     return lowering_ && serve(lowering_->pending, [&](NodeId id) { lower(id); });
+  }
+
+  /// The narrowest of those that wait, in all stages at once so that their order holds.
+  bool admit_wide_nodes() {
+    std::vector<Worklist*> lists = {&to_infer_, &to_simplify_};
+    for (auto& [priority, stage] : rule_stages_) lists.push_back(&stage.pending);
+    for (MoveStage& stage : move_stages_) lists.push_back(&stage.pending);
+    if (lowering_) lists.push_back(&lowering_->pending);
+    size_t least = SIZE_MAX;
+    for (const Worklist* list : lists) least = std::min(least, list->least_width());
+    if (least == SIZE_MAX) return false;
+    for (Worklist* list : lists) list->admit(least);
+    return true;
   }
 
   /// What blocked a move may be far from where it starts, so any change is a reason to try again.
@@ -362,7 +377,7 @@ class Driver {
 /// Runs ahead of the checks. Nearly always they all pass, and the result is the one that waiting
 /// for each would have given. Otherwise this gives nothing, and the graph is as it was.
 std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
-                                           const RewriteOptions& options) {
+                                           const RewriteOptions& options, VerdictCache& verdicts) {
   constexpr size_t kManyNodes = 1000;
   if (options.on_event || options.observer || kernels::thread_count() == 1 ||
       model.graph.node_slots() < kManyNodes)
@@ -370,7 +385,7 @@ std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
   Graph original = model.graph;
   try {
     DeferredChecks checks;
-    RewriteReport report = Driver(model, rules, options, &checks).run();
+    RewriteReport report = Driver(model, rules, options, verdicts, &checks).run();
     if (const auto errors = checks.finish()) {
       for (auto& [rule, tally] : report.rules) {
         if (errors->contains(rule))
@@ -401,8 +416,9 @@ RewriteReport rewrite(Model& model, const RuleSet& rules, const RewriteOptions& 
 RewriteReport rewrite_trusting_names(Model& model, const RuleSet& rules,
                                      const RewriteOptions& options) {
   declare_ops(model.graph, rules.ops);
-  std::optional<RewriteReport> report = rewrite_ahead(model, rules, options);
-  if (!report) report = Driver(model, rules, options).run();
+  VerdictCache verdicts(options.seed);
+  std::optional<RewriteReport> report = rewrite_ahead(model, rules, options, verdicts);
+  if (!report) report = Driver(model, rules, options, verdicts).run();
   tidy_functions(model, options.inline_functions);
   return std::move(*report);
 }

@@ -20,13 +20,13 @@ void tidy_functions(Model& model, bool inlined) {
   if (model.graph.functions().empty()) return;
   std::set<const Function*> used;
   collect_callees(model.graph, model.graph, used);
-  for (const auto& function : std::vector(model.graph.functions())) {
+  if (inlined)
+    model.graph.remove_functions([&](const Function& own) { return !used.contains(&own); });
+  for (const auto& function : model.graph.functions()) {
     const auto version = function->opsets.find(function->domain);
-    if (!used.contains(function.get())) {
-      if (inlined) model.graph.remove_function(function.get());
-    } else if (function->reference_only && version != function->opsets.end()) {
+    if (used.contains(function.get()) && function->reference_only &&
+        version != function->opsets.end())
       model.opsets.insert(*version);
-    }
   }
 }
 

@@ -210,6 +210,7 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
   NetEffect effect(graph);
   size_t steps = limits::kMoveSteps;
   Attempt whole{.status = Attempt::Status::checked, .place = place};
+  CheckOptions check{.seed = mix(options.seed, index_of(start)), .verdicts = options.verdicts};
   // It is rehearsed until it ends where it should, and then made with a check of each step.
   for (bool in_earnest = false;;) {
     {
@@ -233,6 +234,9 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
       if (in_earnest) {
         performance.clear_tags();
         transaction.commit();
+        for (Event& step : performance.steps()) {
+          if (earnest.is_step && step.attempt.is_proved) step.attempt.verdict = whole.verdict;
+        }
         std::ranges::move(performance.steps(), std::back_inserter(result.events));
         return result.committed = true;
       }
@@ -241,8 +245,11 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
       if (!in_earnest || rewrites < 2 || options.checking >= AttemptOptions::Checking::off)
         continue;
       effect.record(performance.steps());
+      check.is_proved = check.budget.starts_shrunk =
+          std::ranges::all_of(performance.steps(), [](const Event& step) {
+            return step.attempt.is_proved || step.attempt.status == Attempt::Status::tagged;
+          });
     }
-    CheckOptions check{.seed = mix(options.seed, index_of(start))};
     for (const Rule* step : result.rules) {
       check.tolerance += step->tolerance;
       check.steps += step->steps;

@@ -208,8 +208,9 @@ void Passes::merge_constants(NodeId id, Change& change) {
 bool Passes::merge_with_twin(NodeId id, const AttemptOptions& how, Change& change) {
   const size_t hash = structure_hash(graph_[id]);
   bool is_listed = false;
-  for (auto [entry, last] = nodes_.equal_range(hash); entry != last; ++entry) {
+  for (auto [entry, last] = nodes_.equal_range(hash); entry != last;) {
     const NodeId other = entry->second;
+    entry = graph_[other].alive ? std::next(entry) : nodes_.erase(entry);
     is_listed |= other == id;
     if (other == id || !graph_[other].alive || !are_twins(graph_, id, other)) continue;
     if (!is_pure(graph_, id) || has_trait(graph_[id], Trait::never_folded | Trait::copies))

@@ -196,8 +196,27 @@ class Operation {
     result_.after = std::make_shared<Graph>(std::move(after));
   }
 
+    bool is_covered_by_proof() const {
+    const auto is_within = [&](size_t count) { return std::cmp_less_equal(count, options_.proved_rank); };
+    const auto has_proved_rank = [&](ValueId id) {
+      if (id == ValueId::none) return true;
+      const Type& type = graph_[id].type;
+      return type.shape && is_within(type.shape->size());
+    };
+    return options_.proved_rank > 0 && is_within(before_.outputs.size()) &&
+           std::ranges::all_of(matched_, [&](NodeId id) {
+             const Node& node = graph_[id];
+             const Schema* schema = find_schema(node);
+             return schema && (node.inputs.size() <= schema->inputs.size() || is_within(node.inputs.size())) &&
+                    is_within(node.outputs.size()) &&
+                    std::ranges::all_of(node.inputs, has_proved_rank) &&
+                    std::ranges::all_of(node.outputs, has_proved_rank);
+           });
+  }
+
   void judge() {
     result_.status = Status::unchecked;
+    result_.is_proved = is_covered_by_proof();
     if (options_.checking == Checking::off_and_lenient) return;
     for (size_t i = 0; i < before_.outputs.size(); ++i) {
       const Type &was = graph_[before_.outputs[i]].type, &now = graph_[after_.outputs[i]].type;
@@ -205,12 +224,18 @@ class Operation {
         fail<InvalidOp>("it is {}, and should be {}", to_string(now), to_string(was));
     }
     if (options_.checking == Checking::off) return;
+    if (options_.is_step && result_.is_proved) {  // the move's own trials have tried the rounding
+      result_.status = Status::checked;
+      return;
+    }
+
     const CheckOptions check{.seed = mix(options_.seed, index_of(matched_.front())),
-                             .budget = {.starts_shrunk = options_.is_step},
+                             .budget = {.starts_shrunk = options_.is_step || result_.is_proved},
                              .tolerance = options_.tolerance,
                              .steps = options_.steps,
                              .surroundings = Surroundings::of(before_),
-                             .domain = options_.domain};
+                             .domain = options_.domain,
+ .is_proved = result_.is_proved, .verdicts = options_.verdicts};
     // What may yet be declined for its growth must not count towards the rule's largest error.
     const bool fits = result_.change.bytes_added <= std::max<int64_t>(options_.spare_bytes, 0);
     if (options_.deferred && fits && !options_.domain &&

@@ -6,6 +6,7 @@
 namespace tenon {
 
 class DeferredChecks;
+class VerdictCache;
 
 struct AttemptOptions {
   enum class Checking : uint8_t {
@@ -29,6 +30,10 @@ struct AttemptOptions {
   bool snapshots = false;
   /// It is a step of a move that has passed as a whole.
   bool is_step = false;
+  /// See `Rule::proved_rank`.
+  int proved_rank = 0;
+  /// See `CheckOptions::verdicts`.
+  VerdictCache* verdicts = nullptr;
   /// If set, it may take the check over, under the name `rule`; the attempt then counts as checked.
   DeferredChecks* deferred = nullptr;
   std::string_view rule;

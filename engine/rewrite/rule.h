@@ -67,6 +67,8 @@ struct Rule {
   bool is_lowering = false;
   /// It comes with Tenon. Any other rule names its ops on purpose, so only a target holds it back.
   bool is_shipped = false;
+  /// It is proved for tensors of up to so many axes, and lists of up to so many items.
+  int proved_rank = 0;
   /// What `propose` was made from, for tools that look inside a rule. The engine does not read it.
   std::shared_ptr<const RuleSource> source;
 

@@ -115,6 +115,7 @@ void RuleIndex::try_at(Graph& graph, NodeId id, AttemptOptions options,
     options.steps = rule->steps;
     options.domain = rule->domain;
     options.rule = rule->name;
+    options.proved_rank = rule->is_approximate() ? 0 : rule->proved_rank;
     options.legality = rule->is_shipped || options.binds_all_rules ? legality : nullptr;
     rule->propose(graph, id, offer);
     if (applied) return;

@@ -18,6 +18,9 @@ class Vicinity {
 
 /// Nodes to visit: first those that a change touched, the latest first, then the rest of a sweep in
 /// graph order. Going deep before going on is what lets endless growth be noticed early.
+///
+/// A visit costs as much as the node or a producer of it has operands, which is its *width*. A wide
+/// node would be visited after the change of each operand, so it waits until it is admitted.
 class Worklist {
  public:
   void add(NodeId id);
@@ -25,11 +28,22 @@ class Worklist {
   void add(std::span<const NodeId> nodes);
 
   bool is_empty() const { return stack_.empty(); }
-  /// The next node that is still alive.
+  /// The next node that is still alive, and need not wait.
   std::optional<NodeId> take(const Graph& graph);
 
+  /// Of the nodes that wait, or SIZE_MAX if none does.
+  size_t least_width() const { return waiting_.empty() ? SIZE_MAX : waiting_.begin()->first; }
+  /// Lets those of this width be taken once, unless they have grown by then.
+  void admit(size_t width);
+
  private:
-  std::vector<NodeId> stack_;
+  struct Entry {
+    NodeId node;
+    size_t allowed_width;
+  };
+  std::vector<Entry> stack_;
+  /// By their width, rounded up to a power of two.
+  std::map<size_t, std::vector<NodeId>> waiting_;
   std::vector<bool> is_queued_;
 };
 

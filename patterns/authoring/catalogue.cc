@@ -2,25 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <sstream>
-
-#include "engine/support/embedded.h"
+#include "patterns/yaml/recorded_proofs.h"
 
 namespace tenon {
-
-std::span<const EmbeddedFile> embedded_proofs();
-
 namespace {
 
-/// What `tenon prove` last said of a shipped rule, since proving takes minutes.
 std::string recorded_verdict(const std::string& rule) {
-  const std::string_view table = embedded_proofs().front().text;
-  const size_t row = table.find("\n" + rule + "\t");
-  if (row == std::string_view::npos) return "";
-  std::istringstream fields(std::string(table.substr(row, table.find('\n', row + 1) - row)));
-  std::string name, verdict, rank;
-  fields >> name >> verdict >> rank;
-  return verdict == "proved" ? "proved to rank " + rank : verdict;
+  const RecordedProof proof = recorded_proof(rule);
+  return proof.rank > 0 ? fmt::format("proved to rank {}", proof.rank) : proof.verdict;
 }
 
 /// On one line, with nothing that Markdown would take for markup.

@@ -27,7 +27,7 @@ std::string without_quoted_breaks(std::string_view text) {
 std::vector<std::string> statements_of(const Graph& graph) {
   constexpr size_t kShownElements = 8;
   Model model{graph};
-  for (const auto& function : graph.functions()) model.graph.remove_function(function.get());
+  model.graph.remove_functions([](const Function&) { return true; });
   model.graph.describe_block(BlockId::main, "g");
   const std::string text =
       without_quoted_breaks(without_header(print_model(model, kShownElements)));

@@ -128,6 +128,23 @@ Term position(Context& context, const List& arguments) {
   return {};
 }
 
+Term proved_position(Context& context, const List& arguments) {
+  const std::optional<List> items = context.items(arguments[0]);
+  if (!items) return {};
+  for (int64_t i = 0; i < std::ssize(*items); ++i) {
+    if (are_equal(context, (*items)[i], arguments[1]) == true) return Dim(i);
+  }
+  return None();
+}
+
+Term running_sums(Context& context, const List& arguments) {
+  std::optional<List> items = context.items(arguments[0]);
+  if (!items) return {};
+  for (size_t i = 1; i < items->size(); ++i)
+    (*items)[i] = binary_operator("+")(context, (*items)[i - 1], (*items)[i]);
+  return std::move(*items);
+}
+
 Term to_integer(Context& context, const List& arguments) {
   const Term number = context.scalar(arguments[0]);
   if (const auto* real = number.as<Real>()) {
@@ -199,6 +216,8 @@ void add_python_functions(Builtins& functions) {
           return zip(c, {range(c, {length(c, a)}), a[0]});
         }}},
       {"index", {2, 2, position}},
+      {"find", {2, 2, proved_position}},
+      {"accumulate", {1, 1, running_sums}},
       {"default", {2, 2, [](C, A a) { return a[0].is<None>() ? a[1] : a[0]; }}},
       {"proved", {1, 1, [](C c, A a) { return Term(c.truth(a[0]) == true); }}},
   });

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "engine/graph/describe.h"
@@ -353,9 +354,19 @@ class Matcher::Search {
                    [&] { return after(1); });
     }
     for (size_t count = patterns.size() == 1 ? given.size() : 0; count <= given.size(); ++count) {
-      if (repeated(patterns.front(), given.first(count), [&] { return after(count); })) return true;
+      const auto run = [&](Rest then) { return repeated(patterns.front(), given.first(count), then); };
+      // A run that takes anything is listed last, so that an input which does not fit costs little.
+      if (takes_anything(patterns.front())
+              ? inputs(op, patterns.subspan(1), given.subspan(count), [&] { return run(rest); })
+              : run([&] { return after(count); }))
+        return true;
     }
     return false;
+  }
+
+  bool takes_anything(uint32_t repeated) const {
+    return slot(slot(repeated).children.front()).pattern->kind == Kind::wildcard &&
+           slot(repeated).locals.size() == 1;
   }
 
   bool repeated(uint32_t index, Inputs given, Rest rest) {
@@ -363,17 +374,18 @@ class Matcher::Search {
     if (binding(index).state == State::list) {
       return std::ranges::equal(binding(index).items, given, {}, &Binding::value) && rest();
     }
+    constexpr size_t kMaxElements = 256;  // each one deepens the stack
+    if (given.size() > kMaxElements && !takes_anything(index)) return false;
     Binding all{State::list};
+    all.items.reserve(given.size());
     for (const ValueId v : given) all.items.push_back({State::single, v});
     const Assume bound(binding(index), all);
-    const uint32_t element = slot(index).children.front();
-    if (slot(element).pattern->kind == Kind::wildcard && slot(index).locals.size() == 1) {
-      const Assume listed(binding(element), std::move(all));
+    if (takes_anything(index)) {
+      const Assume listed(binding(slot(index).children.front()), std::move(all));
       return rest();
     }
-    constexpr size_t kMaxElements = 256;  // each one deepens the stack
     std::vector<Binding> lists(slot(index).locals.size(), {State::list});
-    return given.size() <= kMaxElements && elements(index, given, lists, rest);
+    return elements(index, given, lists, rest);
   }
 
   /// Matches one input after another, moving what each binds locally onto `lists`.
@@ -416,9 +428,16 @@ class Matcher::Search {
       for (const uint32_t local : locals) parts.push_back(std::exchange(binding(local), {}));
     };
     set_aside();
+    if (source != ValueId::none && is_tried_at_other_member(member, source)) {
+      std::ranges::copy(bound, match_.bindings_.begin());
+      return false;
+    }
+    std::unordered_set<NodeId> inside(taken_.begin(), taken_.end());
     for (const ValueId v : source == ValueId::none ? std::vector<ValueId>()
                                                    : results_near(source, slot(member).reach)) {
-      if (holds(roots_, v) || holds(taken_, graph_[v].producer) || !join(member, v)) continue;
+      const size_t taken_before = taken_.size();
+      if (holds(roots_, v) || inside.contains(graph_[v].producer) || !join(member, v)) continue;
+      inside.insert(taken_.begin() + static_cast<std::ptrdiff_t>(taken_before), taken_.end());
       members_.push_back(v);
       set_aside();
     }
@@ -434,6 +453,19 @@ class Matcher::Search {
     const bool done = rest();
     std::ranges::copy(bound, match_.bindings_.begin());
     return done;
+  }
+
+  /// Among very many users, only the first member leads, or a rule that refuses would cost their
+  /// number squared.
+  bool is_tried_at_other_member(uint32_t member, ValueId source) {
+    constexpr size_t kManyUsers = 64;
+    if (graph_[source].uses.size() <= kManyUsers) return false;
+    for (const Use use : graph_[source].uses) {
+      if (holds(taken_, use.node)) break;
+      const std::vector<ValueId>& results = graph_[use.node].outputs;
+      if (!results.empty() && peek(member, results.front())) return true;
+    }
+    return false;
   }
 
   /// Of the nodes downstream of `start`, the last first, so that the longer match wins.

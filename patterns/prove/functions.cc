@@ -194,6 +194,28 @@ SymbolicTerm zip(C context, A x) {
   return SymbolicTerm(Items(rows.begin(), rows.end())).known_if(known);
 }
 
+Formula is_proved(const SymbolicTerm& truth) {
+  return truth.is<Formula>() ? *truth.as<Formula>() && truth.known : false;
+}
+
+SymbolicTerm proved_position(C context, A x) {
+  return with_items(context, x[0], [&](A items) -> SymbolicTerm {
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (path().decide(is_proved(equality_of(context, items[i], x[1])))) return integer(i);
+    }
+    return None();
+  });
+}
+
+SymbolicTerm running_sums(C context, A x) {
+  return with_items(context, x[0], [&](A items) {
+    Items sums;
+    for (const SymbolicTerm& item : items)
+      sums.push_back(sums.empty() ? item : apply_binary(context, "+", sums.back(), item));
+    return SymbolicTerm(std::move(sums));
+  });
+}
+
 SymbolicTerm position(C context, A x) {
   return with_items(context, x[0], [&](A items) -> SymbolicTerm {
     Formula known;
@@ -205,10 +227,6 @@ SymbolicTerm position(C context, A x) {
     }
     return {};
   });
-}
-
-Formula is_proved(const SymbolicTerm& truth) {
-  return truth.is<Formula>() ? *truth.as<Formula>() && truth.known : false;
 }
 
 std::optional<DTypeVariable> dtype_of(C context, const SymbolicTerm& term) {
@@ -369,6 +387,8 @@ const std::map<std::string_view, Function>& functions() {
          return zip(c, {range(c, {length(c, x)}), x[0]});
        }},
       {"index", position},
+      {"find", proved_position},
+      {"accumulate", running_sums},
       {"default", [](C, A x) { return x[0].is<None>() ? x[1].known_if(x[0].known) : x[0]; }},
       {"proved", [](C c, A x) { return SymbolicTerm(is_proved(c.truth(x[0]))); }},
       {"shape", [](C c, A x) { return c.shape(x[0]); }},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "patterns/yaml/phases.h"
+#include "patterns/yaml/recorded_proofs.h"
 
 namespace tenon {
 namespace {
@@ -61,6 +62,13 @@ class Selector {
   std::vector<std::string> known_;
 };
 
+/// `to_rule` claims no proof, since the authoring tools also give it altered copies of rules.
+Rule with_recorded_proof(const RuleDefinition& definition) {
+  Rule rule = to_rule(definition);
+  if (definition.is_shipped) rule.proved_rank = recorded_proof(definition.name).rank;
+  return rule;
+}
+
 void add_move(const MoveDefinition& definition, const Pack& pack, Selector& selector,
               const Phases& phases, RuleSet& set) {
   std::vector<Move>& moves = set.moves;
@@ -76,7 +84,7 @@ void add_move(const MoveDefinition& definition, const Pack& pack, Selector& sele
   const auto add = [&](const std::vector<RuleDefinition>& from, std::vector<Rule>& to) {
     for (const RuleDefinition& rule : from) {
       if (selector.is_enabled(definition.enabled && rule.enabled, pack, {move.name, rule.name}))
-        to.push_back(to_rule(rule));
+        to.push_back(with_recorded_proof(rule));
     }
     std::ranges::stable_sort(to, std::greater(), &Rule::priority);
   };
@@ -97,7 +105,7 @@ RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
     for (const auto& [name, op] : pack->scope->ops) set.ops.push_back(op);
     for (const RuleDefinition& rule : pack->rules) {
       if (selector.is_enabled(rule.enabled, *pack, {rule.name}))
-        set.rules.emplace_back(to_rule(rule)).phases = phases.of(*pack, rule.name, rule.phase);
+        set.rules.emplace_back(with_recorded_proof(rule)).phases = phases.of(*pack, rule.name, rule.phase);
     }
     for (const MoveDefinition& move : pack->moves) add_move(move, *pack, selector, phases, set);
   }
