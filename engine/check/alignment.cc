@@ -5,6 +5,7 @@
 #include "engine/check/closeness.h"
 #include "engine/check/counterparts.h"
 #include "engine/check/verdict_cache.h"
+#include "engine/graph/footprint.h"
 #include "engine/check/strategies.h"
 #include "engine/check/sync_points.h"
 #include "engine/graph/order.h"
@@ -86,8 +87,11 @@ class Aligner {
     for (const ValueId b : graph_[id].outputs) {
       if (is_done() || graph_[b].constant || miter_.find(b) != b || graph_[b].uses.empty())
         continue;
-      const std::vector<ValueId> others = counterparts_.of(b);
       const auto is_twin = [&](ValueId a) { return prove_by_structure(a, b, claim_for(a, b)); };
+      // Most values keep their names, and then no search for others is needed.
+      const auto is_settled = [&](ValueId a) { return is_twin(a) || merge_if_routine(a, b); };
+      if (std::ranges::any_of(counterparts_.namesakes(b), is_settled)) continue;
+      const std::vector<ValueId> others = counterparts_.of(b);
       if (std::ranges::any_of(others, is_twin)) continue;
       int trials = 0;
       for (const ValueId a : others) {
@@ -208,11 +212,9 @@ class Aligner {
     const bool is_required = claim == Claim::required;
     const std::optional<Cut> cut = miter_.cut(a, b, is_required ? SIZE_MAX : kLargestRegion);
     if (!cut || is_done()) return false;
-    if (counterparts_.agree(a, b) == true) {
-      const bool is_sure = is_required || counterparts_.are_namesakes(a, b) ||
-                           counterparts_.signature(a)->distance(*counterparts_.signature(b)) == 0;
-      if (is_past_budget(*cut)) return is_sure && merge(a, b);
-      if (is_sure && is_routine(*cut, b)) return merge(a, b);
+    if (counterparts_.agree(a, b) == true && is_past_budget(*cut)) {
+      const bool is_exact = counterparts_.signature(a)->distance(*counterparts_.signature(b)) == 0;
+      return (is_exact || is_required || counterparts_.are_namesakes(a, b)) && merge(a, b);
     }
     if (blame_small_operand(a, b, claim)) return true;
     const Failure* real = failure_in(*cut, [](const Failure& f) { return f.is_real; });
@@ -257,14 +259,15 @@ class Aligner {
   }
 
   bool is_past_budget(const Cut& cut) const {
-    int64_t work = 0;
+    double work = 0;
     for (const NodeId id : cut.nodes[cut.nodes[0].empty() ? 1 : 0]) {
       for (const ValueId operand : operands(graph_, id)) {
-        if (const Signature* signature = counterparts_.signature(operand))
-          work += element_count(signature->shape());
+        const Signature* signature = graph_[operand].constant ? nullptr : counterparts_.signature(operand);
+        work += std::max(estimated_elements(graph_[operand].type, 0),
+                         signature ? static_cast<double>(element_count(signature->shape())) : 0);
       }
     }
-    return work > options_.budget.work;
+    return options_.budget.work < INT64_MAX && work > static_cast<double>(options_.budget.work);
   }
 
   uint64_t hash_of_ops(const Cut& cut) const {
@@ -277,15 +280,17 @@ class Aligner {
 
   /// On a small budget, the run speaks for a region once many of the same ops have passed their
   /// trials. It says too little of range for that to hold in float16.
-  bool is_routine(const Cut& cut, ValueId result) const {
+  bool merge_if_routine(ValueId a, ValueId b) {
     constexpr int kMany = 16;
-    const auto passes = passes_by_ops_.find(hash_of_ops(cut));
+    if (options_.budget.work == INT64_MAX || result_.trials < kMany ||
+        counterparts_.agree(a, b) != true || !counterparts_.signature(b)->is_distinctive())
+      return false;
+    const std::optional<Cut> cut = miter_.cut(a, b, kLargestExplanation);
     const auto is_narrow = [&](NodeId id) {
       return bit_width(graph_[graph_[id].outputs.front()].type.dtype) == 16;
     };
-    return options_.budget.work < INT64_MAX && passes != passes_by_ops_.end() &&
-           passes->second >= kMany && counterparts_.signature(result)->is_distinctive() &&
-           std::ranges::none_of(cut.nodes[1], is_narrow);
+    return cut && passes_by_ops_[hash_of_ops(*cut)] >= kMany &&
+           std::ranges::none_of(cut->nodes[1], is_narrow) && merge(a, b);
   }
 
   /// A sum with a much larger term drowns a difference in any trial, but cannot make up for it.
@@ -366,7 +371,7 @@ class Aligner {
     CheckOptions options{
         .seed = mix(options_.seed, index_of(cut.results[1])),
         .budget = options_.budget,
-        .surroundings = Surroundings::of({&graph_, found.boundary, {cut.results[0]}}),
+        .surroundings = survey_.surroundings({&graph_, found.boundary, {cut.results[0]}}),
         .domain = {.no_broadcast = options_.no_broadcast},
         .synchronises = true,
         .verdicts = &verdicts_};
@@ -422,6 +427,7 @@ class Aligner {
   Miter& miter_;
   const Graph& graph_;
   Counterparts counterparts_;
+  const Survey survey_{graph_};
   const AlignmentOptions& options_;
   Alignment result_;
   VerdictCache verdicts_{options_.seed};

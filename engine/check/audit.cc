@@ -116,7 +116,7 @@ Audit audit(Model first, Model second, const AuditOptions& options) {
     check.samples.push_back(arrange_inputs(first.graph, options.inputs, options.notify));
   for (const NamedTensors& sample : options.more_inputs)
     check.samples.push_back(arrange_inputs(first.graph, sample, options.notify));
-  Miter miter(std::move(first.graph), std::move(second.graph), pairing.second);
+  Miter miter(first.graph, std::move(second.graph), pairing.second);
   if (options.inputs_only) return audit_on_samples(miter, check);
 
   const auto [runs, alignment] = check_models(miter, check);

@@ -13,26 +13,39 @@ Counterparts::Counterparts(const Miter& miter, const Signatures& signatures)
       has_drifted_(graph_.value_slots()) {
   const auto add = [&](ValueId value) {
     if (!graph_[value].name.empty()) values_by_name_.emplace(graph_[value].name, value);
-    if (signatures_.contains(value)) index_.add(value, signatures_.at(value));
+  };
+  values_by_name_.reserve(graph_.node_slots());
+  std::ranges::for_each(graph_.inputs(), add);
+  for (size_t i = 0; i < graph_.node_slots() && miter.is_in_first(static_cast<NodeId>(i)); ++i)
+    std::ranges::for_each(graph_[static_cast<NodeId>(i)].outputs, add);
+}
+
+const Counterparts::Index& Counterparts::index() const {
+  if (index_) return *index_;
+  Index& index = index_.emplace();
+  const auto add = [&](ValueId value) {
+    if (signatures_.contains(value)) index.by_signature.add(value, signatures_.at(value));
   };
   std::ranges::for_each(graph_.inputs(), add);
-  for (size_t i = 0; i < graph_.node_slots() && miter.is_in_first(static_cast<NodeId>(i)); ++i) {
+  for (size_t i = 0; i < graph_.node_slots() && miter_.is_in_first(static_cast<NodeId>(i)); ++i) {
     const Node& node = graph_[static_cast<NodeId>(i)];
     std::ranges::for_each(node.outputs, add);
     // A constant with one user identifies that node as well as a name does.
     for (const ValueId input : node.inputs) {
       if (input != ValueId::none && graph_[input].constant && graph_[input].uses.size() == 1)
-        nodes_by_name_.emplace(graph_[input].name, static_cast<NodeId>(i));
+        index.nodes_by_name.emplace(graph_[input].name, static_cast<NodeId>(i));
     }
-    nodes_by_name_.emplace(node.name, static_cast<NodeId>(i));
+    index.nodes_by_name.emplace(node.name, static_cast<NodeId>(i));
   }
-  nodes_by_name_.erase("");
+  index.nodes_by_name.erase("");
+  return index;
 }
 
 const Signature* Counterparts::signature(ValueId value) const {
-  if (graph_[value].constant)
-    return &signatures_.try_emplace(value, graph_[value].constant).first->second;
   const auto found = signatures_.find(value);
+  if (graph_[value].constant && found != signatures_.end()) return &found->second;
+  if (graph_[value].constant)
+    return &of_constants_.try_emplace(value, graph_[value].constant).first->second;
   return found == signatures_.end() || has_drifted_[index_of(value)] ? nullptr : &found->second;
 }
 
@@ -66,7 +79,8 @@ std::vector<ValueId> Counterparts::by_place(ValueId value) const {
       found.push_back(graph_[id].outputs[index]);
   };
   const auto consider_named = [&](const std::string& name) {
-    if (const auto twin = nodes_by_name_.find(name); twin != nodes_by_name_.end())
+    const auto& nodes = this->index().nodes_by_name;
+    if (const auto twin = nodes.find(name); twin != nodes.end())
       consider(twin->second);
   };
   consider_named(node.name);
@@ -80,15 +94,20 @@ std::vector<ValueId> Counterparts::by_place(ValueId value) const {
   return found;
 }
 
-std::vector<ValueId> Counterparts::of(ValueId value) const {
-  constexpr size_t kMostNamesakes = 4;
+std::vector<ValueId> Counterparts::namesakes(ValueId value) const {
+  constexpr size_t kMost = 4;
   std::vector<ValueId> found;
+  auto [namesake, end] = values_by_name_.equal_range(graph_[value].name);
+  for (; namesake != end && found.size() < kMost; ++namesake) found.push_back(namesake->second);
+  return found;
+}
+
+std::vector<ValueId> Counterparts::of(ValueId value) const {
+  std::vector<ValueId> found = namesakes(value);
   const auto add = [&](ValueId other) {
     if (std::ranges::count(found, other) == 0) found.push_back(other);
   };
-  auto [namesake, end] = values_by_name_.equal_range(graph_[value].name);
-  for (; namesake != end && found.size() < kMostNamesakes; ++namesake) add(namesake->second);
-  if (const Signature* own = signature(value)) std::ranges::for_each(index_.find(*own), add);
+  if (const Signature* own = signature(value)) std::ranges::for_each(index().by_signature.find(*own), add);
   std::ranges::for_each(by_place(value), add);
   return found;
 }

@@ -20,6 +20,7 @@ class Counterparts {
   /// Call it for each node of the second model, in order.
   void propagate_drift(NodeId id);
 
+  std::vector<ValueId> namesakes(ValueId value) const;
   /// The likeliest first: by name, by signature, and as a result of the same op on the same
   /// operand.
   std::vector<ValueId> of(ValueId value) const;
@@ -28,14 +29,20 @@ class Counterparts {
       const std::vector<NodeId>& nodes) const;
 
  private:
+  /// What finds a value that has lost its name. It is built when it is first needed.
+  struct Index {
+    SignatureIndex by_signature;
+    std::unordered_map<std::string_view, NodeId> nodes_by_name;
+  };
+  const Index& index() const;
   std::vector<ValueId> by_place(ValueId value) const;
 
   const Miter& miter_;
   const Graph& graph_;
-  mutable Signatures signatures_;  // those of constants are added on demand
-  SignatureIndex index_;
+  const Signatures& signatures_;
+  mutable Signatures of_constants_;
+  mutable std::optional<Index> index_;
   std::unordered_multimap<std::string_view, ValueId> values_by_name_;
-  std::unordered_map<std::string_view, NodeId> nodes_by_name_;
   std::vector<bool> has_drifted_;
 };
 

@@ -77,26 +77,29 @@ std::vector<ValueId> Cut::inputs() const {
   return values;
 }
 
-Miter::Miter(Graph first, Graph second_graph, const Region& second) {
+Miter::Miter(const Graph& first, Graph second_graph, const Region& second) {
+  std::optional<Graph> prepared;
+  if (has_shared_axis_names(first) || !first.functions().empty() || first.block_slots() > 1) {
+    untie_axes(prepared.emplace(first));
+    expand_calls_and_decided_branches(*prepared);
+  }
+  const Graph& source = prepared ? *prepared : first;
   std::vector<size_t> first_ports;
-  for (size_t i = 0; i < first.outputs().size(); ++i) {
-    if (!first[BlockId::main].ports[i].internal) first_ports.push_back(i);
+  for (size_t i = 0; i < source.outputs().size(); ++i) {
+    if (!source[BlockId::main].ports[i].internal) first_ports.push_back(i);
   }
   const std::vector<size_t> second_ports = ports_of(second_graph, second.outputs);
-  for (const ValueId input : first.inputs())
-    first.edit(input).declared = std::make_shared<Type>(first[input].type);
-  untie_axes(first);
-  expand_calls_and_decided_branches(first);
   expand_calls_and_decided_branches(second_graph);
-  graph_.continue_symbols_of(first);
-  Copier from_first(first, graph_), from_second(second_graph, graph_);
-  for (size_t i = 0; i < first.inputs().size(); ++i) {
+  graph_.continue_symbols_of(source);
+  Copier from_first(source, graph_), from_second(second_graph, graph_);
+  for (size_t i = 0; i < source.inputs().size(); ++i) {
     const ValueId input = graph_.add_input({}, {});
-    graph_.edit(input) = first[first.inputs()[i]];
-    from_first.map(first.inputs()[i], input);
+    graph_.edit(input) = source[source.inputs()[i]];
+    graph_.edit(input).declared = std::make_shared<Type>(first[first.inputs()[i]].type);
+    from_first.map(source.inputs()[i], input);
     from_second.map(second.inputs[i], input);
   }
-  outputs_[0] = copy_outputs(first, first_ports, from_first, graph_);
+  outputs_[0] = copy_outputs(source, first_ports, from_first, graph_);
   second_nodes_ = static_cast<NodeId>(graph_.node_slots());
   outputs_[1] = copy_outputs(second_graph, second_ports, from_second, graph_);
 
@@ -152,7 +155,10 @@ std::optional<Cut> Miter::walk(ValueId a, ValueId b, size_t max_nodes,
           (members_[index_of(id)] > 0 && !cut.opened.contains(id))) {
         cut.boundary[id] |= is_read ? 1 << side : 0;
       } else if (nodes.insert(value.producer).second) {
-        if (cut.size() + nodes.size() > max_nodes) return std::nullopt;
+        // Each operand of a very wide node is worth a node, or each of its users would walk them all.
+        constexpr size_t kWide = 256;
+        const size_t width = graph_[value.producer].inputs.size();
+        if (cut.size() + nodes.size() + (width > kWide ? width : 0) > max_nodes) return std::nullopt;
         const bool reads = !has_trait(graph_[value.producer], Trait::reads_shape);
         for (const ValueId operand : operands(graph_, value.producer))
           pending.emplace_back(find(operand), reads);

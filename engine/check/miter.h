@@ -26,7 +26,7 @@ class Miter {
  public:
   /// `second` has the inputs and outputs of `first`, in the same order. Calls of functions are
   /// expanded, and so are branches that inference decides.
-  Miter(Graph first, Graph second_graph, const Region& second);
+  Miter(const Graph& first, Graph second_graph, const Region& second);
   Miter(const Miter&) = delete;
   Miter& operator=(const Miter&) = delete;
 

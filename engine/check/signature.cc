@@ -11,6 +11,7 @@ namespace tenon {
 Signature::Signature(const Tensor& tensor) : dtype_(tensor.dtype()), shape_(tensor.shape()) {
   constexpr int64_t kElements = 32;
   const int64_t count = is_computable(dtype_) ? std::min(tensor.size(), kElements) : 0;
+  elements_.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
     const auto index = count == tensor.size() ? i : static_cast<int64_t>(mix(0, i) % tensor.size());
     const float element = elements_.emplace_back(static_cast<float>(tensor.at(index)));
@@ -19,12 +20,13 @@ Signature::Signature(const Tensor& tensor) : dtype_(tensor.dtype()), shape_(tens
 }
 
 bool Signature::is_distinctive() const {
-  std::set<float> values;
-  for (const float element : elements_) {
-    if (std::isfinite(element) && element != 0) values.insert(element);
+  if (is_float(dtype_)) {
+    return std::ranges::any_of(elements_,
+                               [](float v) { return std::isfinite(v) && v != std::trunc(v); });
   }
-  return is_float(dtype_) ? std::ranges::any_of(values, [](float v) { return v != std::trunc(v); })
-                          : values.size() > 8;
+  std::set<float> values(elements_.begin(), elements_.end());
+  values.erase(0);
+  return values.size() > 8;
 }
 
 double Signature::distance(const Signature& other) const {

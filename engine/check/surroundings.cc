@@ -23,23 +23,11 @@ bool may_hold_floats(const Value& value) {
   return is_float(value.type.dtype) || value.type.dtype == DType::undefined;
 }
 
-/// Where the walk ends before the graph's inputs, it assumes the worst.
-bool may_be_non_finite(const Graph& graph, ValueId start) {
-  std::vector<ValueId> values = {start};
-  for (size_t next = 0; next < values.size() && values.size() <= kReach; ++next) {
-    const Value& value = graph[values[next]];
-    if (value.constant) {
-      if (!std::isfinite(extreme_element(value.constant))) return true;
-    } else if (value.producer != NodeId::none) {
-      if (may_leave_finite_range(graph, value.producer)) return true;
-      for (const ValueId operand : operands(graph, value.producer)) {
-        if (may_hold_floats(graph[operand])) visit_once(values, operand);
-      }
-    } else if (value.block != BlockId::main) {
-      return true;
-    }
-  }
-  return values.size() > kReach;
+/// Whether a value is finite, provided that the operands of its node are.
+bool keeps_finite(const Graph& graph, const Value& value) {
+  if (value.constant) return std::isfinite(extreme_element(value.constant));
+  if (value.producer == NodeId::none) return value.block == BlockId::main;
+  return !may_leave_finite_range(graph, value.producer);
 }
 
 /// Moves data, or does arithmetic that keeps a value's magnitude in sight.
@@ -112,7 +100,17 @@ class UserSearch {
       : wanted_(std::move(wanted)), passable_(std::move(passable)) {}
 
   /// Describes the nearest that is wanted, within `depth` nodes that are passable.
+  std::string from_each(const Graph& graph, const std::vector<ValueId>& starts, int depth) {
+    for (const ValueId start : starts) {
+      std::tie(is_past_reduction_, calls_) = std::pair(false, 0);
+      if (std::string found = from(graph, {start}, depth); !found.empty()) return found;
+    }
+    return "";
+  }
+
+ private:
   std::string from(const Graph& graph, std::vector<ValueId> values, int depth) {
+
     for (size_t next = 0; depth >= 0; --depth) {
       for (const size_t end = values.size(); next < end; ++next) {
         const Value& value = graph[values[next]];
@@ -125,8 +123,7 @@ class UserSearch {
     return "";
   }
 
- private:
-  std::string visit(const Graph& graph, Use use, int depth, std::vector<ValueId>& values) {
+   std::string visit(const Graph& graph, Use use, int depth, std::vector<ValueId>& values) {
     const Node& user = graph[use.node];
     const OpDefinition* definition = find_definition(user);
     if (definition && !definition->reads_elements_of(use.index)) return "";
@@ -157,7 +154,42 @@ class UserSearch {
 
 }  // namespace
 
-Surroundings Surroundings::of(const Region& region) {
+Survey::Survey(const Graph& graph)
+    : is_finite_(graph.value_slots()), tests_finiteness_(!graph.functions().empty()) {
+  for (size_t slot = 0; slot < graph.value_slots(); ++slot) {
+    const Value& value = graph[static_cast<ValueId>(slot)];
+    is_finite_[slot] = value.alive && value.producer == NodeId::none && keeps_finite(graph, value);
+  }
+  const auto is_harmless = [&](ValueId id) {
+    return id == ValueId::none || is_finite_[index_of(id)] || !may_hold_floats(graph[id]);
+  };
+  for (const NodeId id : order_with_bodies(graph)) {
+    const Node& node = graph[id];
+    tests_finiteness_ |= is_finiteness_test(node);
+    if (!std::ranges::all_of(node.inputs, is_harmless)) continue;
+    for (const ValueId output : node.outputs)
+      is_finite_[index_of(output)] = keeps_finite(graph, graph[output]);
+  }
+}
+
+/// Where the walk through newer values is too long, it assumes the worst.
+bool Survey::may_be_non_finite(const Graph& graph, ValueId start) const {
+  std::vector<ValueId> values = {start};
+  for (size_t next = 0; next < values.size() && values.size() <= kReach; ++next) {
+    const size_t slot = index_of(values[next]);
+    if (slot < is_finite_.size() && is_finite_[slot]) continue;
+    // What made an old value doubtful may have been folded since.
+    const Value& value = graph[values[next]];
+    if (!keeps_finite(graph, value)) return true;
+    if (value.constant || value.producer == NodeId::none) continue;
+    for (const ValueId operand : operands(graph, value.producer)) {
+      if (may_hold_floats(graph[operand])) visit_once(values, operand);
+    }
+  }
+  return values.size() > kReach;
+}
+
+Surroundings Survey::surroundings(const Region& region) const {
   constexpr int kClose = 8;
   const Graph& graph = *region.graph;
   Surroundings found;
@@ -171,8 +203,8 @@ Surroundings Surroundings::of(const Region& region) {
   const auto tests = [](const Graph& in, Use use, bool) {
     return is_finiteness_test(in[use.node]);
   };
-  found.tests_finiteness = !UserSearch(tests, [](const Node&) { return true; })
-                                .from(graph, region.outputs, kReach)
+  found.tests_finiteness = tests_finiteness_ && !UserSearch(tests, [](const Node&) { return true; })
+                                .from_each(graph, region.outputs, kReach)
                                 .empty();
 
   const auto steps = [](const Graph& in, Use use, bool is_past_reduction) {
@@ -181,12 +213,12 @@ Surroundings Surroundings::of(const Region& region) {
   const auto keeps_bits = [](const Node& node) {
     return has_trait(node, Trait::elementwise | Trait::exact | Trait::takes_template);
   };
-  found.last_bit_user = UserSearch(steps, keeps_bits).from(graph, region.outputs, kClose);
+  found.last_bit_user = UserSearch(steps, keeps_bits).from_each(graph, region.outputs, kClose);
 
   const auto has_pole = [](const Graph& in, Use use, bool) {
     return has_trait(in[use.node], Trait::partial) && use.index + 1 == in[use.node].inputs.size();
   };
-  found.has_pole = !UserSearch(has_pole, keeps_bits).from(graph, region.outputs, kClose).empty();
+  found.has_pole = !UserSearch(has_pole, keeps_bits).from_each(graph, region.outputs, kClose).empty();
   return found;
 }
 

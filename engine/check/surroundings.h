@@ -17,7 +17,22 @@ struct Surroundings {
   /// Describes an op, such as Floor, that follows so closely that it sees a result's last bit.
   std::string last_bit_user;
 
-  static Surroundings of(const Region& region);
+  };
+
+/// What one pass over a graph tells of the surroundings of any region in it. That stays true as
+/// the graph is rewritten, since a value keeps its meaning.
+class Survey {
+ public:
+  explicit Survey(const Graph& graph);
+
+  Surroundings surroundings(const Region& region) const;
+
+ private:
+  bool may_be_non_finite(const Graph& graph, ValueId start) const;
+
+  /// By value, for those that the graph had.
+  std::vector<bool> is_finite_;
+  bool tests_finiteness_ = false;
 };
 
 }  // namespace tenon

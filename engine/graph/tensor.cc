@@ -167,6 +167,7 @@ double Tensor::at(int64_t flat_index) const {
   if (flat_index < 0 || flat_index >= size()) {
     fail<InvalidOp>("a tensor of shape {} has no element {}", to_string(shape()), flat_index);
   }
+  if (dtype() == DType::float32) return data<float>()[flat_index];
   double element = 0;
   convert_elements(dtype(), bytes().data() + flat_index * bit_width(dtype()) / 8, DType::float64,
                    &element, 1);

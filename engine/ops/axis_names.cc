@@ -208,6 +208,8 @@ class AxisClasses {
 
 }  // namespace
 
+bool has_shared_axis_names(const Graph& graph) { return AxisClasses(graph).has_open_claims(); }
+
 bool untie_axes(Graph& graph) {
   AxisClasses classes(graph);
   if (classes.has_open_claims()) classes.find_ties(graph);

@@ -6,6 +6,8 @@
 // axes of a model's inputs share is only a claim that they are equal.
 namespace tenon {
 
+bool has_shared_axis_names(const Graph& graph);
+
 /// Two input axes of one name keep sharing it only if inference shows that the graph does not run
 /// with two different sizes for them. Each class of such axes but the first of its name
 /// gets a fresh symbol, and all types are inferred again. Says whether anything changed.

@@ -71,7 +71,9 @@ class Optimizer {
   }
 
  private:
-  void rewrite_and_check(const RewriteOptions& how) {
+  void rewrite_and_check(RewriteOptions how) {
+    if (options_.keep.empty() && options_.rename.empty() && !report_.opset_asked)
+      how.original = &report_.original;
     for (const std::string& name : options_.keep) keep_value(model_.graph, name);
     rename_interface(model_.graph, options_.rename);
     const int former_opset = model_.opset();

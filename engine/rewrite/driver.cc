@@ -50,7 +50,8 @@ class Driver {
             .seed = options.seed,
             .spare_bytes = options.max_growth.value_or(default_growth(graph_)),
             .snapshots = options.snapshots,
-            .verdicts = &verdicts,
+            .survey = &survey_,
+.verdicts = &verdicts,
 .deferred = deferred,
             .legality = options.legality ? &options.legality : nullptr};
     how_.binds_all_rules = bool(rules.target.legality);
@@ -355,6 +356,7 @@ class Driver {
   Graph& graph_;
   const RuleSet& rules_;
   const RewriteOptions& options_;
+  const Survey survey_{graph_};
   RewriteReport report_;
   Passes passes_;
   AttemptOptions how_;
@@ -374,18 +376,21 @@ class Driver {
   int64_t net_nodes_added_ = 0;
 };
 
+using Run = std::function<RewriteReport(DeferredChecks*)>;
+
 /// Runs ahead of the checks. Nearly always they all pass, and the result is the one that waiting
-/// for each would have given. Otherwise this gives nothing, and the graph is as it was.
-std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
-                                           const RewriteOptions& options, VerdictCache& verdicts) {
+/// for each would have given. Otherwise this gives nothing, and the model is as it was.
+std::optional<RewriteReport> run_ahead(Model& model, const RewriteOptions& options, const Run& run) {
   constexpr size_t kManyNodes = 1000;
   if (options.on_event || options.observer || kernels::thread_count() == 1 ||
       model.graph.node_slots() < kManyNodes)
     return std::nullopt;
-  Graph original = model.graph;
+  std::optional<Graph> copy;
+  if (!options.original) copy = model.graph;
+  const Graph& original = copy ? *copy : *options.original;
   try {
     DeferredChecks checks;
-    RewriteReport report = Driver(model, rules, options, verdicts, &checks).run();
+    RewriteReport report = run(&checks);
     if (const auto errors = checks.finish()) {
       for (auto& [rule, tally] : report.rules) {
         if (errors->contains(rule))
@@ -395,32 +400,40 @@ std::optional<RewriteReport> rewrite_ahead(Model& model, const RuleSet& rules,
     }
   } catch (const Error&) {  // it may have come of a wrong rewrite, so the second run decides
   } catch (...) {
-    model.graph = std::move(original);
+    model.graph = original;
     throw;
   }
-  model.graph = std::move(original);
+  model.graph = original;
   return std::nullopt;
+}
+
+RewriteReport rewrite_with(Model& model, const RuleSet& rules, const RewriteOptions& options,
+                           bool trusts_names) {
+  VerdictCache verdicts(options.seed);
+  const Run run = [&](DeferredChecks* deferred) {
+    declare_ops(model.graph, rules.ops);
+    if (trusts_names) return Driver(model, rules, options, verdicts, deferred).run();
+    const UntiedAxes untied(model.graph);
+    const DeclaredExtents declared(model.graph);
+    RewriteReport report = Driver(model, rules, options, verdicts, deferred).run();
+    declared.withdraw_where_exposed(model.graph);
+    return report;
+  };
+  std::optional<RewriteReport> report = run_ahead(model, options, run);
+  if (!report) report = run(nullptr);
+  tidy_functions(model, options.inline_functions);
+  return std::move(*report);
 }
 
 }  // namespace
 
 RewriteReport rewrite(Model& model, const RuleSet& rules, const RewriteOptions& options) {
-  declare_ops(model.graph, rules.ops);
-  const UntiedAxes untied(model.graph);
-  const DeclaredExtents declared(model.graph);
-  RewriteReport report = rewrite_trusting_names(model, rules, options);
-  declared.withdraw_where_exposed(model.graph);
-  return report;
+  return rewrite_with(model, rules, options, false);
 }
 
 RewriteReport rewrite_trusting_names(Model& model, const RuleSet& rules,
                                      const RewriteOptions& options) {
-  declare_ops(model.graph, rules.ops);
-  VerdictCache verdicts(options.seed);
-  std::optional<RewriteReport> report = rewrite_ahead(model, rules, options, verdicts);
-  if (!report) report = Driver(model, rules, options, verdicts).run();
-  tidy_functions(model, options.inline_functions);
-  return std::move(*report);
+  return rewrite_with(model, rules, options, true);
 }
 
 }  // namespace tenon

@@ -255,7 +255,7 @@ bool MoveRunner::run_from(const Rule& rule, Graph& graph, NodeId start,
       check.steps += step->steps;
       check.domain |= step->domain;
     }
-    Verdict verdict = effect.check(check);
+    Verdict verdict = effect.check(check, options);
     // If each step then passes, all that is wrong with the whole is its range or its precision.
     verdict.is_edge_case = true;
     earnest.is_step = verdict.passed();

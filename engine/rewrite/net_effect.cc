@@ -46,7 +46,7 @@ void NetEffect::record(const std::vector<Event>& steps) {
   after_ = extract(graph_, boundary_, results);
 }
 
-Verdict NetEffect::check(CheckOptions options) {
+Verdict NetEffect::check(CheckOptions options, const AttemptOptions& how) {
   Region before{&graph_}, after{&after_};
   for (size_t i = 0; i < uses_.size(); ++i) {
     const auto [use, now] = uses_[i];
@@ -59,7 +59,7 @@ Verdict NetEffect::check(CheckOptions options) {
   while (after_.inputs().size() < boundary_.size()) after_.add_input({}, {});
   before.inputs = boundary_;
   after.inputs = after_.inputs();
-  options.surroundings = Surroundings::of(before);
+  options.surroundings = surroundings_of(before, how);
   return check_equivalence(std::move(before), std::move(after), options);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/check/options.h"
 #include "engine/rewrite/report.h"
+#include "engine/rewrite/rewriter.h"
 
 namespace tenon {
 
@@ -15,7 +16,7 @@ class NetEffect {
   /// While the graph is as they left it.
   void record(const std::vector<Event>& steps);
   /// Once they have been undone.
-  Verdict check(CheckOptions options);
+  Verdict check(CheckOptions options, const AttemptOptions& how);
 
  private:
   /// The values that `nodes` read, or that are `results`, and that no node of the region gives.

@@ -60,6 +60,8 @@ struct RewriteOptions {
   /// Which nodes the passes and the shipped rules may make. If it is empty, `rewrite` allows any,
   /// and `optimize` takes `default_legality`.
   Legality legality;
+  /// A copy of the graph as it is given, if the caller has one. That saves making another.
+  const Graph* original = nullptr;
 };
 
 struct RewriteReport {

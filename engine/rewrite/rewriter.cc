@@ -233,7 +233,7 @@ class Operation {
                              .budget = {.starts_shrunk = options_.is_step || result_.is_proved},
                              .tolerance = options_.tolerance,
                              .steps = options_.steps,
-                             .surroundings = Surroundings::of(before_),
+                             .surroundings = surroundings_of(before_, options_),
                              .domain = options_.domain,
  .is_proved = result_.is_proved, .verdicts = options_.verdicts};
     // What may yet be declined for its growth must not count towards the rule's largest error.
@@ -321,6 +321,11 @@ std::optional<std::string> why_illegal(const Graph& graph, NodeId id, int opset,
                                        const Legality* legality) {
   std::optional<std::string> reason = inexpressible(graph, id, opset);
   return reason || !legality ? reason : (*legality)(graph, id, opset);
+}
+
+Surroundings surroundings_of(const Region& region, const AttemptOptions& options) {
+  return options.survey ? options.survey->surroundings(region)
+                        : Survey(*region.graph).surroundings(region);
 }
 
 void settle(Attempt& attempt, Verdict verdict, Checking checking) {

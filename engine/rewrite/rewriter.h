@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/check/surroundings.h"
 #include "engine/rewrite/change.h"
 #include "engine/rewrite/rule.h"
 
@@ -32,6 +33,8 @@ struct AttemptOptions {
   bool is_step = false;
   /// See `Rule::proved_rank`.
   int proved_rank = 0;
+  /// Of the graph. Without one, each check makes its own.
+  const Survey* survey = nullptr;
   /// See `CheckOptions::verdicts`.
   VerdictCache* verdicts = nullptr;
   /// If set, it may take the check over, under the name `rule`; the attempt then counts as checked.
@@ -50,6 +53,8 @@ struct AttemptOptions {
 /// Why a node may not stand in a model of `opset`, or nothing if it may.
 std::optional<std::string> why_illegal(const Graph& graph, NodeId id, int opset,
                                        const Legality* legality);
+
+Surroundings surroundings_of(const Region& region, const AttemptOptions& options);
 
 /// Gives an attempt the status and the reason that follow from its verdict.
 void settle(Attempt& attempt, Verdict verdict, AttemptOptions::Checking checking);
