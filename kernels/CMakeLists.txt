@@ -1,9 +1,10 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWY REQUIRED IMPORTED_TARGET GLOBAL libhwy)
+find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
 tenon_library(tenon_kernels)
-target_link_libraries(tenon_kernels PRIVATE PkgConfig::HWY Threads::Threads)
+target_link_libraries(tenon_kernels PRIVATE PkgConfig::HWY TBB::tbb Threads::Threads)
 # Only an explicit MulAdd may fuse, so that seeded random values are the same on every CPU.
 target_compile_options(tenon_kernels PRIVATE -ffp-contract=off)
 

@@ -59,7 +59,8 @@ MappedBlock map_block(size_t size) {
 }
 
 /// Pages that have been touched are split and joined to serve any size, since the system would
-/// have to zero new ones.
+/// have to zero new ones. With jemalloc in its place, the benchmark's `run` and `opt` take a
+/// twentieth longer and more memory, and the Python module cannot bring its own malloc at all.
 class BlockCache {
  public:
   BlockCache() { free_.reserve(kMostCachedBlocks + 2); }

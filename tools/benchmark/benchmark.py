@@ -154,6 +154,15 @@ def optimising(bench: Bench) -> Rows:
     yield from ratio_rows(map(measure, models.architectures(bench.models)))
 
 
+def simplifying(bench: Bench) -> Rows:
+    def measure(model: Path) -> tuple[str, list[tuple[float, float]]]:
+        peers = [bench.peer(PEERS[name], model).seconds for name in ("onnxslim", "onnxsim")]
+        return model.stem, [(bench.opt(model).seconds, min(peers))]
+
+    yield ["`opt`", "s, to the quicker of onnxslim and onnxsim"]
+    yield from ratio_rows(map(measure, bench.deployed_models()))
+
+
 def running(bench: Bench) -> Rows:
     def measure(model: Path) -> tuple[str, list[tuple[float, float]]]:
         inputs = bench.scratch / "inputs.npz"
@@ -300,7 +309,17 @@ def fuzzing(bench: Bench) -> Rows:
 
 TABLES: dict[str, Callable[[Bench], Rows]] = {
     table.__name__: table
-    for table in (latency, half_precision, optimising, running, gemm, growth, idle_rules, fuzzing)
+    for table in (
+        latency,
+        half_precision,
+        optimising,
+        simplifying,
+        running,
+        gemm,
+        growth,
+        idle_rules,
+        fuzzing,
+    )
 }
 
 
@@ -314,7 +333,7 @@ def main() -> None:
         type=Path,
         action="append",
         default=[],
-        help="for latency and half_precision: a model of your own, with inputs in NAME.npz",
+        help="for latency, half_precision and simplifying: a model of your own, with inputs in NAME.npz",
     )
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
