@@ -4,10 +4,10 @@
 
 #include "engine/check/closeness.h"
 #include "engine/check/counterparts.h"
-#include "engine/check/verdict_cache.h"
-#include "engine/graph/footprint.h"
 #include "engine/check/strategies.h"
 #include "engine/check/sync_points.h"
+#include "engine/check/verdict_cache.h"
+#include "engine/graph/footprint.h"
 #include "engine/graph/order.h"
 #include "engine/interpreter/inputs.h"
 #include "engine/ops/infer.h"
@@ -262,7 +262,8 @@ class Aligner {
     double work = 0;
     for (const NodeId id : cut.nodes[cut.nodes[0].empty() ? 1 : 0]) {
       for (const ValueId operand : operands(graph_, id)) {
-        const Signature* signature = graph_[operand].constant ? nullptr : counterparts_.signature(operand);
+        const Signature* signature =
+            graph_[operand].constant ? nullptr : counterparts_.signature(operand);
         work += std::max(estimated_elements(graph_[operand].type, 0),
                          signature ? static_cast<double>(element_count(signature->shape())) : 0);
       }

@@ -80,8 +80,7 @@ std::vector<ValueId> Counterparts::by_place(ValueId value) const {
   };
   const auto consider_named = [&](const std::string& name) {
     const auto& nodes = this->index().nodes_by_name;
-    if (const auto twin = nodes.find(name); twin != nodes.end())
-      consider(twin->second);
+    if (const auto twin = nodes.find(name); twin != nodes.end()) consider(twin->second);
   };
   consider_named(node.name);
   for (const ValueId operand : node.inputs) {
@@ -107,7 +106,8 @@ std::vector<ValueId> Counterparts::of(ValueId value) const {
   const auto add = [&](ValueId other) {
     if (std::ranges::count(found, other) == 0) found.push_back(other);
   };
-  if (const Signature* own = signature(value)) std::ranges::for_each(index().by_signature.find(*own), add);
+  if (const Signature* own = signature(value))
+    std::ranges::for_each(index().by_signature.find(*own), add);
   std::ranges::for_each(by_place(value), add);
   return found;
 }

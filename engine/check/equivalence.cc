@@ -40,7 +40,8 @@ void confine(std::vector<Datum>& inputs, const std::array<double, 2>& range, boo
 /// Two regions with one boundary, and the trials that are run on them.
 class RegionPair {
  public:
-  RegionPair(const Program& before, const Program& after, const CheckOptions& options, uint64_t seed)
+  RegionPair(const Program& before, const Program& after, const CheckOptions& options,
+             uint64_t seed)
       : before_(before),
         after_(after),
         options_(options),
@@ -90,15 +91,27 @@ class RegionPair {
     }
   };
 
-  /// A whole model is what shows the true sizes, so it keeps them unless an input is huge.
   bool is_worth_shrinking() const {
     constexpr double kLargeRegion = 1 << 13, kHugeInput = 1 << 24;
     if (!options_.whole_model)
       return options_.held.empty() && solver_.computed_elements({}) > kLargeRegion;
+    // A whole model is what shows the true extents, so it keeps them unless an input is huge.
     return options_.budget.starts_shrunk &&
            std::ranges::any_of(generator_.types(), [](const Type& type) {
              return estimated_elements(type, 1) > kHugeInput;
            });
+  }
+
+  /// Less than the true sizes, for a check that need not see them. Regions are tried on batches of
+  /// small images, so the one run of a large model makes do with one image of the true size.
+  std::optional<Recipe> reduced(const SymbolSizes& small) const {
+    constexpr double kLargeModel = 1 << 22;
+    if (!options_.budget.starts_shrunk || !solver_.is_ample(small)) return std::nullopt;
+    if (!shrunk_.empty()) return Recipe{.sizes = small, .shrunk = shrunk_};
+    if (!options_.whole_model || options_.budget.trials > 0 || small.size() != 1 ||
+        solver_.computed_elements(small) < kLargeModel)
+      return std::nullopt;
+    return Recipe{.sizes = {{small.begin()->first, 1}}};
   }
 
   bool is_decided() const { return result_.failed() || is_in_doubt_; }
@@ -275,8 +288,8 @@ class RegionPair {
     std::optional<Run> sampled = std::exchange(base_, std::nullopt);
     const SymbolSizes small = solver_.distinct();
     search_work_left_ = kUnforeseenWork + 4 * (weights_ + 2 * solver_.computed_elements(small));
-    if (options_.budget.starts_shrunk && !shrunk_.empty() && solver_.is_ample(small)) {
-      Run done = run({.sizes = small, .shrunk = shrunk_});
+    if (const std::optional<Recipe> recipe = reduced(small)) {
+      Run done = run(*recipe);
       done.recipe.shrunk.clear();
       if (done.is_complete() && consider(std::move(done))) return;
     }
@@ -404,8 +417,9 @@ CheckResult check_or_recall(const Program& before, const Program& after,
 CheckResult check_equivalence(Region before, Region after, const CheckOptions& options) {
   if (auto difference = difference_of_types(before, after))
     return {{Outcome::different, std::move(*difference)}};
-  auto result = refusable(
-      [&] { return check_or_recall(Program(std::move(before)), Program(std::move(after)), options); });
+  auto result = refusable([&] {
+    return check_or_recall(Program(std::move(before)), Program(std::move(after)), options);
+  });
   return result ? std::move(*result) : CheckResult{{Outcome::unchecked, result.refusal().reason}};
 }
 

@@ -148,8 +148,8 @@ class FeatureReader {
 
   /// Each element of a short constant is a landmark to an op that selects or compares.
   void add_constant(const Tensor& tensor, bool by_element) {
-    note(Feature::infinity, std::isinf(extreme_element(tensor)));
     note(Feature::weights, holds_weights(tensor));
+    note(Feature::infinity, std::isinf(extreme_element(tensor)));
     for (const int64_t extent : tensor.shape()) remember(features_.constant_extents, extent);
     if (!is_computable(tensor.dtype()) || tensor.size() > kShortConstant) return;
     if (is_integer(tensor.dtype())) {
@@ -177,7 +177,9 @@ class FeatureReader {
       if (dim.is_number()) continue;
       std::set<std::string> symbols;
       dim.collect_symbols(symbols);
-      const bool is_told = dim.is_known() && std::ranges::all_of(symbols, [&](const auto& name) { return input_symbols_.contains(name); });
+      const bool is_told = dim.is_known() && std::ranges::all_of(symbols, [&](const auto& name) {
+                             return input_symbols_.contains(name);
+                           });
       note(Feature::sized_by_data, !is_told);
       note(Feature::piecewise, !is_told || !dim.is_polynomial());
     }
@@ -274,6 +276,7 @@ double extreme_element(const Tensor& tensor) {
   for (int64_t i = 0; i < tensor.size(); i += tensor.size() / kSamples | 1)
     extreme = std::max(extreme, tensor.at(i),
                        [](double a, double b) { return std::abs(a) < std::abs(b); });
+  tensor.page_out();  // each sample may have mapped megabytes
   return extreme;
 }
 

@@ -155,10 +155,12 @@ std::optional<Cut> Miter::walk(ValueId a, ValueId b, size_t max_nodes,
           (members_[index_of(id)] > 0 && !cut.opened.contains(id))) {
         cut.boundary[id] |= is_read ? 1 << side : 0;
       } else if (nodes.insert(value.producer).second) {
-        // Each operand of a very wide node is worth a node, or each of its users would walk them all.
+        // Each operand of a very wide node is worth a node, or each of its users would walk them
+        // all.
         constexpr size_t kWide = 256;
         const size_t width = graph_[value.producer].inputs.size();
-        if (cut.size() + nodes.size() + (width > kWide ? width : 0) > max_nodes) return std::nullopt;
+        if (cut.size() + nodes.size() + (width > kWide ? width : 0) > max_nodes)
+          return std::nullopt;
         const bool reads = !has_trait(graph_[value.producer], Trait::reads_shape);
         for (const ValueId operand : operands(graph_, value.producer))
           pending.emplace_back(find(operand), reads);

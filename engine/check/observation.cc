@@ -113,7 +113,7 @@ class Observer : public Evaluator {
     return std::vector<Datum>(graph[id].outputs.size());
   }
 
-  private:
+ private:
   /// What a node read and gave.
   struct Computation {
     std::vector<Datum> inputs, results;
@@ -157,8 +157,14 @@ class Observer : public Evaluator {
       return std::nullopt;
     const std::optional<size_t> place = place_in_leader(graph, id);
     std::optional<Computation> theirs = place ? pacer_->advance_past(place) : std::nullopt;
-    if (!theirs || theirs->inputs != inputs) return std::nullopt;
-    return std::move(theirs->results);
+    if (!theirs) return std::nullopt;
+    if (theirs->inputs == inputs) return std::move(theirs->results);
+    // From here on little will be equal, and two runs at once take twice the memory.
+    if (holds_floats(inputs.front())) {
+      theirs.reset();
+      pacer_->advance_past(std::nullopt);
+    }
+    return std::nullopt;
   }
 
   const SyncPoint* follow_leader(const Graph& graph, NodeId id, const std::vector<Datum>& inputs,

@@ -119,8 +119,8 @@ SymbolSizes SizeSolver::distinct(int64_t factor, int64_t offset) const {
     const int64_t small = kDistinct[by_name.size() % std::size(kDistinct)];
     const int64_t size = small * factor + offset;
     const std::string& declared = in_file.emplace(*name, *name).first->second;
-    sizes[*name] =
-        by_name.emplace(declared, leading.contains(*name) ? std::min(small, size) : size).first->second;
+    sizes[*name] = by_name.emplace(declared, leading.contains(*name) ? std::min(small, size) : size)
+                       .first->second;
   }
   return sizes;
 }

@@ -49,11 +49,14 @@ std::vector<std::string> varied_symbols(const Situation& s) {
 Recipe& add(const Situation& s, Trials& trials) { return trials.emplace_back(s.base); }
 
 /// Mixed magnitudes come for free with other sizes, if the original needs no narrower domain.
+bool mixes_with_sizes(const Situation& s) {
+  return s.base.floats == Floats::normal && !s.options.whole_model && !with<partial>(s);
+}
+
 Recipe& add_sizes(const Situation& s, Trials& trials, SymbolSizes sizes) {
   Recipe& recipe = add(s, trials);
   recipe.sizes = std::move(sizes);
-  if (recipe.floats == Floats::normal && !s.options.whole_model && !with<partial>(s))
-    recipe.floats = Floats::mixed;
+  if (mixes_with_sizes(s)) recipe.floats = Floats::mixed;
   return recipe;
 }
 
@@ -120,6 +123,12 @@ void plan_large_sizes(const Situation& s, Trials& trials) {
       left -= is_past | (is_limit && add_at(*bound, false));
     }
   }
+}
+
+/// To a proved rule, one such trial shows the rounding, and that with sizes of 1 is one.
+bool needs_mixed_trial(const Situation& s) {
+  return with<float_input>(s) &&
+         !(s.options.is_proved && is_dynamic(s) && !is_cheap(s) && mixes_with_sizes(s));
 }
 
 void plan_mixed(const Situation& s, Trials& trials) {
@@ -300,7 +309,7 @@ constexpr Strategy::Kind kAlgebra = Strategy::Kind::algebra;
 
 constexpr Strategy kStrategies[] = {
     {"given sizes", is_dynamic, plan_given_sizes},
-    {"mixed magnitudes", with<float_input>, plan_mixed},
+    {"mixed magnitudes", needs_mixed_trial, plan_mixed},
     {"sizes of 1", is_dynamic, plan_sizes_of_one},
     {"sizes past the constants", is_dynamic, plan_large_sizes, kAlgebra},
     {"the rule's range", [](const Situation& s) { return s.options.domain.range.has_value(); },
@@ -314,20 +323,24 @@ constexpr Strategy kStrategies[] = {
      [](const Situation& s, Trials& trials) { add(s, trials).floats = Floats::halves; }},
     {"large values", may_saturate,
      [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(-1000, 1000)); }},
-    {"all high, all low, all zero", with<float_input, changes_selection, mixes>, plan_one_sided, kAlgebra},
+    {"all high, all low, all zero", with<float_input, changes_selection, mixes>, plan_one_sided,
+     kAlgebra},
     {"all negative", with<float_input, pools, bends>,
-     [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(-2, -0.1F)); }, kAlgebra},
+     [](const Situation& s, Trials& trials) { trials.push_back(s.base.between(-2, -0.1F)); },
+     kAlgebra},
     {"wide integers", takes_wide_integers, plan_wide_integers},
     {"uniform masks", has_integer_roles,
      [](const Situation& s, Trials& trials) {
        for (const Integers kind : {Integers::ones, Integers::zeros}) add(s, trials).integers = kind;
-     }, kAlgebra},
+     },
+     kAlgebra},
     {"integer constants", has_integer_roles, plan_integer_constants, kAlgebra},
     {"indices", has_integer_roles, plan_indices, kAlgebra},
     {"sequence lengths", with<sequence_input>,
      [](const Situation& s, Trials& trials) {
        for (const int length : {1, 6}) add(s, trials).sequence_length = length;
-     }, kAlgebra},
+     },
+     kAlgebra},
     {"absent inputs", with<optional_input>, plan_absent_inputs, kAlgebra},
     {"overridden defaults", with<input_with_default>, plan_other_defaults, kAlgebra},
     {"float16 range", may_leave_float16_range, plan_float16_range, Strategy::Kind::range},

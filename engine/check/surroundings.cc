@@ -110,7 +110,6 @@ class UserSearch {
 
  private:
   std::string from(const Graph& graph, std::vector<ValueId> values, int depth) {
-
     for (size_t next = 0; depth >= 0; --depth) {
       for (const size_t end = values.size(); next < end; ++next) {
         const Value& value = graph[values[next]];
@@ -123,7 +122,7 @@ class UserSearch {
     return "";
   }
 
-   std::string visit(const Graph& graph, Use use, int depth, std::vector<ValueId>& values) {
+  std::string visit(const Graph& graph, Use use, int depth, std::vector<ValueId>& values) {
     const Node& user = graph[use.node];
     const OpDefinition* definition = find_definition(user);
     if (definition && !definition->reads_elements_of(use.index)) return "";
@@ -204,8 +203,8 @@ Surroundings Survey::surroundings(const Region& region) const {
     return is_finiteness_test(in[use.node]);
   };
   found.tests_finiteness = tests_finiteness_ && !UserSearch(tests, [](const Node&) { return true; })
-                                .from_each(graph, region.outputs, kReach)
-                                .empty();
+                                                     .from_each(graph, region.outputs, kReach)
+                                                     .empty();
 
   const auto steps = [](const Graph& in, Use use, bool is_past_reduction) {
     return sees_last_bit(in, use) && !(is_past_reduction && compares_with_zero(in, in[use.node]));
@@ -218,7 +217,8 @@ Surroundings Survey::surroundings(const Region& region) const {
   const auto has_pole = [](const Graph& in, Use use, bool) {
     return has_trait(in[use.node], Trait::partial) && use.index + 1 == in[use.node].inputs.size();
   };
-  found.has_pole = !UserSearch(has_pole, keeps_bits).from_each(graph, region.outputs, kClose).empty();
+  found.has_pole =
+      !UserSearch(has_pole, keeps_bits).from_each(graph, region.outputs, kClose).empty();
   return found;
 }
 

@@ -16,8 +16,7 @@ struct Surroundings {
   bool has_computed_input = false;
   /// Describes an op, such as Floor, that follows so closely that it sees a result's last bit.
   std::string last_bit_user;
-
-  };
+};
 
 /// What one pass over a graph tells of the surroundings of any region in it. That stays true as
 /// the graph is rewritten, since a value keeps its meaning.

@@ -18,10 +18,8 @@ class KeyWriter {
   }
 
   template <class T>
-    requires std::is_scalar_v<T> || std::is_same_v<T, Dim>
-  void write(const T& item) {
-    key_.append(reinterpret_cast<const char*>(&item), sizeof item);
-  }
+  requires std::is_scalar_v<T> || std::is_same_v<T, Dim>
+  void write(const T& item) { key_.append(reinterpret_cast<const char*>(&item), sizeof item); }
   template <std::ranges::sized_range Items>
   void write(const Items& items) {
     write(static_cast<uint32_t>(items.size()));
@@ -53,11 +51,11 @@ class KeyWriter {
 
   void write(const Attribute& attribute) {
     write(static_cast<uint8_t>(attribute.index()));
-    std::visit(Overloaded{[&](const AttributeRef&) { is_usable_ = false; },
-                          [&](const OpaqueAttribute& opaque) { write(opaque.bytes); },
-                          [&](BlockId) { is_usable_ = false; },
-                          [&](const auto& value) { write(value); }},
-               attribute);
+    std::visit(
+        Overloaded{[&](const AttributeRef&) { is_usable_ = false; },
+                   [&](const OpaqueAttribute& opaque) { write(opaque.bytes); },
+                   [&](BlockId) { is_usable_ = false; }, [&](const auto& value) { write(value); }},
+        attribute);
   }
 
   /// Values are numbered in the order in which they are given.

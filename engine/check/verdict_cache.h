@@ -14,11 +14,10 @@ namespace tenon {
 /// The verdicts of region pairs that passed, for the many layers of a model that are alike. The
 /// regions' graphs must have the same functions. Threads may share it.
 class VerdictCache {
-  public:
+ public:
   explicit VerdictCache(uint64_t seed) : seed_(seed) {}
   /// For the checks whose verdicts are kept.
   uint64_t seed() const { return seed_; }
-
 
   /// All that a check depends on, except its seed, names, and the place in the graph. Nothing for
   /// a pair that is unlikely to come again, such as one with weights or bodies.

@@ -152,7 +152,8 @@ Dim call(Atom::Kind kind, std::string_view name, Dim a, Dim b, Interval bounds) 
   // Spelling a nested call takes far longer than finding it again.
   using Key = std::tuple<Atom::Kind, int64_t, const Terms*, int64_t, const Terms*>;
   thread_local std::map<Key, Dim> known;
-  Dim& result = known[{kind, constant_term(a), Algebra::terms(a), constant_term(b), Algebra::terms(b)}];
+  Dim& result =
+      known[{kind, constant_term(a), Algebra::terms(a), constant_term(b), Algebra::terms(b)}];
   if (result.is_known()) return result;
   std::string left = spell(a, &Atom::key), right = spell(b, &Atom::key);
   const bool commutes = kind != Atom::Kind::floor_div && kind != Atom::Kind::floor_mod;
@@ -163,7 +164,7 @@ Dim call(Atom::Kind kind, std::string_view name, Dim a, Dim b, Interval bounds) 
   if (left.size() + right.size() > kMaxKey) return {};
   if (bounds.low == bounds.high) return bounds.low;
   return result = of({kind, fmt::format("{}({},{})", name, to_string(a), to_string(b)),
-             fmt::format("{}({},{})", name, left, right), bounds, a, b});
+                      fmt::format("{}({},{})", name, left, right), bounds, a, b});
 }
 
 namespace {

@@ -79,7 +79,8 @@ int64_t element_count(std::span<const int64_t> shape) {
 
 std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ",")); }
 
-Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data, const MappedFile* file) {
+Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data,
+                    const MappedFile* file) {
   if (shape.size() > limits::kRank) {
     fail<LimitExceeded>("a tensor has rank {}; the limit is {}", shape.size(), limits::kRank);
   }

@@ -39,7 +39,6 @@ class Program {
 
   class Execution;
 
-
  private:
   /// A value's place while the program runs, or a constant, which needs none.
   struct Operand {

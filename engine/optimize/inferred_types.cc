@@ -116,7 +116,9 @@ class TypeDeclarer {
       return inferred;
     AxisNames used;
     inferred.collect_symbols(used);
-    const bool follows_inputs = inferred.is_known() && std::ranges::all_of(used, [&](const auto& name) { return names_.contains(name); });
+    const bool follows_inputs =
+        inferred.is_known() &&
+        std::ranges::all_of(used, [&](const auto& name) { return names_.contains(name); });
     const bool is_claim =
         declared.is_number() || unambiguous_.contains(declared.as_symbol().value_or(""));
     return follows_inputs && is_claim ? Dim::unknown() : declared;

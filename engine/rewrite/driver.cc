@@ -41,8 +41,8 @@ int64_t default_growth(const Graph& graph) {
 /// move, the lowering of illegal nodes. A stage runs only while all before it have nothing to do.
 class Driver {
  public:
-  Driver(Model& model, const RuleSet& rules, const RewriteOptions& options,
-         VerdictCache& verdicts, DeferredChecks* deferred = nullptr)
+  Driver(Model& model, const RuleSet& rules, const RewriteOptions& options, VerdictCache& verdicts,
+         DeferredChecks* deferred = nullptr)
       : graph_(model.graph), rules_(rules), options_(options), passes_(graph_, options, report_) {
     how_ = {.checking = options.allow_unchecked ? AttemptOptions::Checking::if_possible
                                                 : AttemptOptions::Checking::required,
@@ -51,8 +51,8 @@ class Driver {
             .spare_bytes = options.max_growth.value_or(default_growth(graph_)),
             .snapshots = options.snapshots,
             .survey = &survey_,
-.verdicts = &verdicts,
-.deferred = deferred,
+            .verdicts = &verdicts,
+            .deferred = deferred,
             .legality = options.legality ? &options.legality : nullptr};
     how_.binds_all_rules = bool(rules.target.legality);
     if (how_.binds_all_rules) how_.legality = &rules.target.legality;
@@ -117,7 +117,8 @@ class Driver {
 
   void run_phase(const std::string& phase) {
     enter(phase);
-    while (!must_stop() && (work_once() || admit_wide_nodes() || retry_stuck_moves())) poll_interrupt();
+    while (!must_stop() && (work_once() || admit_wide_nodes() || retry_stuck_moves()))
+      poll_interrupt();
     for (MoveStage& stage : move_stages_) {
       std::erase_if(report_.stuck,
                     [&](const StuckMove& earlier) { return earlier.move == stage.runner.name(); });
@@ -380,7 +381,8 @@ using Run = std::function<RewriteReport(DeferredChecks*)>;
 
 /// Runs ahead of the checks. Nearly always they all pass, and the result is the one that waiting
 /// for each would have given. Otherwise this gives nothing, and the model is as it was.
-std::optional<RewriteReport> run_ahead(Model& model, const RewriteOptions& options, const Run& run) {
+std::optional<RewriteReport> run_ahead(Model& model, const RewriteOptions& options,
+                                       const Run& run) {
   constexpr size_t kManyNodes = 1000;
   if (options.on_event || options.observer || kernels::thread_count() == 1 ||
       model.graph.node_slots() < kManyNodes)

@@ -196,8 +196,10 @@ class Operation {
     result_.after = std::make_shared<Graph>(std::move(after));
   }
 
-    bool is_covered_by_proof() const {
-    const auto is_within = [&](size_t count) { return std::cmp_less_equal(count, options_.proved_rank); };
+  bool is_covered_by_proof() const {
+    const auto is_within = [&](size_t count) {
+      return std::cmp_less_equal(count, options_.proved_rank);
+    };
     const auto has_proved_rank = [&](ValueId id) {
       if (id == ValueId::none) return true;
       const Type& type = graph_[id].type;
@@ -207,7 +209,9 @@ class Operation {
            std::ranges::all_of(matched_, [&](NodeId id) {
              const Node& node = graph_[id];
              const Schema* schema = find_schema(node);
-             return schema && (node.inputs.size() <= schema->inputs.size() || is_within(node.inputs.size())) &&
+             return schema &&
+                    (node.inputs.size() <= schema->inputs.size() ||
+                     is_within(node.inputs.size())) &&
                     is_within(node.outputs.size()) &&
                     std::ranges::all_of(node.inputs, has_proved_rank) &&
                     std::ranges::all_of(node.outputs, has_proved_rank);
@@ -235,7 +239,8 @@ class Operation {
                              .steps = options_.steps,
                              .surroundings = surroundings_of(before_, options_),
                              .domain = options_.domain,
- .is_proved = result_.is_proved, .verdicts = options_.verdicts};
+                             .is_proved = result_.is_proved,
+                             .verdicts = options_.verdicts};
     // What may yet be declined for its growth must not count towards the rule's largest error.
     const bool fits = result_.change.bytes_added <= std::max<int64_t>(options_.spare_bytes, 0);
     if (options_.deferred && fits && !options_.domain &&

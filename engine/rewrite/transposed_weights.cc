@@ -39,6 +39,7 @@ uint64_t sample_hash(const Tensor& matrix, bool transposed) {
     const uint64_t at = transposed ? column * rows + row : row * columns + column;
     hash = mix(hash, std::bit_cast<uint64_t>(matrix.at(static_cast<int64_t>(at))));
   }
+  matrix.page_out();
   return hash;
 }
 

@@ -75,8 +75,9 @@ std::optional<NodeId> Worklist::take(const Graph& graph) {
 void Worklist::admit(size_t width) {
   const auto admitted = waiting_.extract(width);
   if (!admitted) return;
-  std::for_each(admitted.mapped().rbegin(), admitted.mapped().rend(),
-                [&](NodeId id) { stack_.push_back({id, width}); });
+  std::for_each(admitted.mapped().rbegin(), admitted.mapped().rend(), [&](NodeId id) {
+    stack_.push_back({id, width});
+  });
 }
 
 }  // namespace tenon

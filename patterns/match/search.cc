@@ -354,7 +354,9 @@ class Matcher::Search {
                    [&] { return after(1); });
     }
     for (size_t count = patterns.size() == 1 ? given.size() : 0; count <= given.size(); ++count) {
-      const auto run = [&](Rest then) { return repeated(patterns.front(), given.first(count), then); };
+      const auto run = [&](Rest then) {
+        return repeated(patterns.front(), given.first(count), then);
+      };
       // A run that takes anything is listed last, so that an input which does not fit costs little.
       if (takes_anything(patterns.front())
               ? inputs(op, patterns.subspan(1), given.subspan(count), [&] { return run(rest); })

@@ -105,7 +105,8 @@ RuleSet to_rule_set(const Packs& packs, const Selection& selection) {
     for (const auto& [name, op] : pack->scope->ops) set.ops.push_back(op);
     for (const RuleDefinition& rule : pack->rules) {
       if (selector.is_enabled(rule.enabled, *pack, {rule.name}))
-        set.rules.emplace_back(with_recorded_proof(rule)).phases = phases.of(*pack, rule.name, rule.phase);
+        set.rules.emplace_back(with_recorded_proof(rule)).phases =
+            phases.of(*pack, rule.name, rule.phase);
     }
     for (const MoveDefinition& move : pack->moves) add_move(move, *pack, selector, phases, set);
   }

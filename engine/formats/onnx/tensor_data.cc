@@ -135,7 +135,8 @@ Tensor tensor_over(const Payload& payload, DType dtype, Shape shape) {
   const auto address = reinterpret_cast<uintptr_t>(payload.bytes.data());
   if (payload.owner && address != 0 && address % entry_bytes(dtype) == 0 &&
       dtype != DType::boolean) {
-    return Tensor::view(dtype, std::move(shape), {payload.owner, payload.bytes.data()}, payload.file);
+    return Tensor::view(dtype, std::move(shape), {payload.owner, payload.bytes.data()},
+                        payload.file);
   }
   const std::shared_ptr<std::byte> copy = copy_of(payload);
   if (dtype == DType::boolean) {  // any byte but 0 is true, and a C++ bool holds only 1
