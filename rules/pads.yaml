@@ -15,6 +15,8 @@ let:
   # Runtimes refuse a pool with a window that may hold nothing but padding.
   is_plain(pool): pool.attrs.ceil_mode == 0 and all(d == 1 for d in pool.attrs.dilations)
   fit_window(pool, pads): all(p < k for p, k in zip(pads, pool.attrs.kernel_shape * 2))
+  # onnxruntime refuses to pool an empty image, however it is padded.
+  is_never_empty(x): proved(min(shape(x)[2:]) > 0)
   # onnxruntime counts the padding after axis i only as far as pads[2 * i + 1].
   is_counted_whole(pads): >-
     all(pads[2 * i + 1] >= pads[len(pads) // 2 + i] for i in range(len(pads) // 2))
@@ -49,6 +51,7 @@ rules:
       - has_own_pads(root)
     worth:
       - is_counted_whole(root.attrs.pads) and is_counted_whole(merged)
+      - is_never_empty(x)
     rewrite: AveragePool(x, **root.attrs, auto_pad=None, pads=merged, count_include_pad=1)
     examples:
       - |
@@ -77,6 +80,7 @@ rules:
       - is_plain(root) and fit_window(root, merged) and not proved(0 in shape(x))
     worth:
       - has_own_pads(root)
+      - is_never_empty(x)
     rewrite: MaxPool(x, **root.attrs, auto_pad=None, pads=merged)
     examples:
       - |

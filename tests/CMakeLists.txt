@@ -45,6 +45,7 @@ if(TENON_PYTHON)
     set_property(TEST ${folder} PROPERTY ENVIRONMENT
       TENON_BUILD=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_BINARY_DIR}/python)
   endforeach()
+  set_tests_properties(install PROPERTIES LABELS slow)
 endif()
 add_subdirectory(libfuzzer)
 
@@ -56,3 +57,12 @@ foreach(folder docs tools)
   add_test(NAME ${folder} COMMAND /usr/bin/python3 -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT TENON=$<TARGET_FILE:tenon>)
 endforeach()
+
+add_test(NAME judges COMMAND ${PROJECT_SOURCE_DIR}/tools/scripts/onnxruntime-python
+                             -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/judges)
+set_tests_properties(judges PROPERTIES ENVIRONMENT TENON=$<TARGET_FILE:tenon>)
+
+# The quick tier leaves these out. Their cost makes them start first, so that the cores end together.
+set_tests_properties(tools judges rules/proofs rules/fuzz patterns/prove patterns/fuzz
+                     PROPERTIES LABELS slow COST 1000)
+set_tests_properties(tools PROPERTIES COST 2000)

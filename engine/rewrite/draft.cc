@@ -20,9 +20,8 @@ void decline_unless_allowed(const Schema* schema, size_t index, DType dtype, Typ
   }
 }
 
-void require_fitting_tensors(const NodeInfo& info, const std::vector<Tensor>& inputs,
-                             size_t output_count) {
-  const Schema* schema = find_schema(info);
+void require_fitting_tensors(const Schema* schema, const NodeInfo& info,
+                             const std::vector<Tensor>& inputs, size_t output_count) {
   if (!schema) return;
   std::vector<Type> types(inputs.size());
   std::vector<const Type*> given(inputs.size());
@@ -67,7 +66,8 @@ std::vector<Tensor> Draft::fold_tensors(const NodeInfo& info, std::vector<Tensor
   const double room = replaces_constants_ ? kTinyBytes
                                           : static_cast<double>(total_bytes(inputs)) +
                                                 static_cast<double>(spare_bytes_);
-  const Result<> fits = refusable([&] { require_fitting_tensors(info, inputs, output_count); });
+  const Result<> fits = refusable(
+      [&] { require_fitting_tensors(find_schema(graph(), info), info, inputs, output_count); });
   Result<Fold> done = fits ? fold(info, std::move(inputs), output_count, room) : fits.refusal();
   if (done.is_refused_for(Refusal::Cause::kernels_disagree)) done.refusal().raise();
   if (!done && done.refusal().is_invalid_op() && !lenient_)
@@ -92,22 +92,24 @@ ValueId Draft::op(std::string op, std::vector<ValueId> inputs, Attributes attrib
 }
 
 std::vector<ValueId> Draft::node(NodeInfo info, std::vector<ValueId> inputs, size_t output_count) {
-  const Schema* schema = find_schema(graph(), info);
-  std::vector<Tensor> constants(inputs.size());
-  bool all_constant = true;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i] == ValueId::none) continue;
-    const Value& input = graph()[inputs[i]];
-    decline_unless_allowed(schema, i, input.type.dtype, input.type.kind);
-    constants[i] = input.constant;
-    all_constant &= bool(input.constant);
-  }
-  if (all_constant) {
+  const auto is_given = [&](ValueId id) { return id == ValueId::none || graph()[id].constant; };
+  if (std::ranges::all_of(inputs, is_given)) {
+    std::vector<Tensor> constants(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] != ValueId::none) constants[i] = graph()[inputs[i]].constant;
+    }
     std::vector<ValueId> results;
     for (Tensor& result : fold_tensors(info, std::move(constants), output_count)) {
       results.push_back(constant(std::move(result)));
     }
     if (!results.empty()) return results;
+  } else {
+    const Schema* schema = find_schema(graph(), info);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] == ValueId::none) continue;
+      const Type& type = graph()[inputs[i]].type;
+      decline_unless_allowed(schema, i, type.dtype, type.kind);
+    }
   }
   const auto id = static_cast<NodeId>(graph().node_slots());
   const auto add = [&] { return Builder::node(std::move(info), std::move(inputs), output_count); };

@@ -8,6 +8,7 @@
 #include "patterns/fuzz/rule_search.h"
 #include "patterns/fuzz/shrinking.h"
 #include "patterns/prove/rule_proof.h"
+#include "patterns/yaml/recorded_proofs.h"
 
 namespace tenon {
 namespace {
@@ -44,6 +45,7 @@ ProofResult judge_rule(const RuleDefinition& rule, const ProveOptions& options) 
                      .pack = rule.pack,
                      .move = rule.move,
                      .file = rule.at.source->name(),
+                     .fingerprint = rule.scope ? fingerprint(rule) : "",
                      .rank = proof.rank,
                      .has_lists = proof.has_lists,
                      .paths = proof.paths,

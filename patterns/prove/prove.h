@@ -28,6 +28,8 @@ struct ProofResult {
   std::string move;
   /// The file of its pack, as messages name it.
   std::string file;
+  /// Of the text that was judged.
+  std::string fingerprint;
   ProofVerdict verdict = ProofVerdict::open;
   /// It holds wherever no tensor of the match has more axes. An open rule may have one too.
   std::optional<int64_t> rank;

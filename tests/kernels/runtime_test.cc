@@ -22,7 +22,7 @@ bool covers_each_index_once(int64_t count, int64_t grain) {
   return std::count(visits.begin(), visits.end(), 1) == count;
 }
 
-TEST_CASE("parallel_for covers its range as the pool grows and shrinks") {
+TEST_CASE("parallel_for covers its range on any number of threads") {
   for (const int threads : {4, 2, 1, 3}) {
     set_thread_count(threads);
     CHECK(thread_count() == threads);
@@ -57,7 +57,7 @@ TEST_CASE("parallel_for may be nested, and called from several threads") {
   CHECK(covered == 2 * 50 * 8);
 }
 
-TEST_CASE("an exception in parallel_for reaches the caller and leaves the pool usable") {
+TEST_CASE("an exception in parallel_for reaches the caller, and the next call works") {
   set_thread_count(3);
   const auto fail_at_end = [](int64_t, int64_t end) {
     if (end == 100) throw std::domain_error("the last range");

@@ -101,6 +101,13 @@ def rules_seeds():
                 yield yaml.safe_dump({**rest, key: [entry]}, sort_keys=False, width=MOST_BYTES)
 
 
+def target_seeds():
+    """The shipped targets, and those of the pages and the command's tests."""
+    pages = texts("docs/*.md", "tests/tools/test_targets.py")
+    blocks = [block for page in pages for block in re.split(r'```\w*|"""', page)]
+    return [*texts("rules/targets/*.yaml"), *(block for block in blocks if "\ntarget:" in block)]
+
+
 def npy_seeds():
     for dtype in ("?", "i1", "<u2", ">i4", "<i8", "<f2", ">f4", "<f8", "<c8", "<U2", ">U1", "S3"):
         for shape in ((), (0,), (2, 1, 3)):

@@ -6,6 +6,7 @@
 #include "engine/formats/npy.h"
 #include "engine/formats/relay/relay.h"
 #include "engine/ops/validity.h"
+#include "engine/optimize/legality.h"
 #include "engine/optimize/optimize.h"
 #include "kernels/budget.h"
 #include "patterns/authoring/examples.h"
@@ -14,6 +15,7 @@
 #include "patterns/expression/compiler.h"
 #include "patterns/yaml/library.h"
 #include "patterns/yaml/pack_reader.h"
+#include "patterns/yaml/target_reader.h"
 
 namespace tenon {
 namespace {
@@ -105,6 +107,24 @@ void expression_target(std::string_view text) {
   }
 }
 
+/// What it takes must be what it is left with, or be reported.
+void target_file_target(std::string_view text) {
+  static const Model kModel = parse_model({"graph", R"(
+    g (float[N,2,4] x) => (y) <float[2,2,1] w = {1, 2, 3, 4}, float s = {0.5}> {
+      c = Conv(x, w)  t = Mul(c, s)  h = HardSwish(t)  y = Softmax(h)
+    })"});
+  const auto target = std::make_shared<const Pack>(read_target(
+      {"input", text}, [](const std::string& name, const Location&) { return shipped_pack(name); },
+      false));
+  const RuleSet rules = to_rule_set({target, shipped_pack("lower")});
+  Model model = kModel;
+  const OptimizeReport report = optimize(model, rules);
+  require(!report.end_to_end.failed(), report.end_to_end.reason);
+  require(!report.illegal.empty() || !report.is_sound() ||
+              illegal_nodes(model.graph, model.opset(), rules.target.legality).empty(),
+          "an illegal node is not reported");
+}
+
 void rules_target(std::string_view text) {
   const auto pack = std::make_shared<const Pack>(read_pack(
       {"input", text}, [](const std::string& name, const Location&) { return shipped_pack(name); },
@@ -122,6 +142,7 @@ void run_fuzz_target(std::string_view name, std::string_view bytes) {
   static const std::map<std::string_view, void (*)(std::string_view)> kTargets = {
       {"expression", expression_target}, {"npy", npy_target},     {"onnx", onnx_target},
       {"onnx_text", onnx_text_target},   {"relay", relay_target}, {"rules", rules_target},
+      {"target", target_file_target},
   };
   // It keeps runs quick, and libFuzzer's own limit then shows memory that is not counted.
   const kernels::MemoryBudget budget(1 << 20);

@@ -3,6 +3,3 @@ add_custom_target(benchmark DEPENDS tenon fma_peak fuzz_cases)
 
 add_executable(fma_peak EXCLUDE_FROM_ALL fma_peak.cc)
 target_compile_options(fma_peak PRIVATE -march=native -ffp-contract=fast)
-
-add_executable(fuzz_cases EXCLUDE_FROM_ALL fuzz_cases.cc)
-target_link_libraries(fuzz_cases PRIVATE tenon_patterns)

@@ -292,7 +292,7 @@ def fuzzing(bench: Bench) -> Rows:
     seconds = bench.cost(bench.tenon("fuzz", pack, "--threads", 1, "--report", report), 1).seconds
     ours = sum(rule["cases"] for rule in json.loads(report.read_text())["rules"]) / seconds
 
-    output_of([str(bench.build / "fuzz_cases"), pack, str(cases)])
+    output_of([str(bench.build / "fuzz_cases"), "rules", pack, "0", "100", str(cases)])
     times = []
     for case in sorted(cases.iterdir()):
         inputs, start = dict(np.load(case / "inputs.npz")), time.perf_counter()

@@ -47,4 +47,12 @@ void add_packs_operand(CLI::App& command, std::vector<std::string>& packs, std::
       ->type_name("PACK_OR_FILE");
 }
 
+void add_search_flags(CLI::App& command, std::vector<std::string>& rules,
+                      std::filesystem::path& folder) {
+  add_repeated(command, "--rule", rules, "Only this rule, or the rules of this move")
+      ->type_name("NAME");
+  command.add_option("--out", folder, "Where to save counterexamples (default: counterexamples)")
+      ->type_name("DIR");
+}
+
 }  // namespace tenon::cli

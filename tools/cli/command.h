@@ -41,6 +41,10 @@ void add_stand_ins_flag(CLI::App& command, bool& stand_ins);
 void add_bind_initializers_flag(CLI::App& command, bool& bind);
 /// The operands of a command that works on all shipped packs unless it is given some.
 void add_packs_operand(CLI::App& command, std::vector<std::string>& packs, std::string_view help);
+/// `--rule` and `--out`, of the commands that search for counterexamples.
+void add_search_flags(CLI::App& command, std::vector<std::string>& rules,
+                      std::filesystem::path& folder);
+
 /// An option that may be repeated, and takes one value each time.
 template <class T>
 CLI::Option* add_repeated(CLI::App& command, std::string name, std::vector<T>& values,

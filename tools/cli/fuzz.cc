@@ -47,8 +47,7 @@ Action fuzz_command(CLI::App& command) {
   const auto arguments = std::make_shared<FuzzArguments>();
   FuzzOptions& options = arguments->options;
   add_packs_operand(command, arguments->packs, "Fuzz these and what they include");
-  add_repeated(command, "--rule", options.rules, "Only this rule, or the rules of this move")
-      ->type_name("NAME");
+  add_search_flags(command, options.rules, arguments->folder);
   command
       .add_option(
           "--cases", options.cases,
@@ -67,10 +66,6 @@ Action fuzz_command(CLI::App& command) {
   command
       .add_flag("--whole", options.whole, "Run each pack as a whole on graphs with several matches")
       ->excludes(guards);
-  command
-      .add_option("--out", arguments->folder,
-                  "Where to save counterexamples (default: counterexamples)")
-      ->type_name("DIR");
   add_repeated(command, "--report", arguments->reports,
                "Write a report: .json, .html, or .xml for JUnit")
       ->type_name("FILE");

@@ -39,8 +39,7 @@ Action prove_command(CLI::App& command) {
   const auto arguments = std::make_shared<ProveArguments>();
   ProveOptions& options = arguments->options;
   add_packs_operand(command, arguments->packs, "Prove these and what they include");
-  add_repeated(command, "--rule", options.rules, "Only this rule, or the rules of this move")
-      ->type_name("NAME");
+  add_search_flags(command, options.rules, arguments->folder);
   command
       .add_option(
           "--rank", options.rank,
@@ -48,10 +47,6 @@ Action prove_command(CLI::App& command) {
       ->type_name("R");
   command.add_option("--effort", options.effort, "Allow each rule this multiple of the usual work")
       ->type_name("X");
-  command
-      .add_option("--out", arguments->folder,
-                  "Where to save counterexamples (default: counterexamples)")
-      ->type_name("DIR");
   add_repeated(command, "--report", arguments->reports,
                "Write a report: .json, .tsv, or .xml for JUnit")
       ->type_name("FILE");

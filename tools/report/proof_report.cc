@@ -85,10 +85,11 @@ std::string to_junit(const ProofReport& report) {
 }
 
 std::string to_tsv(const ProofReport& report) {
-  std::string text = "rule\tverdict\trank\tpaths\n";
+  std::string text = "rule\tverdict\trank\tpaths\tfingerprint\n";
   for (const ProofResult& result : report.rules) {
-    text += fmt::format("{}\t{}\t{}\t{}\n", result.name, to_string(result.verdict),
-                        result.rank ? std::to_string(*result.rank) : "-", result.paths);
+    text += fmt::format("{}\t{}\t{}\t{}\t{}\n", result.name, to_string(result.verdict),
+                        result.rank ? std::to_string(*result.rank) : "-", result.paths,
+                        result.fingerprint);
   }
   return text;
 }

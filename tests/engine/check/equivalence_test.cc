@@ -1,5 +1,7 @@
 #include "engine/check/equivalence.h"
 
+#include "engine/check/observation.h"
+#include "engine/check/verdict_cache.h"
 #include "kernels/budget.h"
 #include "tests/catch.h"
 #include "tests/engine/graphs.h"
@@ -368,6 +370,84 @@ TEST_CASE("other trials do not make up for one in which only the original stays 
   CHECK(verdict.trials > 0);
   CHECK(verdict.outcome == Outcome::unchecked);
   CHECK_THAT(verdict.reason, contains("too large"));
+}
+
+TEST_CASE("a proof saves the trials of algebra, and not those of rounding") {
+  const Pair cut{"a dropped Slice", "float[S,8] x", "int64[1] a = {0}, int64[1] b = {512}",
+                 "y = Slice(x, a, b)", "y = Identity(x)"};
+  CHECK(judge(cut).strategy == "sizes past the constants");
+  CHECK(judge(cut, {.is_proved = true}).passed());
+  const Pair lossy{"a term that absorbs x", "float[8,8] x", "float c = {1e6}", "y = Identity(x)",
+                   "t = Add(x, c) y = Sub(t, c)"};
+  CHECK(judge(lossy, {.is_proved = true}).outcome == Outcome::imprecise);
+}
+
+TEST_CASE("only a pair that is equal in all that the check reads shares a verdict") {
+  const auto key = [](const Pair& pair, const CheckOptions& options = {}) {
+    const Graph before = graph_of(pair, pair.before), after = graph_of(pair, pair.after);
+    return VerdictCache::key_of(Program(Region::whole(before)), Program(Region::whole(after)),
+                                options);
+  };
+  const char *inputs = "float[4] x, float[4] z", *one = "float k = {1}";
+  const char *scale = "t = Mul(x, k) y = Elu(t)", *plain = "y = Elu(x)";
+  const Pair right{"", inputs, one, scale, plain};
+  REQUIRE(key(right));
+  CHECK(key(right) == key({"", inputs, one, "[other] u = Mul(x, k) y = Elu(u)", plain}));
+  CHECK(key(right) != key(right, {.surroundings = {.tests_finiteness = true}}));
+  CHECK(key(right) != key({"", "float[N] x, float[4] z", one, scale, plain}));
+  CHECK(!key({"", inputs, "float[8,4] k = {...}", scale, plain}));
+
+  VerdictCache verdicts(0);
+  CHECK(judge(right, {.verdicts = &verdicts}).passed());
+  CHECK(verdicts.find(key(right).value()));
+  expect_at_every_seed(Outcome::different,
+                       {{"another constant", inputs, "float k = {1.5}", scale, plain},
+                        {"another attribute", inputs, one, scale, "y = Elu<alpha = 2.0>(x)"},
+                        {"another input", inputs, one, scale, "y = Elu(z)"}},
+                       {.verdicts = &verdicts});
+}
+
+TEST_CASE("two runs side by side compute once what they share") {
+  const Pair pair{"", "float[256,256] x", "float k = {2}, float j = {3}"};
+  const Graph first = graph_of(pair, "a = Relu(x) b = Mul(a, k) y = Tanh(b)");
+  const auto second_result = [&](const char* nodes) {
+    const Graph second = graph_of(pair, nodes);
+    const Recipe recipe;
+    const Features features;
+    const auto [led, followed] = observe_together(
+        Program(Region::whole(first)), Program(Region::whole(second)),
+        complete_inputs(first, {Datum()}), {.recipe = &recipe, .features = &features});
+    const auto &a = std::get<Tensor>(led.values.at(0).value()),
+               &b = std::get<Tensor>(followed.values.at(0).value());
+    return std::string(a.in().data == b.in().data ? "shared" : a == b ? "equal" : "different");
+  };
+  CHECK(second_result("a = Relu(x) b = Add(a, a) y = Tanh(b)") == "shared");
+  CHECK(second_result("a = Relu(x) b = Mul(a, j) y = Tanh(b)") == "different");
+  CHECK(second_result("a = Relu(x) b = Mul(a, k) y = Sin(b)") == "different");
+}
+
+TEST_CASE("a long loop keeps no values for each trip") {
+  const Graph graph = model_from(R"(g (float[4] x) => (y) <int64 n = {5000}> {
+      y = Loop(n, , x) <body = b (int64 i, bool c, float[4] v) => (c, w) { w = Floor(v) }> })")
+                          .graph;
+  const Recipe recipe;
+  const Features features;
+  const Observation seen =
+      observe(Program(Region::whole(graph)), complete_inputs(graph, {Datum()}),
+              {.synchronises = true, .recipe = &recipe, .features = &features});
+  CHECK(seen.values.at(0));
+  CHECK(seen.sync_points.size() == 1024);
+}
+
+TEST_CASE("NaN can reach a region from any distance, and only from an op that makes it") {
+  const auto may_meet_nan = [](const std::string& first_op) {
+    std::string nodes = "v0 = " + first_op + "(x)";
+    for (int i = 0; i < 100; ++i) nodes += fmt::format(" v{} = Sin(v{})", i + 1, i);
+    const Graph graph = model_from("g (float[4] x) => (v100) {" + nodes + "}").graph;
+    return !Survey(graph).surroundings({&graph, graph.outputs(), graph.outputs()}).extremes.empty();
+  };
+  CHECK(may_meet_nan("Log"));
+  CHECK(!may_meet_nan("Tanh"));
 }
 
 }  // namespace

@@ -198,7 +198,7 @@ TEST_CASE("Spoilt operands and attributes are evaluated or refused, and nothing 
         spoilt.results = evaluate(spoilt.node, spoilt.inputs, spoilt.results.size());
         Evaluation call(spoilt.node, spoilt.inputs, 1);
         is_implementation_defined(call);
-        infer_knowing_less(spoilt, random);
+        CHECK(infer_knowing_less(spoilt, random) == "");
         ++accepted;
       } catch (const Error&) {
         ++refused;

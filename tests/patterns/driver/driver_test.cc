@@ -330,5 +330,56 @@ TEST_CASE("binding, fixing shapes and keeping values") {
         "Tanh; 0 blocked");
 }
 
+Model fan_of(const std::string& op, int width) {
+  std::string nodes, names;
+  for (int i = 0; i < width; ++i) {
+    nodes += fmt::format("v{} = {}(x)\n", i, op);
+    names += fmt::format("{}v{}", i > 0 ? ", " : "", i);
+  }
+  return model_from(fmt::format("g (float[4] x) => (y) {{ {} y = Sum({}) }}", nodes, names));
+}
+
+TEST_CASE("a wide node is visited once its operands have settled") {
+  int visits = 0;
+  RuleSet rules = rules_from(rule("Drop", "Identity(x)", "x"));
+  rules.rules.push_back(make_rule("Count", is_op("Sum"), [&](const Match&, Draft&) {
+    return ++visits, std::optional<ValueId>();
+  }));
+  Model model = fan_of("Identity", 500);
+  CHECK(rewrite(model, rules, {.passes = false}).checked == 500);
+  CHECK(visits == 1);
+}
+
+TEST_CASE("a rule on very many users of a value is tried at one of them") {
+  const auto tries = [](int width) {
+    int count = 0;
+    const Pattern x = wildcard();
+    const MultiCallback refuse = [&](const Match& match, Draft&) {
+      count += std::ssize(match.roots()) == width;
+      return std::vector<Replacement>();
+    };
+    Model model = fan_of("Neg", width);
+    rewrite(model, {{make_rule("Count", {all_users(x, is_op("Neg")(x))}, refuse)}},
+            {.passes = false});
+    return count;
+  };
+  CHECK(tries(10) == 10);
+  CHECK(tries(100) == 1);
+}
+
+TEST_CASE("a proof counts only up to its rank, and only for a shipped rule") {
+  const auto is_proved = [](const RuleSet& rules, const std::string& extents) {
+    Model model = model_from("g (float[" + extents + "] x) => (y) { t = Identity(x) y = Neg(t) }");
+    std::optional<bool> found;
+    rewrite(model, rules,
+            {.on_event = [&](const Event& event) { found = event.attempt.is_proved; }});
+    return found.value();
+  };
+  const RuleSet shipped = to_rule_set({Library().load("no-ops")});
+  CHECK(is_proved(shipped, "2,2,2,2"));
+  CHECK(!is_proved(shipped, "2,2,2,2,2"));
+  CHECK(!is_proved(rules_from(rule("RemoveIdentity", "Identity(x)", "x")), "2"));
+}
+
 }  // namespace
 }  // namespace tenon

@@ -56,6 +56,7 @@ TEST_CASE("numbers, strings and lists behave as in Python") {
       {"[len([1, 2]), sum([1, 2]), prod([2, 3]), min(3, 1), max([3, 1]), abs(-2), index([4, 5], "
        "5)]",
        "[2, 3, 6, 1, 3, 2, 1]"},
+      {"[accumulate([1, 2, 3]), find([4, 5, 5], 5), find([4], 5)]", "[[1, 3, 6], 1, None]"},
       {"[sorted([2, 1]), reversed([1, 2]), zip([1], [2]), list(n for n in [1])]",
        "[[1, 2], [2, 1], [[1, 2]], [1]]"},
       {"[int(2.7), float(2) / 4, sqrt(4), exp(0), log(1), isclose(1, 1.1), isclose(1, 1.1, 0.2)]",

@@ -10,6 +10,7 @@
 #include "engine/ops/schema.h"
 #include "engine/support/interrupt.h"
 #include "patterns/fuzz/fitting.h"
+#include "patterns/fuzz/rule_search.h"
 #include "patterns/fuzz/test_case.h"
 #include "patterns/yaml/library.h"
 #include "tests/catch.h"
@@ -30,7 +31,10 @@ bool reproduces(const Counterexample& example) {
     return std::get<Tensor>(run(as_written(model).graph, example.inputs).front());
   };
   const Tensor expected = result(example.before);
-  if (!example.actual) return expected == example.expected;
+  if (!example.actual) {
+    CHECK_THROWS_AS(result(example.after), Error);
+    return expected == example.expected;
+  }
   const Tensor actual = result(example.after);
   return expected == example.expected && actual == example.actual && actual != expected;
 }
@@ -64,39 +68,48 @@ TEST_CASE("right rules pass, however narrow their guards and whatever features t
   }
 }
 
+/// A rule that keeps an op's result passes whatever that is. So each op also gets a rule that
+/// changes every element, which only a case with a result to compare can refute.
+void require_cases_with_evidence(const std::vector<std::string>& ops) {
+  std::string rules;
+  for (std::string op : ops) {
+    const std::string match = fmt::format("{{f: {}(*xs), root: Identity(f)}}", op);
+    std::ranges::replace(op, '.', '_');
+    rules += fmt::format("  - {{name: Keep{}, match: {}, rewrite: f}}\n", op, match);
+    rules += fmt::format(
+        "  - {{name: Change{}, match: {}, rewrite: 'CastLike(Not(Cast(f, to=\"bool\")), f)'}}\n",
+        op, match);
+  }
+  const Packs packs = pack_of(rules + fmt::format("opset: {}\n", kOpset));
+  for (const RuleDefinition& rule : packs.front()->rules) {
+    fuzzer::Oracle oracle(rule, {});
+    const fuzzer::SearchResult found = fuzzer::search(rule, oracle, {}, {.cases = 20, .seed = 0});
+    INFO(rule.name);
+    CHECK(found.wrong.empty() == rule.name.starts_with("Keep"));
+    CHECK((!found.wrong.empty() || found.cases == 20));
+  }
+}
+
 TEST_CASE("cases are generated for the ops that the interpreter runs") {
   // These take bodies, sequences or strings, or give no tensor or a constant one.
   constexpr std::string_view kBeyond[] = {"If",       "Loop",   "Scan",           "Sequence",
                                           "Optional", "String", "RegexFullMatch", "Constant",
                                           "TfIdf",    "Random"};
-  std::string rules;
-  for (const std::string& op : standard_ops()) {
+  std::vector<std::string> ops = standard_ops();
+  std::erase_if(ops, [&](const std::string& op) {
     const OpDefinition* definition = find_definition(op);
     const auto is_named = [&](std::string_view part) { return op.find(part) != std::string::npos; };
-    if (!definition || !definition->evaluate || std::ranges::any_of(kBeyond, is_named)) continue;
-    rules += fmt::format(
-        "  - {{name: Copy{0}, match: {{f: {0}(*xs), root: Identity(f)}}, rewrite: f}}\n", op);
-  }
-  for (const FuzzResult& result :
-       fuzz(pack_of(rules + fmt::format("opset: {}\n", kOpset)), {.cases = 20}).rules) {
-    INFO(result.name << ": " << result.reason);
-    CHECK(result.verdict == FuzzVerdict::passed);
-  }
+    return !definition || !definition->evaluate || std::ranges::any_of(kBeyond, is_named);
+  });
+  require_cases_with_evidence(ops);
 }
 
 TEST_CASE("cases are generated for the ops of vendors") {
-  std::string rules;
+  std::vector<std::string> ops;
   for (const auto& [op, definition] : all_definitions()) {
-    if (definition.signature.empty() || !definition.evaluate) continue;
-    std::string name(op);
-    std::ranges::replace(name, '.', '_');
-    rules += fmt::format("  - {{name: {}, match: {{f: {}(*xs), root: Identity(f)}}, rewrite: f}}\n",
-                         name, op);
+    if (!definition.signature.empty() && definition.evaluate) ops.emplace_back(op);
   }
-  for (const FuzzResult& result : fuzz(pack_of(rules), {.cases = 20}).rules) {
-    INFO(result.name << ": " << result.reason);
-    CHECK(result.verdict == FuzzVerdict::passed);
-  }
+  require_cases_with_evidence(ops);
 }
 
 TEST_CASE("no edit blows a tensor up") {

@@ -6,11 +6,14 @@
 #include <sstream>
 
 #include "engine/support/files.h"
+#include "patterns/expression/functions.h"
 #include "patterns/fuzz/jobs.h"
 #include "patterns/fuzz/reading.h"
 #include "patterns/fuzz/rule_search.h"
+#include "patterns/prove/evaluation.h"
 #include "patterns/prove/rule_proof.h"
 #include "patterns/yaml/library.h"
+#include "patterns/yaml/recorded_proofs.h"
 #include "tests/catch.h"
 
 namespace tenon {
@@ -24,6 +27,7 @@ ProofResult proof_of(std::string_view rule, const ProveOptions& options = {}) {
 struct Recorded {
   std::string verdict, rank;
   int64_t paths = 0;
+  std::string fingerprint;
 };
 
 std::map<std::string, Recorded> recorded_proofs() {
@@ -31,7 +35,8 @@ std::map<std::string, Recorded> recorded_proofs() {
   std::string name;
   std::getline(table, name);
   std::map<std::string, Recorded> all;
-  for (Recorded row; table >> name >> row.verdict >> row.rank >> row.paths;) all[name] = row;
+  for (Recorded row; table >> name >> row.verdict >> row.rank >> row.paths >> row.fingerprint;)
+    all[name] = row;
   return all;
 }
 
@@ -132,6 +137,7 @@ TEST_CASE("the recorded verdicts are current, and the quick ones are proved agai
     REQUIRE(recorded.contains(rule->name));
     const Recorded& row = recorded.at(rule->name);
     CHECK(row.verdict != "unsound");
+    CHECK(row.fingerprint == fingerprint(*rule));
     if (row.rank == "4" && row.paths <= kFewPaths) quick.rules.push_back(rule->name);
   }
   for (const ProofResult& result : prove(packs, quick).rules) {
@@ -169,6 +175,27 @@ TEST_CASE("no shipped rule is proved without a guard that it needs", "[.shipped]
   // These have a guard against an infinite constant or overflow in float16, which no proof covers.
   CHECK(wrongly_proved == std::vector<std::string>{"FuseSoftmax", "BatchNormToMulAndAdd"});
   CHECK(tried > 150);
+}
+
+TEST_CASE("a fingerprint follows the definitions that a rule uses, and nothing else") {
+  const auto of = [](const char* used, const char* unused, const char* doc) {
+    const std::string text = fmt::format(
+        "format: 1\nlet:\n  a: b\n  b: {}\n  c: {}\nrules:\n"
+        "- {{name: R, doc: {}, match: Neg(x), requires: [rank(x) > a], rewrite: x}}",
+        used, unused, doc);
+    return fingerprint(Library().parse({"test.yaml", text})->rules.at(0));
+  };
+  CHECK(of("1", "1", "One") == of("1", "2", "Two"));
+  CHECK(of("1", "1", "One") != of("2", "1", "One"));
+}
+
+TEST_CASE("each function of the language has a symbolic meaning, or is known to lack one") {
+  std::set<std::string> lacking;
+  for (const auto& [name, builtin] : builtins()) {
+    if (!prover::is_modelled_builtin(name)) lacking.emplace(name);
+  }
+  CHECK(lacking ==
+        std::set<std::string>{"decomposed", "einsum_axes", "multiply_adds", "users", "work"});
 }
 
 }  // namespace
