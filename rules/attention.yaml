@@ -11,6 +11,11 @@ let:
     m if m is None or proved(shape(m)[-1] == keys) else Reshape(m, shape(m)[:-1] + [keys], allowzero=1)
   # A mask that was as long as the keys stays so.
   respanned(m, old, keys): spanning(m, keys) if m is not None and proved(shape(m)[-1] == shape(old)[2]) else m
+  # onnxruntime takes the lowest number for minus infinity, and so gives zeros for a row of them.
+  raised(m, lowest, above): Where(m == tensor(lowest, m), tensor(above, m), m)
+  above_lowest(m): >-
+    m if m is None or dtype(m) not in ["float16", "float32"] else
+    raised(m, -65504, -65472) if dtype(m) == "float16" else raised(m, -3.4028234663852886e38, -3.4e38)
 rules:
   - name: FuseAttention
     doc: softmax(q @ transpose(k) * scale + mask) @ v = attention(q, k, v, mask).
@@ -22,7 +27,8 @@ rules:
     let:
       scale: scale_of(a, b, c, d)
       k: Transpose(keys, perm=[0, 1, 3, 2])
-      fused: Attention(q, k, v, spanning(full_mask(mask, q, k), shape(k)[2]), scale=scale)
+      bias: spanning(full_mask(above_lowest(mask), q, k), shape(k)[2])
+      fused: Attention(q, k, v, bias, scale=scale)
     requires:
       - is_attention(q, keys, v, root) and all(is_number(n) for n in [a, b, c, d, zero])
       - (mask is None or dtype(mask) == dtype(q)) and (zero is None or float(zero) == 0)

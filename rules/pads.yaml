@@ -90,3 +90,7 @@ rules:
           g (float[N,2,4] x) => (float[N,2,4] y) <int64[6] p = {0, 0, 1, 0, 0, 1}>
           { t = Pad(x, p)  y = MaxPool<kernel_shape = [3]>(t) }
         refused_by: (rectified is not None and is_zero(value)) or all(value == -inf)
+      - graph: |
+          g (float[N,2,W] x) => (y) <int64[6] p = {0, 0, 1, 0, 0, 1}>
+          { r = Relu(x)  t = Pad(r, p)  y = MaxPool<kernel_shape = [2]>(t) }
+        refused_by: is_never_empty(x)

@@ -38,11 +38,16 @@ rules:
     match: Squeeze(shared(Squeeze(x, a)), b)
     let:
       axes: sorted(axes_of(x, a) + pick(other_axes(x, a), b))
+    worth:
+      - len(a) > 0 and len(b) > 0  # onnxruntime takes an empty list for every axis of size 1
     rewrite: Squeeze(x, axes)
     examples:
       - |
         g (float[1,N,1,M] x) => (float[N,M] y) <int64[1] a = {0}, int64[1] b = {1}>
         { t = Squeeze(x, a)  y = Squeeze(t, b) }
+      - graph: |
+          g (float[1,N] x) => (y) <int64[1] a = {0}, int64[0] b = {}> { t = Squeeze(x, a)  y = Squeeze(t, b) }
+        refused_by: len(a) > 0 and len(b) > 0
 
   - name: MergeReshapes
     doc: reshape(reshape(x, s), t) = reshape(x, t), with the codes 0 and -1 in t worked out anew.

@@ -52,7 +52,7 @@ def with_noise(model, dtypes, unit, random):
             for i, name in enumerate(original.output):
                 if dtypes.get(name) not in UNITS or node.op_type == "Constant":
                     continue
-                step = 2 * max(unit, UNITS[dtypes[name]]) * random.integers(-2, 3)
+                step = 2 * max(unit, UNITS[dtypes[name]]) * random.integers(-4, 1)  # never overflows
                 factor = helper.make_tensor("", dtypes[name], [], [1 + step])
                 node.output[i] = f"{name} exact"
                 nodes.append(helper.make_node("Constant", [], [f"{name} factor"], value=factor))

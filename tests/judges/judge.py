@@ -139,15 +139,18 @@ class Session:
     def judge_joined(self, source, count, flags):
         folder = self.folder / "_".join([source, *flags])
         cases, tally = self.draw("joined", source, count, folder), Tally()
-        random, written = np.random.default_rng(self.seed), []
+        random, kept, written = np.random.default_rng(self.seed), [], []
         for case in cases:
             model, feed = onnx.load(case / "before.onnx"), dict(np.load(case / "inputs.npz"))
+            if "--inputs" in flags and not feed:
+                continue
+            kept.append(case)
             if perhaps_nest(model, feed, random):
                 tally.counts["with subgraphs"] += 1
                 (case / "outputs.npz").unlink()
                 onnx.save(model, case / "before.onnx")
                 np.savez(case / "inputs.npz", **feed)
-        for run in self.optimise(cases, folder, flags) if cases else []:
+        for run in self.optimise(kept, folder, flags) if kept else []:
             case = folder / Path(run["model"]).stem
             if run["status"] == "error" or not run["output"]:
                 tally.findings.append(f"{case}: opt says {run['message']}")
@@ -155,6 +158,7 @@ class Session:
             tally.counts["rewrites"] += run["rewrites"]["applied"]
             Path(run["output"]).rename(case / "after.onnx")
             claims = run | {"needs_these_inputs": "--inputs" in flags}
+            claims["tolerance"] += 8 * run["budget"]["error"] if run["budget"] else 0
             (case / "claims.json").write_text(json.dumps(claims))
             written.append(case)
         tally.add(judge_in_worker(written))

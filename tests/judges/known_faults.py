@@ -25,6 +25,21 @@ KNOWN_FAULTS = [
         lambda f: f.has_empty_input() and f.nodes("Concat") and not f.original_runs_in("reference"),
     ),
     KnownFault(
+        "onnxruntime",
+        "InstanceNormalization scales before it subtracts, which cancels if the variance is tiny.",
+        lambda f: any(attribute(n, "epsilon", 1) < 1e-5 for n in f.nodes("InstanceNormalization")),
+    ),
+    KnownFault(
+        "reference",
+        "Recurrent ops broadcast a batch that does not fit their initial state.",
+        lambda f: f.nodes("RNN", "GRU", "LSTM") and not f.original_runs_in("onnxruntime"),
+    ),
+    KnownFault(
+        "reference",
+        "Squeeze takes an empty attribute for every axis, and an empty input for none.",
+        lambda f: any(attribute(node, "axes") == [] for node in f.nodes("Squeeze")),
+    ),
+    KnownFault(
         "reference",
         "It lacks the ops of other domains.",
         lambda f: f.kind == "does not load" and "'com.microsoft' is unknown" in f.message,

@@ -1,8 +1,12 @@
 """Each limit of docs/guarantees.md, under the cap on memory and time that `tenon` sets."""
 
+import os
 import struct
+import subprocess
 import zipfile
 
+import numpy as np
+import onnx.parser
 import pytest
 
 CHAIN = "g (float[2] x) => (float[2] y) { a = Tanh(x)  y = Neg(a) }"
@@ -264,3 +268,46 @@ def test_an_archive_that_inflates(tenon, write, tmp_path, claimed, message):
     write("in.npz", stored.replace(struct.pack("<I", 123_456), struct.pack("<I", claimed)))
     done = tenon("run", write("m.onnxtxt", CHAIN), "--inputs", "in.npz", status=2)
     assert message in done.stderr
+
+
+HARD_TO_PROVE = {
+    "many axes": ("Transpose(Transpose(Transpose(x)) + Transpose(y))", "root", "--rank", 8),
+    "a long polynomial": (
+        "{a: x + y, b: a * a, c: b * b, d: c * c, e: d * d, f: e * e, root: Neg(f * f)}",
+        "-(f * f)",
+    ),
+    "a long list": ("Neg(x)", "-x if sum(n for n in range(10000000)) > 0 else x"),
+    "many branches": ("Neg(x)", "-x if sum([1 if numel(x) > n else 0 for n in range(999)]) < 0 else -x"),
+}
+
+
+@pytest.mark.parametrize("case", HARD_TO_PROVE)
+def test_the_prover_keeps_to_its_budget(tenon, write, case):
+    match, rewrite, *flags = HARD_TO_PROVE[case]
+    rules = write("r.yaml", rule(match, f'"{rewrite}"'))
+    if case == "a long list":
+        assert "steps" in tenon("prove", rules, "--effort", 0.02, status=2).stderr
+    else:
+        assert "0 unsound" in tenon("prove", rules, "--effort", 0.02, *flags).stdout
+
+
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer's own memory would count")
+def test_external_weights_are_in_memory_once(command, tmp_path):
+    layers, width = 24, 2048
+    weight = np.random.default_rng(0).standard_normal((width, width), np.float32) / 45
+    text = "".join(f"t{i} = Transpose(w{i})  v{i + 1} = MatMul(v{i}, t{i}) " for i in range(layers))
+    model = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": 17]> g (float[1,{width}] v0)'
+        f" => (float[1,{width}] v{layers}) {{ {text} }}"
+    )
+    with (tmp_path / "weights").open("wb") as file:
+        for i in range(layers):
+            tensor = model.graph.initializer.add(name=f"w{i}", data_type=1, dims=weight.shape)
+            tensor.data_location = tensor.EXTERNAL
+            tensor.external_data.add(key="location", value="weights")
+            tensor.external_data.add(key="offset", value=str(file.tell()))
+            file.write(np.roll(weight, i).tobytes())
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    child = subprocess.Popen([command, "opt", tmp_path / "m.onnx"], stdout=subprocess.PIPE, text=True)
+    assert f"{layers} folded" in child.stdout.read()
+    assert os.wait4(child.pid, 0)[2].ru_maxrss * 1024 < 1.6 * layers * weight.nbytes
