@@ -120,6 +120,9 @@ bool Path::decide(const Formula& formula) {
   if (formula.is(true) || formula.is(false)) return formula.is(true);
   const Formula simple = simplified(formula);
   if (simple.is(true) || simple.is(false)) return simple.is(true);
+  // Effort is counted between paths, and each decision costs as much as all before it.
+  constexpr int kMostDecisions = 256;
+  if (++decisions_ > kMostDecisions) throw Unmodelled{"a path with so many conditions"};
   // Exploring a side that cannot be only costs time, so the solver need not be asked.
   const bool is_free = is_unconstrained(simple);
   const bool truth = !is_free && refutes(simple, Solver::Arithmetic::linear)    ? false

@@ -124,6 +124,7 @@ class Path {
   /// The unknowns that some assumption relates to others.
   std::unordered_set<Ref> related_;
   std::unordered_set<Ref> told_, proved_, unproved_;
+  int decisions_ = 0;
   Path* outer_;
 };
 

@@ -65,12 +65,9 @@ Composer::Composer(const std::shared_ptr<const Pack>& pack, const SearchBudget& 
   }
 }
 
-/// Cases on which the rule fires, and pays.
 void Composer::collect_matches(const RuleDefinition& rule, const SearchBudget& budget) {
   constexpr int64_t kEach = 30;
-  std::vector<Demand> demands = demands_of(rule);
-  for (const CompiledExpr& clause : rule.worth) demands.push_back({clause});
-  Oracle oracle(rule, std::move(demands));
+  Oracle oracle(rule, demands_to_fire(rule));
   SearchResult searched = search(rule, oracle, example_cases(rule),
                                  {kEach, mix(budget.seed, rule.name), budget.deadline});
   for (Failure& failure : searched.wrong) searched.right.push_back(std::move(failure.test_case));

@@ -24,6 +24,12 @@ std::optional<Tensor> first_output(const Graph& graph, const std::vector<Datum>&
 
 }  // namespace
 
+std::vector<Demand> demands_to_fire(const RuleDefinition& rule) {
+  std::vector<Demand> demands = demands_of(rule);
+  for (const CompiledExpr& clause : rule.worth) demands.push_back({clause});
+  return demands;
+}
+
 bool has_empty_tensor(const TestCase& test_case, const Functions& functions) {
   Instance concrete(test_case, functions);
   for (size_t i = 0; i < test_case.steps.size(); ++i) {
@@ -139,7 +145,8 @@ Oracle::Application Oracle::apply(const TestCase& test_case, Instance& instance,
       if (result.after || !result.fault.empty() || finding_->kind == Finding::Kind::tagged) break;
     }
   } catch (const LimitExceeded& error) {
-    *finding_ = {Finding::Kind::refused, {.reason = error.what()}};
+    *finding_ = {
+        .kind = Finding::Kind::refused, .verdict = {.reason = error.what()}, .is_past_limit = true};
   } catch (const Error& error) {
     result.fault = fmt::format("the rule cannot be evaluated: {}", error.what());
   }

@@ -31,6 +31,8 @@ struct Finding {
   std::shared_ptr<const Graph> after;
   /// For each of the oracle's alternatives, whether the match that met the demands took it.
   std::vector<bool> taken;
+  /// It was refused because the rule went past a limit, which takes long each time.
+  bool is_past_limit = false;
 };
 
 struct Failure {
@@ -83,6 +85,8 @@ class Oracle {
 };
 
 std::vector<Demand> demands_of(const RuleDefinition& rule);
+/// Those, and that it is worth it.
+std::vector<Demand> demands_to_fire(const RuleDefinition& rule);
 
 /// On its samples, whatever extents it declares.
 bool has_empty_tensor(const TestCase& test_case, const Functions& functions);

@@ -80,8 +80,10 @@ class RuleSearch {
   static constexpr size_t kPool = 200;
 
   bool is_done() const {
+    constexpr int64_t kMostPastLimit = 16;
     poll_interrupt();
-    return result_.tried >= max_tries_ || (budget_.failures == 1 && !result_.wrong.empty()) ||
+    return result_.tried >= max_tries_ || past_limit_ > kMostPastLimit + result_.cases ||
+           (budget_.failures == 1 && !result_.wrong.empty()) ||
            (result_.cases >= budget_.cases && result_.wrong.empty()) ||
            (budget_.deadline != Clock::time_point::max() && Clock::now() > budget_.deadline);
   }
@@ -131,6 +133,7 @@ class RuleSearch {
             if (repairs < kMaxRepairs)
               solved = solver_.solve(test_case, *instance, context, unmet, random_);
           });
+      past_limit_ += finding.is_past_limit;
       record(std::move(test_case), *instance, finding);
       if (!solved || finding.kind != Finding::Kind::refused) return;
       test_case = std::move(*solved);
@@ -206,7 +209,7 @@ class RuleSearch {
   /// The refused cases that met the most demands.
   std::vector<TestCase> near_;
   int best_progress_ = 0;
-  int64_t fresh_cases_ = 0, fresh_tries_ = 0;
+  int64_t fresh_cases_ = 0, fresh_tries_ = 0, past_limit_ = 0;
   std::unordered_set<uint64_t> seen_;
   std::map<std::string, size_t> causes_;
 };

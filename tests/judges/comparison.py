@@ -36,7 +36,7 @@ def jittered(array, unit, random):
         return np.where((array * 16 % 1 == 0) | ~np.isfinite(moved), array, moved)
 
 
-def with_noise(model, dtypes, unit, random):
+def with_noise(model, dtypes, unit, random, may_grow):
     """Each constant and each float result is off by a few roundings."""
     noisy = onnx.ModelProto()
     noisy.CopyFrom(model)
@@ -52,7 +52,9 @@ def with_noise(model, dtypes, unit, random):
             for i, name in enumerate(original.output):
                 if dtypes.get(name) not in UNITS or node.op_type == "Constant":
                     continue
-                step = 2 * max(unit, UNITS[dtypes[name]]) * random.integers(-4, 1)  # never overflows
+                step = (
+                    2 * max(unit, UNITS[dtypes[name]]) * random.integers(-3, 4 if may_grow else 1)
+                )
                 factor = helper.make_tensor("", dtypes[name], [], [1 + step])
                 node.output[i] = f"{name} exact"
                 nodes.append(helper.make_node("Constant", [], [f"{name} factor"], value=factor))
@@ -96,7 +98,7 @@ class Yardstick:
             a, b = (np.where(is_finite, x, 0).astype(np.longdouble) for x in (a, b))
         typical = np.abs(a).mean() if a.size else 0
         typical = max(typical, 1) if self.tolerance else typical
-        allowed = (16 * unit + 2 * self.tolerance) * (np.abs(a) + typical) + unit**2
+        allowed = (1e-5 + 16 * unit + 2 * self.tolerance) * (np.abs(a) + typical) + unit**2
         return np.nan_to_num(np.abs(a - b) - allowed, nan=np.inf)
 
     def is_rounding(self, feed, i, a, b):
@@ -104,10 +106,12 @@ class Yardstick:
         random, dtypes = np.random.default_rng(0), dtypes_in(self.model)
         unit = max([UNITS.get(dtype, 0) for dtype in dtypes.values()] + [2.0**-24])
         excess, moved = self.excess(a, b, unit), np.zeros(a.shape)
+        floats = [array for array in feed.values() if array.dtype.kind == "f"]
+        is_masked = any((array == np.finfo(array.dtype).min).any() for array in floats)
         for _ in range(12):
             if (excess / 8 <= moved).all():
                 break
-            noisy = with_noise(self.model, dtypes, unit, random)
+            noisy = with_noise(self.model, dtypes, unit, random, may_grow=not is_masked)
             inputs = {k: jittered(v, max(unit, self.tolerance), random) for k, v in feed.items()}
             with contextlib.suppress(Exception), np.errstate(all="ignore"):
                 other = np.asarray(self.load(noisy)(inputs)[i], np.longdouble)

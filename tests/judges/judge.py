@@ -24,7 +24,7 @@ from variations import perhaps_nest
 RULES = Path(__file__).parents[2] / "rules"
 PACKS = sorted(path.stem for path in RULES.glob("*.yaml"))
 TARGETS = sorted(path.stem for path in RULES.glob("targets/*.yaml"))
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 5
 OWN_RUNS = ("default", "float16", "lower")
 # Where the graphs come from, their number at scale 1, and the flags of `tenon opt`.
 RUNS = [
@@ -54,7 +54,7 @@ def judge_cases(cases, pipe):
         trial, tally = Trial(case, lambda *place: pipe.send(place)), Tally()
         for finding in trial.findings():
             if known := excuse_for(finding):
-                tally.excused[f"{known.judge}: {known.reason}"] += 1
+                tally.excused[f"{' and '.join(known.judges)}: {known.reason}"] += 1
             elif not tally.findings:
                 who = " and ".join(finding.judges)
                 tally.findings.append(
@@ -79,7 +79,7 @@ def judge_in_worker(cases):
         judge, side = "nobody", "after"
         try:
             while cases:
-                if not ours.poll(PATIENCE_SECONDS):
+                if not ours.poll(PATIENCE_SECONDS * (1 if side == "before" else 12)):
                     worker.kill()
                 if isinstance(message := ours.recv(), Tally):
                     total.add(message)

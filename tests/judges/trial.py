@@ -26,6 +26,9 @@ class Finding:
         models = (self.before, self.after)
         return [node for model in models for node in nodes_of(model.graph) if node.op_type in ops]
 
+    def is_about_shape(self):
+        return self.kind == "differs" and "[" in self.message
+
     def lowest_opset(self):
         imports = (*self.before.opset_import, *self.after.opset_import)
         return min(entry.version for entry in imports if not entry.domain)
@@ -33,8 +36,9 @@ class Finding:
     def has_empty_input(self):
         return any(array.size == 0 for array in self.feed.values())
 
-    def original_runs_in(self, judge):
-        return not attempt(lambda: JUDGES[judge](self.before)(self.feed))[1]
+    def original_in(self, judge):
+        """Its results, or None if it does not run."""
+        return attempt(lambda: JUDGES[judge](self.before)(self.feed))[0]
 
 
 def attempt(work, *arguments):

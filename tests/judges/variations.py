@@ -94,10 +94,12 @@ def feeds_of(model, feed):
     for symbol in sorted(symbols)[:3]:
         for size in (1, 0):
             yield f"{symbol} = {size}", with_axis_at(model, feed, symbol, size)
-    masks = {name: np.zeros_like(array) for name, array in feed.items() if array.dtype.kind != "f"}
+    nodes = list(nodes_of(model.graph))
+    axes = {name for node in nodes if "queeze" in node.op_type for name in node.input[1:]}
+    integers = {name for name, array in feed.items() if array.dtype.kind != "f"}
+    masks = {name: np.zeros_like(feed[name]) for name in integers - axes}
     if masks:
         yield "all masked", feed | masks
-    nodes = list(nodes_of(model.graph))
     added = {name for node in nodes if node.op_type == "Add" for name in node.input}
     added = added if any(node.op_type == "Softmax" for node in nodes) else set()
     added |= {name for node in nodes if node.op_type == "Attention" for name in node.input[3:4]}

@@ -277,7 +277,10 @@ HARD_TO_PROVE = {
         "-(f * f)",
     ),
     "a long list": ("Neg(x)", "-x if sum(n for n in range(10000000)) > 0 else x"),
-    "many branches": ("Neg(x)", "-x if sum([1 if numel(x) > n else 0 for n in range(999)]) < 0 else -x"),
+    "many branches": (
+        "Neg(x)",
+        "-x if sum([1 if numel(x) > n else 0 for n in range(999)]) < 0 else -x",
+    ),
 }
 
 
@@ -285,10 +288,7 @@ HARD_TO_PROVE = {
 def test_the_prover_keeps_to_its_budget(tenon, write, case):
     match, rewrite, *flags = HARD_TO_PROVE[case]
     rules = write("r.yaml", rule(match, f'"{rewrite}"'))
-    if case == "a long list":
-        assert "steps" in tenon("prove", rules, "--effort", 0.02, status=2).stderr
-    else:
-        assert "0 unsound" in tenon("prove", rules, "--effort", 0.02, *flags).stdout
+    assert "0 unsound" in tenon("prove", rules, "--effort", 0.02, *flags).stdout
 
 
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer's own memory would count")
@@ -308,6 +308,8 @@ def test_external_weights_are_in_memory_once(command, tmp_path):
             tensor.external_data.add(key="offset", value=str(file.tell()))
             file.write(np.roll(weight, i).tobytes())
     (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
-    child = subprocess.Popen([command, "opt", tmp_path / "m.onnx"], stdout=subprocess.PIPE, text=True)
+    child = subprocess.Popen(
+        [command, "opt", tmp_path / "m.onnx"], stdout=subprocess.PIPE, text=True
+    )
     assert f"{layers} folded" in child.stdout.read()
     assert os.wait4(child.pid, 0)[2].ru_maxrss * 1024 < 1.6 * layers * weight.nbytes

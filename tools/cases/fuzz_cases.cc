@@ -41,14 +41,13 @@ class CaseWriter {
       : budget_{count, seed}, random_(seed, {}), folder_(std::move(folder)) {}
 
   void write_cases_of(RuleDefinition definition) {
-    Oracle oracle(definition, demands_of(definition));
+    Oracle oracle(definition, demands_to_fire(definition));
     constexpr int64_t kLeastSearched = 40;
     std::vector<TestCase> found =
         search(definition, oracle, example_cases(definition),
                {std::max(kLeastSearched, budget_.cases), mix(budget_.seed, definition.name)})
             .right;
     random_.shuffle(found);
-    definition.worth.clear();
     definition.is_lowering = false;
     definition.phase = kMainPhase;
     const RuleSet rules{.rules = {to_rule(definition)}, .ops = oracle.functions()};

@@ -83,8 +83,11 @@ void scatter_mean(Evaluation& call, const Places& places) {
 
 /// Refuses the few known indices that are out of range, without waiting for an evaluation.
 void require_indices_within(const Inference& call, const Dim& extent) {
-  if (!call.type(1).values) return;
-  for (const Dim& index : *call.type(1).values) {
+  const Tensor* indices = call.constant(1);
+  // A result that is empty is not computed, so nothing else would look at them.
+  const bool are_few =
+      indices && indices->size() <= Type::kMaxValues && is_integer(indices->dtype());
+  for (const Dim& index : (are_few ? call.values(1) : call.type(1).values).value_or(Dims())) {
     if (less(index, extent) == false || less(index, -extent) == true) {
       fail<InvalidOp>("index {} is out of range for extent {}", to_string(index),
                       to_string(extent));

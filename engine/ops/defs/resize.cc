@@ -243,6 +243,12 @@ void restore_tensorflow_sampling(Conversion& c) {
   }
 }
 
+/// Later opsets refuse scales beside sizes, unless they can see that those are empty.
+void lift_resize_omissions(Conversion& c) {
+  if (c.has_input(2) && c.has_input(3) && !c.constant(2) && c.type(2).static_shape() == Shape{0})
+    c.inputs[2] = Form::Input();
+}
+
 void downgrade_resize_omissions(Conversion& c) {
   for (const size_t input : {1, 2}) {
     if (!c.has_input(input)) c.set_input(input, Tensor::zeros(DType::float32, {0}));
@@ -260,7 +266,7 @@ void define_resize(Registry& ops) {
                             renamed(10, "Upsample", "Resize"),
                             {11, lift_resize_modes, downgrade_resize_modes},
                             {13, lift_tensorflow_sampling, restore_tensorflow_sampling},
-                            widened(13, downgrade_resize_omissions),
+                            {13, lift_resize_omissions, downgrade_resize_omissions},
                             compatible(18),
                             new_choice(19, kCoordinateMode, "half_pixel_symmetric")};
   // It rounded up along axes that shrink, and down along those that grow.

@@ -1,5 +1,6 @@
 #include "engine/check/equivalence.h"
 
+#include "engine/check/model_check.h"
 #include "engine/check/observation.h"
 #include "engine/check/verdict_cache.h"
 #include "kernels/budget.h"
@@ -448,6 +449,45 @@ TEST_CASE("NaN can reach a region from any distance, and only from an op that ma
   };
   CHECK(may_meet_nan("Log"));
   CHECK(!may_meet_nan("Tanh"));
+}
+
+TEST_CASE("each of these is found by its own strategy") {
+  const auto finder = [](const Pair& pair, const CheckOptions& options = {}) {
+    return std::string(judge(pair, options).strategy);
+  };
+  CHECK(finder({"another way to break ties", "float[64] x", "float half = {0.5}, float t = {2}",
+                "u = Mul(x, t) y = Round(u)", "u = Mul(x, t) h = Add(u, half) y = Floor(h)"},
+               {.strategy = "ties"}) == "ties");
+  CHECK(finder({"all for any", "bool[64] x", "bool no = {0}", "y = ReduceMin<keepdims = 0>(x)",
+                "y = Identity(no)"}) == "uniform masks");
+  CHECK(finder({"wrong at one size", "float[N] x", "int64[1] a = {7}, int64[1] b = {11}",
+                "s = Shape(x) n = Mul(a, b) y = Equal(s, n)", "s = Shape(x) y = Less(s, s)"},
+               {.sizes = {{{"N", 77}}}}) == "given sizes");
+  CHECK(finder({"wrong far into its range", "float[64] x", "", "y = Sin(x)",
+                "t = Cast<to = 10>(x) s = Sin(t) y = Cast<to = 1>(s)"},
+               {.tolerance = 0.01,
+                .domain = {.range = std::array{-9000.0, 9000.0}},
+                .strategy = "the rule's range"}) == "the rule's range");
+}
+
+TEST_CASE("after many regions of one kind, the run vouches only for those in which it agrees") {
+  const auto layers = [](const char* layer, const char* last_factor) {
+    std::string nodes;
+    for (int i = 0; i < 40; ++i)
+      nodes += fmt::format(fmt::runtime(layer), i, i + 1, i == 39 ? last_factor : "one");
+    return graph_of({"", "float[8] v0",
+                     "float one = {1}, float two = {2}, float half = {0.5}, float faint = {1e-9}"},
+                    (nodes + "f = Mul(v40, faint) y = Add(f, v0)").c_str());
+  };
+  const auto align_with = [&](const char* last_factor, Budget budget) {
+    const Graph second = layers("a{0} = Mul(v{0}, {2}) v{1} = Sin(a{0}) ", last_factor);
+    Miter miter(layers("t{0} = Mul(v{0}, two) a{0} = Mul(t{0}, half) v{1} = Sin(a{0}) ", "one"),
+                second, Region::whole(second));
+    return check_models(miter, {.region_budget = budget}).alignment;
+  };
+  CHECK(align_with("one", Budget::recheck()).unexplained.empty());
+  CHECK(2 * align_with("one", Budget::recheck()).trials < align_with("one", {}).trials);
+  CHECK(!align_with("two", Budget::recheck()).unexplained.empty());
 }
 
 }  // namespace

@@ -289,5 +289,19 @@ TEST_CASE("functions follow a raised opset") {
   CHECK(proto.functions(0).node(1).input_size() == 2);
 }
 
+TEST_CASE("any byte but 0 is true") {
+  onnx::ModelProto proto = bare_weight_proto();
+  merge_fields("data_type: 9 dims: 3 raw_data: '\\0\\2\\377'",
+               *proto.mutable_graph()->mutable_initializer(0));
+  CHECK(to_string(weight_of(model_of(proto))) == "bool[3] {0, 1, 1}");
+}
+
+TEST_CASE("empty scales that are no constant are left out of a Resize at a later opset") {
+  Model model = parse_model({"graph", R"(<ir_version: 7, opset_import: ["": 12]>
+      g (float[2] x, float[0] none, int64[1] size) => (y) { y = Resize(x, none, none, size) })"});
+  model.opsets[""] = 13;
+  CHECK(written_proto(model).graph().node(0).input(2).empty());
+}
+
 }  // namespace
 }  // namespace tenon
