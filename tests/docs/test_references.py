@@ -76,3 +76,14 @@ def test_report_fields_are_documented(shell, command, desk, page, arguments, sta
     )
     assert "reason" in found
     assert found <= set(code_spans(ROOT / "docs" / page))
+
+
+def test_the_architecture_page_has_every_folder():
+    tops = ("kernels", "engine", "patterns", "tools")
+    sources = (path for top in tops for path in (ROOT / top).rglob("*.cc"))
+    folders = {str(path.parent.relative_to(ROOT)) for path in sources}
+    assert folders <= set(code_spans(ROOT / "docs/architecture.md"))
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(re.findall(r"docs/([\w-]+\.md)", prose(PAGES[0]))) == {p.name for p in PAGES[1:]}

@@ -333,7 +333,7 @@ def main() -> None:
         type=Path,
         action="append",
         default=[],
-        help="for latency, half_precision and simplifying: a model of your own, with inputs in NAME.npz",
+        help="for latency, half_precision and simplifying: a model, with inputs in NAME.npz",
     )
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
