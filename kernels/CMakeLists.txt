@@ -18,6 +18,11 @@ if(TENON_SANITIZE)
   set_source_files_properties(${simd_sources} PROPERTIES
     COMPILE_OPTIONS "-march=native;-DHWY_COMPILE_ONLY_STATIC;-fno-sanitize=undefined")
 endif()
+if(TENON_SANITIZE STREQUAL thread)
+  # It would take what oneTBB's templates hand from thread to thread for races.
+  set_source_files_properties(threads.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS "-fno-sanitize=thread;-DTENON_THREAD_SANITIZER")
+endif()
 if(TENON_SANITIZE MATCHES fuzzer)
   # Tracing each comparison in a kernel's loops is slow, and leads libFuzzer nowhere.
   target_compile_options(tenon_kernels PRIVATE -fno-sanitize=fuzzer-no-link)

@@ -4,6 +4,10 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#ifdef TENON_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -20,14 +24,41 @@ std::atomic<int> requested_threads{0};
 /// A thread that waited within a range could take another, whose thread-local state would clash.
 thread_local bool is_in_range = false;
 
-void run_range(RangeFunction body, int64_t begin, int64_t end, int64_t room) {
-  struct Inside {
-    Inside() { is_in_range = true; }
-    ~Inside() { is_in_range = false; }
-  } const inside;
-  const MemoryBudget budget(room);
-  body(begin, end);
-}
+/// ThreadSanitizer cannot see into oneTBB, so it is told that ranges run between the start and the
+/// end of their call.
+class Ordering {
+ public:
+#ifdef TENON_THREAD_SANITIZER
+  Ordering() { __tsan_release(&start_); }
+  ~Ordering() { __tsan_acquire(&end_); }
+  void begin_range() { __tsan_acquire(&start_); }
+  void end_range() { __tsan_release(&end_); }
+
+ private:
+  char start_ = 0, end_ = 0;
+#else
+  void begin_range() {}
+  void end_range() {}
+#endif
+};
+
+class InRange {
+ public:
+  InRange(Ordering& ordering, int64_t room) : ordering_(ordering), budget_(room) {
+    ordering.begin_range();
+    is_in_range = true;
+  }
+  InRange(const InRange&) = delete;
+  InRange& operator=(const InRange&) = delete;
+  ~InRange() {
+    is_in_range = false;
+    ordering_.end_range();
+  }
+
+ private:
+  Ordering& ordering_;
+  MemoryBudget budget_;
+};
 
 }  // namespace
 
@@ -60,9 +91,13 @@ void parallel_for(int64_t count, int64_t grain, RangeFunction body) {
   constexpr int64_t kRangesPerThread = 4;
   const int64_t step = grain * std::max<int64_t>(1, count / grain / (kRangesPerThread * threads));
   const int64_t room = MemoryBudget::room();
+  Ordering ordering;
   tbb::parallel_for(
       int64_t{0}, count, step,
-      [&](int64_t begin) { run_range(body, begin, std::min(begin + step, count), room); },
+      [&](int64_t begin) {
+        const InRange inside(ordering, room);
+        body(begin, begin + step < count ? begin + step : count);
+      },
       tbb::simple_partitioner());
 }
 
