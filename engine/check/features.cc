@@ -267,11 +267,11 @@ double Features::smallest_landmark() const {
 double extreme_element(const Tensor& tensor) {
   constexpr int64_t kEnd = 1 << 13, kSamples = 16;
   if (!is_float(tensor.dtype()) || tensor.size() == 0) return 0;
-  const std::array count = {std::min(tensor.size(), kEnd)};
-  for (const int64_t first : {int64_t{0}, tensor.size() - count[0]}) {
-    const std::byte* start = &tensor.bytes()[first * bit_width(tensor.dtype()) / 8];
-    if (!kernels::all_finite({tensor.dtype(), count, start})) return INFINITY;
-  }
+  const auto is_finite = [](const Tensor& part) { return kernels::all_finite(part.in()); };
+  if (tensor.size() <= kEnd ? !is_finite(tensor)
+                            : !is_finite(tensor.flat_slice(0, kEnd)) ||
+                                  !is_finite(tensor.flat_slice(tensor.size() - kEnd, kEnd)))
+    return INFINITY;
   double extreme = 0;
   for (int64_t i = 0; i < tensor.size(); i += tensor.size() / kSamples | 1)
     extreme = std::max(extreme, tensor.at(i),

@@ -284,10 +284,15 @@ class Observer : public Evaluator {
     const Node& node = graph[id];
     const bool noisy = options_.noise != 0 && find_definition(graph, node) &&
                        !has_trait(node, Trait::exact | Trait::jumps | Trait::control_flow);
-    std::vector<Datum> disturbed;
-    if (noisy && options_.wide) disturb(graph, node.inputs, disturbed = inputs, true);
-    std::vector<Datum> results =
-        Evaluator::evaluate(graph, id, disturbed.empty() ? inputs : disturbed, context);
+    std::vector<Datum> own;
+    // Each weight of a model is used about once, so a copy that stayed would only take memory.
+    if (options_.whole_model && depth_ == 0 && !has_trait(node, Trait::reads_shape)) {
+      for (Datum& input : own = inputs) {
+        if (auto* tensor = std::get_if<Tensor>(&input)) *tensor = tensor->aligned();
+      }
+    }
+    if (noisy && options_.wide) disturb(graph, node.inputs, own = inputs, true);
+    std::vector<Datum> results = Evaluator::evaluate(graph, id, own.empty() ? inputs : own, context);
     if (options_.wide) widen(results);
     if (noisy) disturb(graph, node.outputs, results, false);
     if (id == watched_ && is_outermost(graph)) watched_computation_ = {inputs, results};

@@ -4,15 +4,19 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "engine/graph/footprint.h"
 #include "engine/support/files.h"
 #include "engine/support/hash.h"
 #include "kernels/elementwise.h"
 #include "kernels/memory.h"
+#include "kernels/parallel.h"
 
 namespace tenon {
 namespace {
+
+constexpr size_t kWorthPagingOut = 1 << 18;
 
 void require_computable(DType dtype) {
   if (!is_computable(dtype)) fail<Unsupported>("cannot compute on {} tensors", name_of(dtype));
@@ -54,7 +58,7 @@ std::string element_text(const Tensor& tensor, int64_t i) {
     case DType::string: return '"' + tensor.data<std::string>()[i] + '"';
     case DType::int64: return std::to_string(tensor.data<int64_t>()[i]);
     case DType::uint64: return std::to_string(tensor.data<uint64_t>()[i]);
-    case DType::float32: return fmt::format("{}", tensor.data<float>()[i]);
+    case DType::float32: return fmt::format("{}", static_cast<float>(tensor.at(i)));
     case DType::float16:
     case DType::bfloat16: return fmt::format("{:.5g}", tensor.at(i));
     default: return is_computable(tensor.dtype()) ? fmt::format("{}", tensor.at(i)) : "?";
@@ -79,6 +83,11 @@ int64_t element_count(std::span<const int64_t> shape) {
 
 std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ",")); }
 
+struct Tensor::AlignedCopy {
+  std::mutex mutex;
+  std::shared_ptr<const void> data;
+};
+
 Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data,
                     const MappedFile* file) {
   if (shape.size() > limits::kRank) {
@@ -95,10 +104,40 @@ Tensor Tensor::view(DType dtype, Shape shape, std::shared_ptr<const void> data,
     ~CountedBody() { kernels::MemoryBudget::give_back(bytes()); }
     size_t bytes() const { return sizeof(Body) + this->shape.capacity() * sizeof(int64_t); }
   };
+  const auto alignment = static_cast<uintptr_t>(std::clamp(bit_width(dtype) / 8, 1, 8));
+  const bool is_aligned = (reinterpret_cast<uintptr_t>(data.get()) & (alignment - 1)) == 0;
   Tensor tensor;
   tensor.self_ =
-      std::make_shared<CountedBody>(Body{dtype, std::move(shape), size, std::move(data), file});
+      std::make_shared<CountedBody>(Body{dtype, std::move(shape), size, std::move(data), file,
+                                         is_aligned ? nullptr : std::make_shared<AlignedCopy>()});
   return tensor;
+}
+
+std::shared_ptr<const void> Tensor::aligned_copy() const {
+  constexpr int64_t kChunk = int64_t{2} << 20;
+  if (const std::lock_guard lock(self_->copy->mutex); self_->copy->data) return self_->copy->data;
+  const std::string_view all(static_cast<const char*>(self_->data.get()), bytes().size());
+  const std::shared_ptr<std::byte> copy = kernels::allocate(all.size());
+  kernels::parallel_for(std::ssize(all), kChunk, [&](int64_t begin, int64_t end) {
+    for (; begin < end; begin += kChunk) {
+      const std::string_view part = all.substr(begin, std::min(kChunk, end - begin));
+      std::memcpy(copy.get() + begin, part.data(), part.size());
+      if (self_->file && part.size() >= kWorthPagingOut) self_->file->release(part);
+    }
+  });
+  return copy;
+}
+
+const void* Tensor::kept_copy() const {
+  // Not under the lock: a thread that waits for others takes their tasks, which may come here.
+  std::shared_ptr<const void> copy = aligned_copy();
+  const std::lock_guard lock(self_->copy->mutex);
+  if (!self_->copy->data) self_->copy->data = std::move(copy);
+  return self_->copy->data.get();
+}
+
+Tensor Tensor::aligned() const {
+  return self_ && self_->copy ? view(dtype(), shape(), aligned_copy()) : *this;
 }
 
 Tensor Tensor::uninitialized(DType dtype, Shape shape) {
@@ -168,10 +207,16 @@ double Tensor::at(int64_t flat_index) const {
   if (flat_index < 0 || flat_index >= size()) {
     fail<InvalidOp>("a tensor of shape {} has no element {}", to_string(shape()), flat_index);
   }
-  if (dtype() == DType::float32) return data<float>()[flat_index];
+  const std::byte* address = bytes().data() + flat_index * bit_width(dtype()) / 8;
+  if (float single = 0; dtype() == DType::float32) {
+    std::memcpy(&single, address, sizeof single);
+    return single;
+  }
+  require_computable(dtype());
+  alignas(double) std::byte own[sizeof(double)] = {};
+  std::memcpy(own, address, bit_width(dtype()) / 8);
   double element = 0;
-  convert_elements(dtype(), bytes().data() + flat_index * bit_width(dtype()) / 8, DType::float64,
-                   &element, 1);
+  convert_elements(dtype(), own, DType::float64, &element, 1);
   return element;
 }
 
@@ -182,27 +227,31 @@ Tensor Tensor::reshaped(Shape to) const {
   return view(dtype(), std::move(to), self_->data, self_->file);
 }
 
+Tensor Tensor::flat_slice(int64_t first, int64_t count) const {
+  return view(dtype(), {count}, {self_->data, bytes().data() + first * bit_width(dtype()) / 8},
+              self_->file);
+}
+
 void Tensor::page_out() const {
-  constexpr size_t kWorthACall = 1 << 18;
-  if (self_->file && bytes().size() >= kWorthACall)
-    self_->file->release({static_cast<const char*>(in().data), bytes().size()});
+  if (self_->file && bytes().size() >= kWorthPagingOut)
+    self_->file->release({static_cast<const char*>(self_->data.get()), bytes().size()});
 }
 
 bool operator==(const Tensor& a, const Tensor& b) {
   if (!a || !b) return !a && !b;
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
-  if (a.size() == 0 || a.in().data == b.in().data) return true;
+  if (a.size() == 0 || a.bytes().data() == b.bytes().data()) return true;
   if (a.dtype() == DType::string) {
     return std::ranges::equal(a.data<std::string>(), b.data<std::string>());
   }
-  return std::memcmp(a.in().data, b.in().data, a.bytes().size()) == 0;
+  return std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
 }
 
 size_t Tensor::hash() const {
   constexpr size_t kSample = 128;
   auto seed = static_cast<size_t>(dtype());
   for (const int64_t extent : shape()) seed = mix(seed, extent);
-  const std::string_view all(static_cast<const char*>(in().data), bytes().size());
+  const std::string_view all(static_cast<const char*>(self_->data.get()), bytes().size());
   for (const size_t start :
        {size_t{0}, all.size() / 2, all.size() - std::min(all.size(), kSample)}) {
     seed = mix(seed, std::hash<std::string_view>()(all.substr(start, kSample)));

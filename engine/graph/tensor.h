@@ -31,7 +31,8 @@ class Tensor {
   /// Throws LimitExceeded rather than allocate more than an evaluation may use.
   static Tensor uninitialized(DType dtype, Shape shape);
   static Tensor zeros(DType dtype, Shape shape);
-  /// Over memory that `data` keeps alive, aligned for `dtype`. That may be a part of `file`.
+  /// Over memory that `data` keeps alive, which may be a part of `file`. If that is not aligned for
+  /// `dtype`, the first call of `data()` or `in()` makes a copy, which the tensor then keeps.
   static Tensor view(DType dtype, Shape shape, std::shared_ptr<const void> data,
                      const MappedFile* file = nullptr);
   /// These convert as Cast does.
@@ -48,19 +49,19 @@ class Tensor {
   int64_t rank() const { return static_cast<int64_t>(self_->shape.size()); }
   int64_t size() const { return self_->size; }
 
-  /// Types narrower than a byte are packed as ONNX packs them. Empty for strings.
+  /// At any alignment. Types narrower than a byte are packed as in ONNX. Empty for strings.
   std::span<const std::byte> bytes() const;
   /// `T` is the C++ type of `dtype()`; std::string for strings.
   template <class T>
   std::span<const T> data() const {
-    return {static_cast<const T*>(self_->data.get()), static_cast<size_t>(size())};
+    return {static_cast<const T*>(elements()), static_cast<size_t>(size())};
   }
   template <class T>
   std::span<T> writable() const {
     return {static_cast<T*>(out().data), static_cast<size_t>(size())};
   }
-  kernels::In in() const { return {dtype(), shape(), self_->data.get()}; }
-  kernels::Out out() const { return {dtype(), shape(), const_cast<void*>(self_->data.get())}; }
+  kernels::In in() const { return {dtype(), shape(), elements()}; }
+  kernels::Out out() const { return {dtype(), shape(), const_cast<void*>(elements())}; }
 
   /// These throw Unsupported unless the dtype is computable.
   Tensor cast(DType to) const;
@@ -69,6 +70,10 @@ class Tensor {
   double at(int64_t flat_index) const;
 
   Tensor reshaped(Shape shape) const;
+  /// A vector of some consecutive elements, of a dtype of whole bytes.
+  Tensor flat_slice(int64_t first, int64_t count) const;
+  /// The same, for one use: if that needs an aligned copy, this tensor does not keep it.
+  Tensor aligned() const;
   /// If it is a view of a file, frees the memory that it takes. It stays readable.
   void page_out() const;
 
@@ -78,13 +83,20 @@ class Tensor {
   size_t hash() const;
 
  private:
+  struct AlignedCopy;
   struct Body {
     DType dtype;
     Shape shape;
     int64_t size;
     std::shared_ptr<const void> data;
     const MappedFile* file;
+    /// Null if `data` is aligned.
+    std::shared_ptr<AlignedCopy> copy;
   };
+  const void* elements() const { return self_->copy ? kept_copy() : self_->data.get(); }
+  const void* kept_copy() const;
+  std::shared_ptr<const void> aligned_copy() const;
+
   std::shared_ptr<const Body> self_;
 };
 

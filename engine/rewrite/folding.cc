@@ -139,6 +139,7 @@ Result<Fold> fold(const NodeInfo& node, std::vector<Tensor> inputs, size_t outpu
     return Refusal{Cause::unsupported, "not foldable"};
   const int64_t input_bytes = total_bytes(inputs);
   const auto evaluate_once = [&]() -> Result<Fold> {
+    for (Tensor& input : inputs) input = input.aligned();
     const std::vector<Datum> data = as_data(inputs);
     Evaluation call(node, data, output_count);
     const double bytes = predicted_bytes(call);

@@ -8,7 +8,6 @@
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 #include "kernels/memory.h"
-#include "kernels/parallel.h"
 
 namespace tenon::onnx_format {
 namespace {
@@ -117,32 +116,17 @@ void require_one_data_field(const TensorProto& proto) {
   if (std::ranges::count(holds_data, true) > 1) fail("its data is given in more than one field");
 }
 
-std::shared_ptr<std::byte> copy_of(const Payload& payload) {
-  constexpr int64_t kChunk = int64_t{2} << 20;
-  std::shared_ptr<std::byte> copy = kernels::allocate(payload.bytes.size());
-  kernels::parallel_for(std::ssize(payload.bytes), kChunk, [&](int64_t begin, int64_t end) {
-    for (; begin < end; begin += kChunk) {
-      const std::string_view part = payload.bytes.substr(begin, std::min(kChunk, end - begin));
-      std::memcpy(copy.get() + begin, part.data(), part.size());
-      if (payload.file) payload.file->release(part);
-    }
-  });
-  return copy;
-}
-
-/// In place if that is possible, else copied.
+/// In place, unless the data is small or needs mending.
 Tensor tensor_over(const Payload& payload, DType dtype, Shape shape) {
-  const auto address = reinterpret_cast<uintptr_t>(payload.bytes.data());
-  if (payload.owner && address != 0 && address % entry_bytes(dtype) == 0 &&
-      dtype != DType::boolean) {
+  if (payload.owner && payload.bytes.data() && dtype != DType::boolean) {
     return Tensor::view(dtype, std::move(shape), {payload.owner, payload.bytes.data()},
                         payload.file);
   }
-  const std::shared_ptr<std::byte> copy = copy_of(payload);
+  const std::shared_ptr<std::byte> copy = kernels::allocate(payload.bytes.size());
+  const std::span<std::byte> bytes(copy.get(), payload.bytes.size());
+  std::ranges::copy(std::as_bytes(std::span(payload.bytes)), bytes.begin());
   if (dtype == DType::boolean) {  // any byte but 0 is true, and a C++ bool holds only 1
-    for (std::byte& byte : std::span(copy.get(), payload.bytes.size())) {
-      byte = std::min(byte, std::byte{1});
-    }
+    for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
   }
   return Tensor::view(dtype, std::move(shape), copy);
 }
@@ -291,7 +275,7 @@ void write_tensor(const Tensor& tensor, TensorProto& stripped, Payloads* payload
     for (const std::string& text : tensor.data<std::string>()) stripped.add_string_data(text);
     return;
   }
-  const std::string_view bytes(static_cast<const char*>(tensor.in().data), tensor.bytes().size());
+  const std::string_view bytes(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
   const bool of_floats = typed_field_of(tensor.dtype()) == TypedField::floats;
   if (!of_floats && bytes.size() > kMaxTypedBytes) store_raw(stripped);
   const bool is_raw = stripped.has_raw_data();
