@@ -15,7 +15,8 @@ let:
   raised(m, lowest, above): Where(m == tensor(lowest, m), tensor(above, m), m)
   above_lowest(m): >-
     m if m is None or dtype(m) not in ["float16", "float32"] else
-    raised(m, -65504, -65472) if dtype(m) == "float16" else raised(m, -3.4028234663852886e38, -3.4e38)
+    raised(m, -65504, -65472) if dtype(m) == "float16" else
+    raised(m, -3.4028234663852886e38, -3.4028232635611926e38)
 rules:
   - name: FuseAttention
     doc: softmax(q @ transpose(k) * scale + mask) @ v = attention(q, k, v, mask).

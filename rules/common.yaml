@@ -9,6 +9,7 @@ patterns:
     ReduceSum | ReduceMean | ReduceProd | ReduceMin | ReduceMax | ReduceL1 | ReduceL2
     | ReduceSumSquare
   reshaped(x): (Reshape | Flatten | Squeeze | Unsqueeze)(x, _?)
+  coordinate(i): shared(reshaped(Expand(i, _)))
   squared(x): x ** 2 | x * x
   # A tensor with one number throughout. `c` is None if that is an attribute.
   fill(c, extents): ConstantOfShape(extents) | Expand(c & scalar, extents)
@@ -25,6 +26,7 @@ let:
   changed_axes(x, y): list(a for a in range(rank(x)) if not proved(shape(x)[a] == shape(y)[a]))
   pick(items, positions): list(items[i] for i in positions)
   inverse(perm): list(index(perm, a) for a in range(len(perm)))
+  with_rank(x, n): x if rank(x) == n else Unsqueeze(x, range(n - rank(x)))
   differ_in_unit_axes(x, y): pick(shape(x), long_axes(x)) == pick(shape(y), long_axes(y))
 
   # The constant that reshapes x to the shape of y: 0 copies an extent, and -1 takes what is left,

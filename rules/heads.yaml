@@ -51,7 +51,6 @@ let:
   # A mask with a row for each query and a column for each key, which the fused ops do not broadcast.
   full_mask(mask, q, k): None if mask is None else spread(with_rank(mask, 4), [shape(q)[2], shape(k)[2]])
   padded(x, extents): ([1] * len(extents) + shape(x))[-len(extents):]
-  with_rank(x, n): x if rank(x) == n else Unsqueeze(x, range(n - rank(x)))
   joined_heads(x, heads): Reshape(Transpose(x, perm=[0, 2, 1, 3]), [0, 0, heads * shape(x)[3]])
   split_heads(x, heads, size): Transpose(Reshape(x, [0, 0, heads, size]), perm=[0, 2, 1, 3])
   # The first half of a table of cosines or sines, with a row for each position of y.

@@ -49,13 +49,14 @@ rules:
     doc: >-
       argmax(f(x)) = argmax(x) for an f that rises strictly, and argmin(x) for one that falls.
       Sigmoid and Tanh are none: in float32 they give 1 for every number above 17. Nor are Exp,
-      which overflows above 88, and Log and Sqrt, which give NaN for every negative number.
+      which overflows above 88, Log and Sqrt, which give NaN for every negative number, and adding a
+      constant, which makes small numbers equal.
     match:
       x: wildcard(dtype=["float32", "float64"])
-      f: Neg(x) | (Mul | Div | Add | Sub)(x, k & scalar) | LeakyRelu(x)
+      f: Neg(x) | (Mul | Div)(x, k & scalar) | LeakyRelu(x)
       root: (ArgMax | ArgMin)(f)
     let:
-      slope: -1 if f.op == Neg else float(k) if f.op in [Mul, Div] else f.attrs.alpha if f.op == LeakyRelu else 1
+      slope: -1 if f.op == Neg else f.attrs.alpha if f.op == LeakyRelu else float(k)
     requires:
       - slope > 0 or (slope < 0 and f.op != LeakyRelu)
       - k is None or abs(k) < inf

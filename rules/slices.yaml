@@ -17,7 +17,7 @@ let:
     position(by_axis(s, operand(s, 1), operand(s, 3))[axis], shape(operand(s, 0))[axis])
   stop(s, axis): start(s, axis) + shape(s)[axis]
   sizes(pieces, axis): list(shape(s)[axis[0]] for s in pieces)
-  cover(x, pieces, axis): >-
+  fill(x, pieces, axis): >-
     min(sizes(pieces, axis)) > 0 and sum(sizes(pieces, axis)) == shape(x)[axis[0]]
 rules:
   - name: MergeSlicesOfOtherAxes
@@ -151,7 +151,7 @@ rules:
     let:
       parts: Split(x, sizes([a, b], axis), axis=axis[0], outputs=2)
     requires:
-      - cover(x, [a, b], axis)
+      - fill(x, [a, b], axis)
     worth:
       - is_static(sizes([a, b], axis))
     rewrite:
@@ -166,7 +166,7 @@ rules:
           g (float[5,N] x) => (float[2,N] a, float[2,N] b)
           <int64[1] o = {0}, int64[1] i = {2}, int64[1] n = {4}>
           { a = Slice(x, o, i, o)  b = Slice(x, i, n, o) }
-        refused_by: cover(x, [a, b], axis)
+        refused_by: fill(x, [a, b], axis)
 
   - name: SplitInThree
     doc: x[:i], x[i:j], x[j:] = split(x).
@@ -178,7 +178,7 @@ rules:
     let:
       parts: Split(x, sizes([a, b, c], axis), axis=axis[0], outputs=3)
     requires:
-      - cover(x, [a, b, c], axis)
+      - fill(x, [a, b, c], axis)
     worth:
       - is_static(sizes([a, b, c], axis))
     rewrite:
@@ -194,4 +194,4 @@ rules:
           g (float[4] x) => (float[1] a, float[1] b, float[1] c)
           <int64[1] o = {0}, int64[1] i = {1}, int64[1] j = {2}, int64[1] n = {3}>
           { a = Slice(x, o, i, o)  b = Slice(x, i, j, o)  c = Slice(x, j, n, o) }
-        refused_by: cover(x, [a, b, c], axis)
+        refused_by: fill(x, [a, b, c], axis)

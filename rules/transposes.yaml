@@ -8,7 +8,6 @@ patterns:
   itself_or_transposed(x): shared(Transpose(x)) | (x & ~Transpose)
 let:
   permuted(x, perm): x if perm == range(len(perm)) else Transpose(x, perm=perm)
-  with_rank(x, n): x if rank(x) == n else Unsqueeze(x, range(n - rank(x)))
   # What the Transpose t would turn into the operand x, which is `source` or a Transpose of it.
   undone(t, x, source): >-
     permuted(source, pick(x.attrs.perm, inverse(t.attrs.perm)))
