@@ -11,7 +11,6 @@ struct Float16 {
 
   Float16() = default;
   explicit Float16(double value);
-  static Float16 from_bits(uint16_t bits) { return std::bit_cast<Float16>(bits); }
 
   /// Exact, hence implicit.
   operator float() const;
@@ -23,7 +22,6 @@ struct BFloat16 {
 
   BFloat16() = default;
   explicit BFloat16(double value);
-  static BFloat16 from_bits(uint16_t bits) { return std::bit_cast<BFloat16>(bits); }
 
   /// Exact, hence implicit.
   operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }

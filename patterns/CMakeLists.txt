@@ -1,12 +1,11 @@
 find_package(Boost REQUIRED CONFIG)
-find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp)
 
 tenon_library(tenon_patterns)
 target_link_libraries(tenon_patterns
   PUBLIC tenon_engine
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::YAML)
+  PRIVATE Boost::headers PkgConfig::YAML)
 
 file(GLOB packs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.yaml)
 tenon_embed(tenon_patterns embedded_packs ${packs})

@@ -1,5 +1,6 @@
 #include "engine/check/audit.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/check/causes.h"

@@ -1,6 +1,7 @@
 #include "engine/check/causes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "engine/check/closeness.h"

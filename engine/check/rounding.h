@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/check/observation.h"
+#include "engine/check/verdict.h"
 
 namespace tenon {
 

@@ -8,6 +8,7 @@
 #include "engine/ops/function.h"
 #include "engine/ops/jumps.h"
 #include "engine/ops/registry.h"
+#include "engine/ops/schema.h"
 
 namespace tenon {
 namespace {

@@ -1,6 +1,7 @@
 #include "engine/formats/model_file.h"
 
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cctype>
 
 #include "engine/formats/onnx/onnx_file.h"
@@ -43,8 +44,7 @@ constexpr std::array kModelFormats = {
 };
 
 const ModelFormat* find_model_format(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string extension = boost::to_lower_copy(path.extension().string());
   for (const ModelFormat& format : kModelFormats) {
     if (format.extension == extension) return &format;
   }

@@ -8,6 +8,13 @@
 
 namespace tenon {
 
+NodeInfo op_named(std::string_view qualified) {
+  const size_t dot = qualified.rfind('.');
+  if (dot == std::string_view::npos) return {std::string(qualified)};
+  return {.op = std::string(qualified.substr(dot + 1)),
+          .domain = std::string(qualified.substr(0, dot))};
+}
+
 template <class Undo>
 void Graph::log(Undo undo) {
   if (open_transactions_ > 0) undo_log_.emplace_back(std::move(undo));

@@ -58,6 +58,9 @@ struct NodeInfo {
   std::string qualified_op() const { return domain.empty() ? op : domain + "." + op; }
 };
 
+/// The inverse of `qualified_op`.
+NodeInfo op_named(std::string_view qualified);
+
 struct Node : NodeInfo {
   BlockId block = BlockId::main;
   bool alive = true;
@@ -68,6 +71,12 @@ struct Node : NodeInfo {
   std::vector<BlockId> bodies;
 
   ValueId input(size_t i) const { return i < inputs.size() ? inputs[i] : ValueId::none; }
+  /// Without the omitted ones at the end, which a file may list or not.
+  std::span<const ValueId> given_inputs() const {
+    std::span<const ValueId> given = inputs;
+    while (!given.empty() && given.back() == ValueId::none) given = given.first(given.size() - 1);
+    return given;
+  }
   /// Not an op, but the node that uses a block's outputs.
   bool is_sink() const { return op.empty(); }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
+#include <numeric>
 
 #include "engine/graph/footprint.h"
 #include "engine/support/files.h"
@@ -82,6 +83,12 @@ int64_t element_count(std::span<const int64_t> shape) {
 }
 
 std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ",")); }
+
+Shape first_integers(int64_t count) {
+  Shape integers(count);
+  std::iota(integers.begin(), integers.end(), 0);
+  return integers;
+}
 
 struct Tensor::AlignedCopy {
   std::mutex mutex;

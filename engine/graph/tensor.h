@@ -20,6 +20,8 @@ using Shape = std::vector<int64_t>;
 /// Throws InvalidOp on a negative extent or a count that overflows.
 int64_t element_count(std::span<const int64_t> shape);
 std::string to_string(const Shape& shape);
+/// 0, 1, ..., count - 1.
+Shape first_integers(int64_t count);
 
 /// An immutable dense row-major array. Copies share their data.
 class Tensor {

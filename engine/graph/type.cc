@@ -71,6 +71,13 @@ Type Type::substitute(const SymbolSizes& sizes) const {
   return type;
 }
 
+Dim elements_of(const Type& type) { return type.shape ? product(*type.shape) : Dim::unknown(); }
+
+Dim extent_of(const Type& type, int64_t axis) {
+  const int64_t rank = type.rank().value_or(0);
+  return axis >= -rank && axis < rank ? (*type.shape)[(axis + rank) % rank] : Dim::unknown();
+}
+
 bool identical(const Type& a, const Type& b) {
   return a.kind == b.kind && a.dtype == b.dtype && identical_dims(a.shape, b.shape) &&
          identical_dims(a.values, b.values);

@@ -31,6 +31,10 @@ struct Type {
   Type substitute(const SymbolSizes& sizes) const;
 };
 
+/// Each is unknown if the type does not tell; `axis` counts from either end.
+Dim elements_of(const Type& type);
+Dim extent_of(const Type& type, int64_t axis);
+
 /// The same knowledge, where unknown matches unknown.
 bool identical(const Type& a, const Type& b);
 /// No value can have both types.

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/support/error.h"
-#include "engine/support/source.h"
+#include "engine/support/words.h"
 #include "kernels/compare.h"
 
 namespace tenon {

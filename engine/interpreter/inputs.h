@@ -12,8 +12,8 @@ void bind_symbols(const Type& type, const Shape& shape, SymbolSizes& sizes);
 /// extents count: axes of one name may differ.
 void require_shape_fits(const Value& input, const Shape& shape);
 
-/// `tensor` as a value for `input`. A tensor of NumPy's default dtypes is converted, with a note,
-/// if that loses no more than rounding. Throws Error if it does not fit.
+/// `tensor` as a value for `input`. With a note, floats become other floats unless they overflow,
+/// and integers become other integers if they keep their values. Throws Error if it does not fit.
 Tensor fit_input(const Value& input, Tensor tensor, const Notify& notify = {});
 
 /// The input of the main block with this name. Throws Error, with a suggestion, if there is none.

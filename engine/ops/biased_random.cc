@@ -111,8 +111,7 @@ Shape BiasedRandom::axes(int64_t rank, int64_t count) {
 }
 
 Shape BiasedRandom::permutation(int64_t rank) {
-  Shape order(rank);
-  std::iota(order.begin(), order.end(), 0);
+  Shape order = first_integers(rank);
   const int64_t kind = integer(0, 9);
   if (rank < 2 || kind == 0) return order;
   if (kind < 3) {

@@ -31,9 +31,7 @@ DType implied_dtype(const Call& call, const Parameter& output) {
       return call.dtype(i);
     }
   }
-  const uint32_t allowed = output.allowed[index_of(Type::Kind::tensor)];
-  return std::has_single_bit(allowed) ? static_cast<DType>(std::countr_zero(allowed))
-                                      : DType::undefined;
+  return output.only_dtype();
 }
 
 }  // namespace

@@ -48,4 +48,11 @@ Tensor Conversion::take_input(size_t i, std::string_view name) {
   return tensor;
 }
 
+Tensor Conversion::take_one_number(size_t i, std::string_view name) {
+  const Tensor given = take_input(i, name);
+  const bool fits = given && require(given.size() == 1 && is_computable(given.dtype()),
+                                     fmt::format("its '{}' is not one number", name));
+  return fits ? given : Tensor();
+}
+
 }  // namespace tenon

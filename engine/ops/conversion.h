@@ -40,6 +40,8 @@ class Conversion : public Form {
   void set_input(size_t i, Tensor literal);
   /// Leaves the input omitted. Empty if it was, or if it is no constant, which is refused.
   Tensor take_input(size_t i, std::string_view name);
+  /// Likewise for an input of one number. Any other size is refused.
+  Tensor take_one_number(size_t i, std::string_view name);
 
   template <class T>
   T attribute(std::string_view name, T fallback) const {

@@ -47,13 +47,6 @@ double estimate(const Dim& dim,
   return total;
 }
 
-Dim elements_of(const Type& type) { return type.shape ? product(*type.shape) : Dim::unknown(); }
-
-Dim extent_of(const Type& type, int64_t axis) {
-  const int64_t rank = type.rank().value_or(0);
-  return axis >= -rank && axis < rank ? (*type.shape)[(axis + rank) % rank] : Dim::unknown();
-}
-
 NodeCost cost_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   NodeCost cost;

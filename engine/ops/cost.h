@@ -26,8 +26,4 @@ double estimate(const Dim& dim,
 /// The nodes of its bodies are not counted.
 NodeCost cost_of(const Graph& graph, NodeId id);
 
-/// For writing costs. Each is unknown if the type does not tell; `axis` counts from either end.
-Dim elements_of(const Type& type);
-Dim extent_of(const Type& type, int64_t axis);
-
 }  // namespace tenon

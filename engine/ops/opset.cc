@@ -4,6 +4,7 @@
 
 #include "engine/graph/order.h"
 #include "engine/ops/axis_names.h"
+#include "engine/ops/builder.h"
 #include "engine/ops/conversion.h"
 #include "engine/ops/function.h"
 #include "engine/ops/infer.h"

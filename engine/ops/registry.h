@@ -87,7 +87,7 @@ struct OpDefinition {
   Dim (*multiply_adds)(Inference&) = nullptr;
   DrawRule draw;
   /// What it computes for all sizes, attributes and data, for the prover; see meanings/meanings.h.
-  /// Without one, the prover reads its decomposition.
+  /// An op that has neither this nor `infer` is read from its decomposition.
   void (*meaning)(symbolic::Application&) = nullptr;
 
   /// For an op that is not in ONNX's own table; see signature_text.h.

@@ -34,8 +34,7 @@ std::vector<Parameter> parse_parameters(const Json& list, const Json& types) {
 
 AttributeSchema parse_attribute_schema(const Json& entry) {
   using Kind = AttributeSchema::Kind;
-  constexpr std::array<std::string_view, 8> kKinds = {"int",    "float",   "string", "ints",
-                                                      "floats", "strings", "tensor", "graph"};
+  constexpr auto& kKinds = AttributeSchema::kKindNames;
   const auto position = std::ranges::find(kKinds, entry[0].get<std::string>()) - kKinds.begin();
   AttributeSchema attribute{static_cast<Kind>(position), entry[1]};
   const Json& value = entry[2];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 
 #include "engine/graph/model.h"
 
@@ -20,6 +21,11 @@ struct Parameter {
   bool allows(DType dtype, Type::Kind kind = Type::Kind::tensor) const {
     return kind == Type::Kind::other || (allowed[index_of(kind)] >> index_of(dtype) & 1) != 0;
   }
+  /// Of a tensor. Undefined if it allows several.
+  DType only_dtype() const {
+    return std::has_single_bit(allowed[0]) ? static_cast<DType>(std::countr_zero(allowed[0]))
+                                           : DType::undefined;
+  }
 };
 
 struct AttributeSchema {
@@ -35,6 +41,9 @@ struct AttributeSchema {
     graph,
     other
   };
+  /// Of the first eight, in signatures.
+  static constexpr std::array<std::string_view, 8> kKindNames = {
+      "int", "float", "string", "ints", "floats", "strings", "tensor", "graph"};
 
   Kind kind;
   bool required;

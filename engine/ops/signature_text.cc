@@ -64,16 +64,16 @@ class SignatureReader {
 
  private:
   void read_attribute() {
-    constexpr std::array<std::string_view, 7> kKinds = {"int",    "float",   "string", "ints",
-                                                        "floats", "strings", "tensor"};
+    const auto kinds =
+        std::span(AttributeSchema::kKindNames).first(index_of(AttributeSchema::Kind::graph));
     const size_t at = in_.offset();
     const std::string name = in_.word("the name of an attribute");
     const bool optional = in_.accept("?");
     in_.expect(":");
-    const auto kind = std::ranges::find(kKinds, in_.next_word()) - kKinds.begin();
-    if (kind == std::ssize(kKinds))
+    const auto kind = std::ranges::find(kinds, in_.next_word()) - kinds.begin();
+    if (kind == std::ssize(kinds))
       in_.expected("int, float, string, ints, floats, strings or tensor");
-    in_.take(kKinds[kind].size());
+    in_.take(kinds[kind].size());
     AttributeSchema attribute{static_cast<AttributeSchema::Kind>(kind)};
     if (in_.accept("=")) attribute.fallback = read_default(in_, attribute.kind);
     attribute.required = !optional && !attribute.fallback;

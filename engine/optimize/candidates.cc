@@ -212,8 +212,10 @@ double norm_error(const Datum& expected, const Datum& actual) {
   const std::vector<double> x = a->to_doubles(), y = b->to_doubles();
   double gap = 0, norm = 0;
   for (size_t i = 0; i < x.size(); ++i) {
-    if (std::isfinite(x[i]) != std::isfinite(y[i])) return INFINITY;
-    if (!std::isfinite(x[i])) continue;
+    if (!std::isfinite(x[i]) || !std::isfinite(y[i])) {
+      if (x[i] == y[i] || (std::isnan(x[i]) && std::isnan(y[i]))) continue;
+      return INFINITY;
+    }
     gap += (x[i] - y[i]) * (x[i] - y[i]);
     norm += x[i] * x[i];
   }

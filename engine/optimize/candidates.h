@@ -29,7 +29,7 @@ Attempt apply_candidate(Graph& graph, const Candidate& candidate, const RewriteO
                         int opset);
 
 /// The norm of the difference over the norm of `expected`. Infinite if a shape differs, or an
-/// element is finite on one side only.
+/// infinity or a NaN has something else in its place on the other side.
 double norm_error(const Datum& expected, const Datum& actual);
 
 }  // namespace tenon

@@ -7,7 +7,7 @@
 #include "engine/ops/builder.h"
 #include "engine/support/error.h"
 #include "engine/support/place.h"
-#include "engine/support/source.h"
+#include "engine/support/words.h"
 
 namespace tenon {
 namespace {
@@ -66,6 +66,11 @@ void apply_subscript(Graph& graph, size_t port, const Subscript& subscript) {
   if (type.kind != Type::Kind::tensor || type.rank().value_or(INT64_MAX) < subscript.axis_count)
     fail("the output is {}", to_string(type));
   if (subscript.axes.empty()) return;
+  const auto is_namesake = [&](ValueId input) {
+    return graph[input].name == graph[BlockId::main].ports[port].name;
+  };
+  if (std::ranges::any_of(graph.inputs(), is_namesake))
+    fail("the output is an input too, and a part of it cannot keep that name");
   Builder build(graph);
   ValueId part = build.op("Slice", {whole, build.ints(subscript.starts), build.ints(subscript.ends),
                                     build.ints(subscript.axes), build.ints(subscript.steps)});

@@ -8,7 +8,7 @@
 #include "engine/ops/axis_names.h"
 #include "engine/ops/infer.h"
 #include "engine/support/place.h"
-#include "engine/support/source.h"
+#include "engine/support/words.h"
 
 namespace tenon {
 namespace {

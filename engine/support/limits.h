@@ -9,6 +9,7 @@ inline constexpr int kNesting = 100;  // brackets, subgraphs, function calls, in
 inline constexpr int kRank = 64;
 inline constexpr int64_t kYamlNodes = 1'000'000;        // of one file, with aliases expanded
 inline constexpr int64_t kMatchSteps = 1'000'000;       // of one pattern at one node
+inline constexpr int64_t kPatternOutputs = 1'000;       // of one op in a pattern
 inline constexpr int64_t kExpressionSteps = 1'000'000;  // of one rule at one match
 inline constexpr int kRewriteGenerations = 200;         // rewrites of rewrites, with no progress
 inline constexpr int64_t kRewrites = 10'000;            // in one run, and beside these:

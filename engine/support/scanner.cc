@@ -1,6 +1,7 @@
 #include "engine/support/scanner.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 
 #include "engine/support/error.h"
@@ -16,14 +17,12 @@ std::string_view leading_word(std::string_view text) {
   return text.substr(0, std::ranges::find_if_not(text, is_word_character) - text.begin());
 }
 
-bool names_special_float(std::string_view word) {
-  const auto spells = [&](std::string_view name) {
-    return std::ranges::equal(word, name, [](char a, char b) { return std::tolower(a) == b; });
-  };
-  return spells("inf") || spells("infinity") || spells("nan");
-}
-
 }  // namespace
+
+bool names_special_float(std::string_view word) {
+  return boost::iequals(word, "inf") || boost::iequals(word, "infinity") ||
+         boost::iequals(word, "nan");
+}
 
 Scanner::Scanner(const Source& source, Comments comments) : source_(&source), comments_(comments) {
   skip_blanks();

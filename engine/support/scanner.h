@@ -87,6 +87,8 @@ class Scanner {
 
 bool is_word_character(char c);
 bool is_identifier(std::string_view text);
+/// Whether it reads as a number, as "inf" and "NaN" do.
+bool names_special_float(std::string_view word);
 /// Whether a numeral has neither point nor exponent, and is not `inf` or `nan`.
 bool is_integer_numeral(std::string_view numeral);
 /// The inverse of Scanner::quoted.

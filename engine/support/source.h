@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace tenon {
 
@@ -27,8 +26,5 @@ class Source {
   std::string name_;
   std::string text_;
 };
-
-/// "; did you mean 'Conv'?" if one of `candidates` is close to `word`, else nothing.
-std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace tenon

@@ -59,7 +59,7 @@ Rational Rational::near(double value, bool is_float32) {
   if (std::abs(value) >= 0x1p126) refuse_digits();
   if (value == std::trunc(value)) return {static_cast<Integer>(value), 1};
   const std::string decimal = fmt::format("{:.{}e}", value, is_float32 ? 5 : 9);
-  const double back = std::stod(decimal);
+  const double back = std::strtod(decimal.c_str(), nullptr);
   if (is_float32 ? static_cast<float>(back) == static_cast<float>(value) : back == value)
     return from_scientific(decimal);
   if (std::abs(value) < 0x1p-60) refuse_digits();

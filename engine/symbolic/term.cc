@@ -150,24 +150,4 @@ Ref substituted(Ref node, kernels::FunctionRef<Ref(Ref)> replacement) {
   return substituted_once(node, replacement, done);
 }
 
-std::string to_string(Ref node) {
-  using Kind = TermNode::Kind;
-  constexpr std::array kNames = {
-      "",     "",       "",   "k",   "b", "", "", "floor", "abs",         "exp", "log", "sqrt",
-      "wrap", "one_if", "if", "div", "",  "", "", "zero",  "nonpositive", "not", "all"};
-  std::vector<std::string> parts;
-  for (size_t i = 0; i < node->children.size(); ++i) {
-    std::string& part = parts.emplace_back(to_string(node->children[i]));
-    if (node->kind == Kind::product && node->numbers[i] != 1)
-      part += fmt::format("^{}", node->numbers[i]);
-    if (node->kind == Kind::sum && (part.empty() || node->coefficients[i] != 1))
-      part = to_string(node->coefficients[i]) + (part.empty() ? "" : "*" + part);
-  }
-  if (node->kind == Kind::product) return fmt::to_string(fmt::join(parts, "*"));
-  if (node->kind == Kind::sum) return parts.empty() ? "0" : fmt::to_string(fmt::join(parts, " + "));
-  const std::string name = fmt::format("{}{}{}", kNames.at(static_cast<size_t>(node->kind)),
-                                       node->name, fmt::join(node->numbers, "."));
-  return parts.empty() ? name : fmt::format("{}({})", name, fmt::join(parts, ", "));
-}
-
 }  // namespace tenon::symbolic

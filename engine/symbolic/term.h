@@ -160,7 +160,4 @@ Ref rebuilt(Ref node, std::span<const Ref> children);
 /// With each atom for which `replacement` gives a node replaced by that.
 Ref substituted(Ref node, kernels::FunctionRef<Ref(Ref)> replacement);
 
-/// For messages and tests.
-std::string to_string(Ref node);
-
 }  // namespace tenon::symbolic

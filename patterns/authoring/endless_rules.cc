@@ -10,6 +10,7 @@
 #include "patterns/authoring/lint_checks.h"
 #include "patterns/fuzz/fitting.h"
 #include "patterns/fuzz/rule_search.h"
+#include "patterns/yaml/example_reader.h"
 
 // Runs a pack, as `opt` would, on graphs where one of its rules fires, and sees whether it settles.
 namespace tenon {
@@ -18,9 +19,7 @@ namespace {
 /// Small graphs on which the rule fires and pays, from the fuzzer's generator.
 std::vector<Model> generated_matches(const RuleDefinition& rule) {
   constexpr int64_t kCases = 24;
-  std::vector<fuzzer::Demand> demands = fuzzer::demands_of(rule);
-  for (const CompiledExpr& clause : rule.worth) demands.push_back({clause});
-  fuzzer::Oracle oracle(rule, std::move(demands));
+  fuzzer::Oracle oracle(rule, fuzzer::demands_to_fire(rule));
   const uint64_t seed = mix(0, rule.name);
   fuzzer::SearchResult searched =
       fuzzer::search(rule, oracle, {}, {.cases = kCases, .seed = seed, .failures = kCases});

@@ -11,11 +11,10 @@
 #include "engine/support/interrupt.h"
 #include "patterns/authoring/text.h"
 #include "patterns/authoring/trial.h"
+#include "patterns/yaml/example_reader.h"
 
 namespace tenon {
 namespace {
-
-constexpr std::string_view kTagPrefix = "tagged";
 
 /// The ops of the tagged nodes.
 std::multiset<std::string> tags_of(const Graph& graph) {
@@ -124,16 +123,6 @@ class ExampleRun {
 };
 
 }  // namespace
-
-Model read_example(const RuleDefinition& rule, const Source& text) {
-  Model model = parse_model(text, {.stand_ins = true, .opset = rule.scope->opset});
-  declare_ops(model.graph, ops_in_sight(rule));
-  for (const NodeId id : order_with_bodies(model.graph)) {
-    if (!rule.move.empty() && model.graph[id].name.starts_with(kTagPrefix))
-      model.graph.edit(id).tagged = true;
-  }
-  return model;
-}
 
 TestReport run_examples(const std::vector<const RuleDefinition*>& rules, const Notify& on_rule) {
   TestReport report;

@@ -36,7 +36,4 @@ TestReport run_examples(const std::vector<const RuleDefinition*>& rules,
 
 ExampleResult run_example(const RuleDefinition& rule, const Example& example);
 
-/// The graph of an example, with its pack's ops declared and its tags set.
-Model read_example(const RuleDefinition& rule, const Source& text);
-
 }  // namespace tenon

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/support/words.h"
 #include "patterns/authoring/lint_checks.h"
 
 namespace tenon {

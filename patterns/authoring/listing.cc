@@ -6,6 +6,7 @@
 
 #include "engine/graph/order.h"
 #include "engine/ops/schema.h"
+#include "engine/support/words.h"
 #include "patterns/match/matcher.h"
 #include "patterns/yaml/pattern_compiler.h"
 

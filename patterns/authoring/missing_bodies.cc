@@ -4,6 +4,7 @@
 
 #include "engine/graph/order.h"
 #include "engine/ops/registry.h"
+#include "engine/support/words.h"
 #include "patterns/authoring/lint_checks.h"
 #include "patterns/expression/op_call.h"
 #include "patterns/match/pattern_node.h"

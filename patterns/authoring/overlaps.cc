@@ -9,6 +9,7 @@
 #include "patterns/authoring/lint_checks.h"
 #include "patterns/authoring/subsumption.h"
 #include "patterns/authoring/trial.h"
+#include "patterns/yaml/example_reader.h"
 
 namespace tenon {
 namespace {

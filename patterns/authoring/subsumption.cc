@@ -114,7 +114,11 @@ class Fingerprinter {
     if (const auto known = definitions_.find(name); known != definitions_.end())
       return known->second;
     definitions_[name] = mix(0, name);  // a parameter may be named like its function
-    return definitions_[name] = of(scope_.definitions.find(name)->second.definition.body);
+    const Definition& definition = scope_.definitions.find(name)->second.definition;
+    uint64_t hash = of(definition.body);
+    for (const std::string& parameter : definition.parameters.value_or(std::vector<std::string>()))
+      hash = mix(hash, parameter);
+    return definitions_[name] = hash;
   }
 
   const Scope& scope_;

@@ -119,8 +119,7 @@ DType expected_dtype(const Context& context, const Schema* schema, const List& i
       return dtype;
     if (first == DType::undefined) first = dtype;
   }
-  const uint32_t allowed = parameter ? parameter->allowed.front() : UINT32_MAX;
-  if (std::has_single_bit(allowed)) return static_cast<DType>(std::countr_zero(allowed));
+  if (parameter && parameter->only_dtype() != DType::undefined) return parameter->only_dtype();
   const bool has_fractions = Literal(inputs[index]).has<Real>();
   const bool takes_first =
       is_float(first) && (parameter ? parameter->allows(first) : has_fractions);
@@ -137,13 +136,6 @@ Term results_term(List results, bool as_list) {
 }
 
 }  // namespace
-
-NodeInfo op_named(std::string_view qualified) {
-  const size_t dot = qualified.rfind('.');
-  if (dot == std::string_view::npos) return {std::string(qualified)};
-  return {.op = std::string(qualified.substr(dot + 1)),
-          .domain = std::string(qualified.substr(0, dot))};
-}
 
 ValueId to_value(Context& context, const Term& term, DType literal_dtype) {
   if (const auto* value = term.as<GraphValue>()) return value->id;

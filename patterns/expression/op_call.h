@@ -22,7 +22,4 @@ Term apply(Context& context, OpCall call);
 /// A tensor, value or literal as a value of the graph. Throws Declined if it is unknown.
 ValueId to_value(Context& context, const Term& term, DType literal_dtype);
 
-/// "com.example.Gelu" as a domain and an op.
-NodeInfo op_named(std::string_view qualified);
-
 }  // namespace tenon

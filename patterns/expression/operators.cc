@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/ops/call.h"
+#include "engine/ops/schema.h"
 #include "engine/support/limits.h"
 #include "patterns/expression/op_call.h"
 
@@ -149,9 +150,11 @@ Truth are_identical(Context& context, const Term& a, const Term& b) {
   if (a.is<GraphValue>() && b.is<GraphValue>())
     return a.as<GraphValue>()->id == b.as<GraphValue>()->id;
   if (a.is<List>() && b.is<List>()) {
-    return std::ranges::equal(*a.as<List>(), *b.as<List>(), [&](const Term& x, const Term& y) {
-      return are_identical(context, x, y) == true;
-    });
+    const List &x = *a.as<List>(), &y = *b.as<List>();
+    Truth all = x.size() == y.size();
+    for (size_t i = 0; all != false && i < x.size(); ++i)
+      all = both(all, are_identical(context, x[i], y[i]));
+    return all;
   }
   return a.index() == b.index() ? are_equal(context, a, b) : false;
 }
@@ -164,10 +167,16 @@ Term logical(Context& context, const char* op, Truth (*combine)(Truth, Truth), c
 
 Truth same_attributes(Context& context, NodeAttributes a, NodeAttributes b) {
   Truth same = true;
+  const auto compare = [&](const std::string& name, bool is_set) {
+    const Term x = field(context, a, name), y = field(context, b, name);
+    if (is_set || !x.is<Unknown>() || !y.is<Unknown>()) same = both(same, are_equal(context, x, y));
+  };
   for (const NodeId id : {a.node, b.node}) {
     if (id == NodeId::none) continue;
-    for (const auto& [name, value] : context.graph[id].attributes) {
-      same = both(same, are_equal(context, field(context, a, name), field(context, b, name)));
+    const Node& node = context.graph[id];
+    for (const auto& [name, value] : node.attributes) compare(name, true);
+    if (const Schema* schema = find_schema(context.graph, node)) {
+      for (const auto& [name, formal] : schema->attributes) compare(name, false);
     }
   }
   return same;
@@ -324,7 +333,7 @@ Term field(Context& context, const Term& object, std::string_view name) {
   if (name != "inputs" && name != "outputs")
     mistake("a node has no '{}'; for an attribute, write .attrs.{}", name, name);
   List values;
-  for (const ValueId value : name == "inputs" ? node.inputs : node.outputs) {
+  for (const ValueId value : name == "inputs" ? node.given_inputs() : node.outputs) {
     values.push_back(value == ValueId::none ? Term(None()) : Term(GraphValue{value}));
   }
   return values;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/support/words.h"
 #include "patterns/expression/op_call.h"
 
 namespace tenon {

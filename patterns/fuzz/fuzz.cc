@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/support/hash.h"
+#include "engine/support/words.h"
 #include "patterns/fuzz/jobs.h"
 #include "patterns/fuzz/reading.h"
 #include "patterns/fuzz/shrinking.h"

@@ -190,9 +190,9 @@ class Generator {
         break;
     }
     if (wanted_ && &*wanted_->part == &pattern && !wanted_->op.empty()) name = &wanted_->op;
-    const size_t dot = name->rfind('.');
-    if (dot == std::string::npos) return {*name, pattern.attributes};
-    return {name->substr(dot + 1), pattern.attributes, name->substr(0, dot)};
+    NodeInfo node = op_named(*name);
+    node.attributes = pattern.attributes;
+    return node;
   }
 
   const Function* declaration_of(const NodeInfo& node) const {
@@ -253,15 +253,11 @@ class Generator {
 
   void repeat(const Pattern& list, int64_t count, std::vector<Wire>& inputs) {
     const auto [entry, is_new] = lists_.try_emplace(&*list);
-    PatternParts elsewhere, inside;
-    for (const Pattern& root : roots_) collect_parts(root, elsewhere, &*list);
-    if (list->kind == PartKind::all_users) collect_parts(list->children.front(), elsewhere);
-    collect_parts(list, inside);
+    const PatternParts locals = inner_parts(*list, roots_).local;
     std::vector<Wire> items = entry->second;
     for (; is_new && count > 0; --count) {
       items.push_back(grow(list->children.back()));
-      for (const PatternNode* part : inside) {
-        if (elsewhere.contains(part)) continue;
+      for (const PatternNode* part : locals) {
         wires_.erase(part);
         lists_.erase(part);
       }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "patterns/authoring/examples.h"
 #include "patterns/expression/compiler.h"
+#include "patterns/yaml/example_reader.h"
 
 namespace tenon::fuzzer {
 namespace {

@@ -15,15 +15,19 @@ Matcher::Matcher(std::vector<Pattern> roots)
   }
   for (const uint32_t root : root_slots_) root_parts_.push_back(reachable({root}));
   require_connected_roots();
-  for (uint32_t i = 0; i < slots_.size(); ++i) {
-    const PatternNode::Kind kind = slots_[i].pattern->kind;
-    if (kind != PatternNode::Kind::repeated_input && kind != PatternNode::Kind::all_users) continue;
-    std::vector<uint32_t> common = root_slots_;
-    if (kind == PatternNode::Kind::all_users) common.push_back(slots_[i].children.front());
-    const std::vector<bool> inside = reachable(slots_[i].children), outside = reachable(common, i);
-    for (uint32_t part = 0; part < slots_.size(); ++part) {
-      if (inside[part] && !outside[part]) slots_[i].locals.push_back(part);
-    }
+  const auto slots_of = [&](const PatternParts& parts) {
+    std::vector<uint32_t> slots;
+    for (const PatternNode* part : parts) slots.push_back(slot_of_->at(part));
+    std::ranges::sort(slots);
+    return slots;
+  };
+  for (Slot& slot : slots_) {
+    using enum PatternNode::Kind;
+    const PatternNode::Kind kind = slot.pattern->kind;
+    if (kind == repeated_input || kind == all_users)
+      slot.locals = slots_of(inner_parts(*slot.pattern, roots_).local);
+    if (kind == negation || kind == derived)
+      slot.awaited = slots_of(inner_parts(*slot.pattern, roots_).shared);
   }
 }
 
@@ -45,11 +49,11 @@ uint32_t Matcher::add_slot(const Pattern& pattern) {
   return (*slot_of_)[&*pattern] = static_cast<uint32_t>(slots_.size() - 1);
 }
 
-std::vector<bool> Matcher::reachable(const std::vector<uint32_t>& from, uint32_t avoiding) const {
+std::vector<bool> Matcher::reachable(const std::vector<uint32_t>& from) const {
   std::vector<bool> reached(slots_.size());
   for (const uint32_t slot : from) reached[slot] = true;
   for (size_t i = slots_.size(); i-- > 0;) {  // parents come after their children
-    if (!reached[i] || i == avoiding) continue;
+    if (!reached[i]) continue;
     for (const uint32_t child : slots_[i].children) reached[child] = true;
   }
   return reached;

@@ -34,13 +34,14 @@ class Matcher {
     /// For a repeated input or `all_users`: the parts that appear nowhere else, and so are bound
     /// anew for each item.
     std::vector<uint32_t> locals;
+    /// For `~` and `derived`, which bind nothing: the parts that are bound elsewhere.
+    std::vector<uint32_t> awaited;
     int reach = 0;
   };
   class Search;
 
   uint32_t add_slot(const Pattern& pattern);
-  std::vector<bool> reachable(const std::vector<uint32_t>& from,
-                              uint32_t avoiding = UINT32_MAX) const;
+  std::vector<bool> reachable(const std::vector<uint32_t>& from) const;
   void require_connected_roots() const;
 
   std::vector<Pattern> roots_;

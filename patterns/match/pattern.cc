@@ -188,6 +188,17 @@ void collect_parts(const Pattern& pattern, PatternParts& parts, const PatternNod
   for (const Pattern& child : pattern->children) collect_parts(child, parts, avoiding);
 }
 
+InnerParts inner_parts(const PatternNode& holder, std::span<const Pattern> roots) {
+  PatternParts inside, elsewhere;
+  for (const Pattern& child : holder.children) collect_parts(child, inside);
+  for (const Pattern& root : roots) collect_parts(root, elsewhere, &holder);
+  if (holder.kind == PatternKind::all_users) collect_parts(holder.children.front(), elsewhere);
+  InnerParts parts;
+  for (const PatternNode* part : inside)
+    (elsewhere.contains(part) ? parts.shared : parts.local).insert(part);
+  return parts;
+}
+
 std::optional<std::set<std::string>> ops_at_root(const Pattern& pattern) {
   const std::vector<Pattern>& children = pattern->children;
   std::set<std::string> ops(pattern->ops.ops.begin(), pattern->ops.ops.end());

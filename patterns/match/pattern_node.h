@@ -55,6 +55,13 @@ using PatternParts = std::set<const PatternNode*>;
 void collect_parts(const Pattern& pattern, PatternParts& parts,
                    const PatternNode* avoiding = nullptr);
 
+/// What a pattern is made of. The source of `all_users` counts as shared.
+struct InnerParts {
+  /// The parts that appear nowhere else in the roots, and the others.
+  PatternParts local, shared;
+};
+InnerParts inner_parts(const PatternNode& holder, std::span<const Pattern> roots);
+
 /// The qualified ops that can give a value which matches; nothing if any op can, or none need.
 std::optional<std::set<std::string>> ops_at_root(const Pattern& pattern);
 

@@ -29,6 +29,11 @@ class Matcher::Search {
   using State = Binding::State;
   using Inputs = std::span<const ValueId>;
   using Slots = std::span<const uint32_t>;
+  /// A `~` or a `derived`, and the value that it is to hold for.
+  struct Test {
+    uint32_t slot;
+    ValueId value;
+  };
 
  public:
   Search(const Matcher& matcher, const Graph& graph, NodeId at, NearMiss* miss)
@@ -40,6 +45,7 @@ class Matcher::Search {
 
   bool run(const std::function<bool(const Match&)>& visit) {
     const auto complete = [&] {
+      if (!pass_postponed_tests(0)) return false;
       match_.slots_ = matcher_.slot_of_;
       match_.nodes_ = {at_};
       for (const NodeId id : taken_) {
@@ -190,7 +196,55 @@ class Matcher::Search {
   /// Whether it matches, with nothing left bound.
   bool peek(uint32_t index, ValueId v) {
     const Assume quiet(miss_, static_cast<NearMiss*>(nullptr));
-    return value(index, v, [] { return true; });
+    const size_t first = postponed_.size();
+    return value(index, v, [&] { return pass_postponed_tests(first); });
+  }
+
+  /// `~` and `derived` wait for the names that they share, so that the order of operands does not
+  /// matter.
+  bool test(uint32_t index, ValueId v, Rest rest) {
+    const auto is_unbound = [&](uint32_t part) { return binding(part).state == State::unbound; };
+    if (std::ranges::none_of(slot(index).awaited, is_unbound)) return passes({index, v}) && rest();
+    postponed_.push_back({index, v});
+    const bool done = rest();
+    postponed_.pop_back();
+    return done;
+  }
+
+  bool passes(Test test) {
+    const std::vector<uint32_t>& children = slot(test.slot).children;
+    if (slot(test.slot).pattern->kind == Kind::derived) {
+      return is_derived(children.front(), children.back(), test.value) ||
+             expected(test.slot, "a value derived from its source", test.value);
+    }
+    // What was too long to try may have matched.
+    const int64_t before = untried_;
+    return (!peek(children.front(), test.value) && untried_ == before) ||
+           expected(test.slot, "anything else", test.value);
+  }
+
+  bool pass_postponed_tests(size_t first) {
+    for (size_t i = first; i < postponed_.size(); ++i) {
+      if (!passes(postponed_[i])) return false;
+    }
+    return true;
+  }
+
+  /// At the end of an item of a list, the tests that need what is local to it can wait no longer.
+  bool end_item(uint32_t list, size_t first_test, Rest rest) {
+    if (postponed_.size() == first_test) return rest();
+    std::vector<Test> waiting;
+    for (size_t i = 0; i < postponed_.size(); ++i) {
+      const std::vector<uint32_t>& awaited = slot(postponed_[i].slot).awaited;
+      if (i < first_test ||
+          std::ranges::find_first_of(awaited, slot(list).locals) == awaited.end()) {
+        waiting.push_back(postponed_[i]);
+      } else if (!passes(postponed_[i])) {
+        return false;
+      }
+    }
+    const Assume fewer(postponed_, std::move(waiting));
+    return rest();
   }
 
   bool fit(uint32_t index, ValueId v, Rest rest) {
@@ -218,7 +272,7 @@ class Matcher::Search {
         return through(index, children.front(), v,
                        [&] { return through(index, children.back(), v, rest); });
       case Kind::negation:
-        return peek(children.front(), v) ? expected(index, "anything else", v) : rest();
+      case Kind::derived: return test(index, v, rest);
       case Kind::optional_input:
         return v == ValueId::none ? omitted(children.front(), rest) : child();
       case Kind::repeated_input: return false;  // only `inputs` can give it a run of values
@@ -231,13 +285,14 @@ class Matcher::Search {
       case Kind::tagged:
         return producer(v) && producer(v)->tagged ? child() : expected(index, "the tagged node", v);
       case Kind::shared: return shared(index, v, rest);
-      case Kind::derived:
-        return is_derived(children, v, 0) ? rest()
-                                          : expected(index, "a value derived from its source", v);
       case Kind::dominates:
         return through(index, children.back(), v, [&] { return diamond(index, v, rest); });
-      case Kind::all_users:
-        return value(children.back(), v, [&] { return further_members(index, rest); });
+      case Kind::all_users: {
+        const size_t first_test = postponed_.size();
+        return value(children.back(), v, [&] {
+          return end_item(index, first_test, [&] { return further_members(index, rest); });
+        });
+      }
     }
     return false;
   }
@@ -304,8 +359,7 @@ class Matcher::Search {
                              to_string(unmet->second));
         });
       }
-      Inputs given = node->inputs;
-      while (!given.empty() && given.back() == ValueId::none) given = given.first(given.size() - 1);
+      const Inputs given = node->given_inputs();
       if (inputs(index, slot(index).children, given, rest)) return true;
       const bool in_order = std::ranges::any_of(slot(index).children, [&](uint32_t child) {
         return slot(child).pattern->kind == Kind::repeated_input;
@@ -377,7 +431,10 @@ class Matcher::Search {
       return std::ranges::equal(binding(index).items, given, {}, &Binding::value) && rest();
     }
     constexpr size_t kMaxElements = 256;  // each one deepens the stack
-    if (given.size() > kMaxElements && !takes_anything(index)) return false;
+    if (given.size() > kMaxElements && !takes_anything(index)) {
+      ++untried_;
+      return false;
+    }
     Binding all{State::list};
     all.items.reserve(given.size());
     for (const ValueId v : given) all.items.push_back({State::single, v});
@@ -402,7 +459,7 @@ class Matcher::Search {
       each_local(std::ranges::swap);
       return done;
     }
-    return value(slot(index).children.front(), given.front(), [&] {
+    const auto next = [&] {
       each_local([](Binding& own, Binding& list) { list.items.push_back(std::exchange(own, {})); });
       const bool done = elements(index, given.subspan(1), lists, rest);
       each_local([](Binding& own, Binding& list) {
@@ -410,7 +467,10 @@ class Matcher::Search {
         list.items.pop_back();
       });
       return done;
-    });
+    };
+    const size_t first_test = postponed_.size();
+    return value(slot(index).children.front(), given.front(),
+                 [&] { return end_item(index, first_test, next); });
   }
 
   /// With the first member of `all_users` matched. Each other joins in the first way that it
@@ -488,8 +548,10 @@ class Matcher::Search {
     const Assume quiet(miss_, static_cast<NearMiss*>(nullptr));
     const size_t old_taken = taken_.size(), old_shared = match_.shared_nodes_.size(),
                  old_replaced = replaced_.size();
+    const size_t first_test = postponed_.size();
     Match own;
     const bool matches = value(member, v, [&] {
+      if (!pass_postponed_tests(first_test)) return false;
       own = {};
       own.graph_ = &graph_;
       append_from(taken_, old_taken, own.nodes_);
@@ -510,13 +572,24 @@ class Matcher::Search {
     return true;
   }
 
-  bool is_derived(const std::vector<uint32_t>& source_and_step, ValueId v, int depth) {
-    if (peek(source_and_step.front(), v)) return true;
-    if (depth >= limits::kNesting || !producer(v) || !peek(source_and_step.back(), v)) return false;
-    return std::ranges::all_of(producer(v)->inputs, [&](ValueId input) {
-      return input == ValueId::none || graph_[input].constant ||
-             is_derived(source_and_step, input, depth + 1);
-    });
+  bool is_derived(uint32_t source, uint32_t step, ValueId from) {
+    constexpr size_t kMostValues = 1000;  // or a long chain would cost its length squared
+    std::unordered_set<ValueId> seen = {from};
+    for (std::vector<ValueId> pending = {from}; !pending.empty();) {
+      const ValueId v = pending.back();
+      pending.pop_back();
+      if (peek(source, v)) continue;
+      if (!producer(v) || !peek(step, v)) return false;
+      if (seen.size() > kMostValues) {
+        ++untried_;
+        return false;
+      }
+      for (const ValueId input : producer(v)->inputs) {
+        if (input != ValueId::none && !graph_[input].constant && seen.insert(input).second)
+          pending.push_back(input);
+      }
+    }
+    return true;
   }
 
   bool diamond(uint32_t index, ValueId v, Rest rest) {
@@ -542,7 +615,9 @@ class Matcher::Search {
   /// The value of each root pattern, the further members of `all_users`, and the replaced parts.
   std::vector<ValueId> roots_, members_, replaced_;
   bool sharing_ = false, miss_lacks_node_ = false;
-  int64_t steps_ = 0;
+  std::vector<Test> postponed_;
+  /// `untried_` counts the times that a part failed only for its size.
+  int64_t steps_ = 0, untried_ = 0;
 };
 
 bool Matcher::search(const Graph& graph, NodeId at, const std::function<bool(const Match&)>& visit,

@@ -20,7 +20,7 @@ Term without_match(const Work& work) {
   } catch (const Mistake& mistake) {
     misuse(mistake.message);
   } catch (const LimitExceeded& error) {
-    throw Unmodelled{error.what()};
+    throw Unmodelled{std::string("a rule past a limit: ") + error.what()};
   }
 }
 

@@ -33,7 +33,7 @@ Form::Form(const RuleDefinition& rule) : rule_(rule), roots_(rule.patterns()) {
     std::vector<int> members(1 + path().choose(path().rank_limit));
     path().reach_length(std::ssize(members));
     std::ranges::generate(members, [&] { return new_cell(); });
-    match_each(root, root->children[1], members, &root->children[0]);
+    match_each(root, root->children[1], members);
   }
 }
 
@@ -213,18 +213,13 @@ void Form::match_inputs(std::span<const Pattern> parts, std::span<const int> giv
   if (!given.empty()) throw Pruned();
 }
 
-void Form::match_each(const Pattern& list, const Pattern& element, std::span<const int> cells,
-                      const Pattern* source) {
+void Form::match_each(const Pattern& list, const Pattern& element, std::span<const int> cells) {
   if (const Bound& known = bindings_[&*list]; known.state == BindingState::list) {
     if (known.items.size() != cells.size()) throw Pruned();
     for (size_t i = 0; i < cells.size(); ++i) unify(known.items[i].cell, cells[i]);
     return;
   }
-  PatternParts locals, elsewhere;
-  collect_parts(element, locals);
-  for (const Pattern& root : roots_) collect_parts(root, elsewhere, &*list);
-  if (source) collect_parts(*source, elsewhere);
-  std::erase_if(locals, [&](const PatternNode* part) { return elsewhere.contains(part); });
+  const PatternParts locals = inner_parts(*list, roots_).local;
   Bound whole{BindingState::list};
   std::map<const PatternNode*, Bound> lists;
   for (const PatternNode* local : locals) lists[local].state = BindingState::list;
@@ -234,7 +229,8 @@ void Form::match_each(const Pattern& list, const Pattern& element, std::span<con
     } else {
       match(element, id);
     }
-    whole.items.push_back({BindingState::single, id, source ? bindings_[&*element].node : kNone});
+    whole.items.push_back({BindingState::single, id,
+                           list->kind == PartKind::all_users ? bindings_[&*element].node : kNone});
     for (auto& [local, items] : lists) items.items.push_back(std::exchange(bindings_[local], {}));
   }
   for (auto& [local, items] : lists) bindings_[local] = std::move(items);

@@ -84,8 +84,7 @@ class Form {
   int new_node(const PatternNode& part, int cell);
   std::vector<bool> choose_inputs(const PatternNode& part, const Op& op);
   void match_inputs(std::span<const Pattern> parts, std::span<const int> given);
-  void match_each(const Pattern& list, const Pattern& element, std::span<const int> cells,
-                  const Pattern* source = nullptr);
+  void match_each(const Pattern& list, const Pattern& element, std::span<const int> cells);
   bool may_be_omitted(const Pattern& part) const;
 
   const Array& evaluate_cell(int id);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/support/limits.h"
 #include "patterns/prove/concrete.h"
 #include "patterns/prove/evaluation.h"
 
@@ -93,6 +94,8 @@ SymbolicTerm combine_lists(SymbolicContext& context, std::string_view symbol, co
   } else {
     const std::optional<int64_t> count = context.integer_value(other);
     if (!count) return {};
+    if (*count > limits::kExpressionSteps / std::max<int64_t>(std::ssize(*list.as<Items>()), 1))
+      throw Unmodelled{"so long a list"};
     for (int64_t i = 0; i < *count; ++i) append(list);
   }
   return SymbolicTerm(std::move(result)).known_if(a.known && context.scalar(b).known);
@@ -133,12 +136,12 @@ SymbolicTerm identity_of(SymbolicContext& context, const SymbolicTerm& a, const 
     result = identity_of_operands(context, *a.as<Operand>(), *b.as<Operand>());
   } else if (a.is<Items>() && b.is<Items>()) {
     const Items &x = *a.as<Items>(), &y = *b.as<Items>();
-    bool all = x.size() == y.size();
-    for (size_t i = 0; all && i < x.size(); ++i) {
-      const SymbolicTerm same = identity_of(context, x[i], y[i]);
-      all = same.is<Formula>() && path().decide(*same.as<Formula>() && same.known);
-    }
-    result = Formula(all);
+    result = Formula(x.size() == y.size());
+    for (size_t i = 0; x.size() == y.size() && i < x.size(); ++i)
+      result = connect(false, result, identity_of(context, x[i], y[i]));
+  } else if (a.is<Number>() && b.is<Number>() &&
+             a.as<Number>()->is_real != b.as<Number>()->is_real) {
+    throw Unmodelled{"'is' between an integer and a real"};
   } else if (a.index() == b.index()) {
     return equality_of(context, a, b);
   }

@@ -45,7 +45,7 @@ ProofResult judge_rule(const RuleDefinition& rule, const ProveOptions& options) 
                      .pack = rule.pack,
                      .move = rule.move,
                      .file = rule.at.source->name(),
-                     .fingerprint = rule.scope ? fingerprint(rule) : "",
+                     .fingerprint = fingerprint(rule),
                      .rank = proof.rank,
                      .has_lists = proof.has_lists,
                      .paths = proof.paths,

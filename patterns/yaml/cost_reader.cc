@@ -1,6 +1,7 @@
 #include "patterns/yaml/cost_reader.h"
 
 #include "engine/ops/schema.h"
+#include "engine/support/words.h"
 #include "patterns/expression/compiler.h"
 
 namespace tenon {
@@ -25,6 +26,8 @@ double cost_at(const Code& code, const Location& at, Graph& graph, NodeId id, in
   return number;
 } catch (const Mistake& mistake) {
   at.fail(mistake.message);
+} catch (const Declined& declined) {
+  at.fail(declined.reason);
 }
 
 CostModel read_cost(const Yaml& yaml, const Scope& scope) {

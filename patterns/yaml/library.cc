@@ -8,6 +8,7 @@
 #include "engine/support/embedded.h"
 #include "engine/support/files.h"
 #include "engine/support/limits.h"
+#include "engine/support/words.h"
 #include "patterns/yaml/target_reader.h"
 
 namespace tenon {

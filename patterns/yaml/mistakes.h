@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/support/error.h"
+#include "engine/support/words.h"
 #include "patterns/yaml/document.h"
 
 namespace tenon {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/support/words.h"
 #include "patterns/expression/compiler.h"
 #include "patterns/expression/op_call.h"
 #include "patterns/match/pattern_rule.h"

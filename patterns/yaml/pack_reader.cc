@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "engine/support/words.h"
 #include "patterns/yaml/cost_reader.h"
 #include "patterns/yaml/op_reader.h"
 #include "patterns/yaml/pattern_compiler.h"

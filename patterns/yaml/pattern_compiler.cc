@@ -177,6 +177,8 @@ class PatternCompiler {
       case Kind::subscript: {
         const Expr& number = origin_of(expr.children[1]).first;
         if (number.kind != Kind::integer) number.at.fail("expected the number of an output");
+        if (std::stoll(number.text) >= limits::kPatternOutputs)
+          number.at.fail(fmt::format("an output's number is below {}", limits::kPatternOutputs));
         return value(expr.children[0])[std::stoull(number.text)];
       }
       case Kind::unary: return unary(expr);
@@ -196,7 +198,10 @@ class PatternCompiler {
     if (const auto known = named_.find(name); known != named_.end()) return known->second;
     if (name == "any_op") return any_op(scope_.opset);
     if (name == "elementwise") return elementwise_ops(scope_.opset);
-    if (const Scope* holder = scope_.holder(&Scope::patterns, name))
+    // A pattern that an included pack has gained must not capture a wildcard of the same name.
+    if (const Scope* holder = scope_.holder(&Scope::patterns, name);
+        holder && (holder->patterns.at(name).at.source == expr.at.source ||
+                   !holder->patterns.at(name).parameters))
       return expand(expr, *holder, std::nullopt);
     if (std::ranges::count(function_names(), name) > 0)
       expr.at.fail(fmt::format("'{0}' needs brackets: {0}()", name));
@@ -242,8 +247,8 @@ class PatternCompiler {
     if (expr.text == "|" || expr.text == "or") {
       const Part a = part(left), b = part(right);
       if (a.index() == 0 && b.index() == 0) return std::get<OpSet>(a) | std::get<OpSet>(b);
-      const auto as_pattern = [](const auto& part) { return Pattern(part); };
-      return located(expr, [&] { return std::visit(as_pattern, a) | std::visit(as_pattern, b); });
+      const Pattern first = as_operand(left, a);
+      return first | as_operand(right, b);
     }
     if (expr.text != "&" && expr.text != "and" && !ops.contains(expr.text)) {
       expr.at.fail(
@@ -271,10 +276,10 @@ class PatternCompiler {
     }
     const std::string& name = callee.text;
     if (callee.kind == Kind::name && !is_local(callee)) {
-      if (std::ranges::count(function_names(), name) > 0) return function(callee, given, keywords);
       const Scope* holder = scope_.holder(&Scope::patterns, name);
       if (holder && holder->patterns.find(name)->second.parameters)
         return expand(callee, *holder, all);
+      if (std::ranges::count(function_names(), name) > 0) return function(callee, given, keywords);
     }
     return apply_ops(op_set(callee), callee, given, keywords);
   }
@@ -302,7 +307,7 @@ class PatternCompiler {
       }
       ++repeats;
       const Pattern element = value(input.children.front());
-      inputs.push_back(repeated_.try_emplace(&*element, element.repeated()).first->second);
+      inputs.push_back(repeated(element));
     }
     for (const Expr& keyword : keywords)
       scope_.require_attribute(ops.ops, keyword.text, keyword.at);
@@ -312,6 +317,12 @@ class PatternCompiler {
     Pattern pattern = located(callee, [&] { return ops(inputs); });
     for (const Expr& keyword : keywords) pattern = fix_attribute(pattern, ops, keyword);
     return pattern;
+  }
+
+  /// One list for each element, whichever sub-pattern spells it.
+  Pattern repeated(const Pattern& element) {
+    if (caller_) return caller_->repeated(element);
+    return repeated_.try_emplace(&*element, element.repeated()).first->second;
   }
 
   Pattern fix_attribute(const Pattern& pattern, const OpSet& ops, const Expr& keyword) {

@@ -1,5 +1,6 @@
 #include "patterns/yaml/rule_reader.h"
 
+#include "engine/support/words.h"
 #include "patterns/expression/compiler.h"
 #include "patterns/expression/lexer.h"
 #include "patterns/match/matcher.h"

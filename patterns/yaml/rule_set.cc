@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/support/words.h"
 #include "patterns/yaml/phases.h"
 #include "patterns/yaml/recorded_proofs.h"
 

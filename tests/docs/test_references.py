@@ -37,7 +37,7 @@ def test_links_and_paths_lead_somewhere(page):
 
 def test_flags_exist(shell, command):
     names = re.findall(r"^  ([a-z]+)  ", shell(command, "--help"), re.MULTILINE)
-    helps = "".join(shell(command, name, "--help") for name in names)
+    helps = {name: shell(command, name, "--help") for name in names}
     spans = [
         span
         for page in PAGES
@@ -45,9 +45,11 @@ def test_flags_exist(shell, command):
         for span in code_spans(page)
         if span.startswith(("--", "tenon "))
     ]
-    named = set(re.findall(r"--[a-z-]+", " ".join(spans)))
-    assert len(named) > 20
-    assert named <= set(re.findall(r"--[a-z-]+", helps))
+    assert len(spans) > 20
+    for span in spans:
+        own = [helps[word] for word in span.split()[1:2] if word in helps]
+        known = re.findall(r"--[a-z-]+", "".join(own or helps.values()))
+        assert set(re.findall(r"--[a-z-]+", span)) <= set(known), span
 
 
 def fields(report, tables):

@@ -1,4 +1,4 @@
-"""The two judges, and the faults that each is known to have."""
+"""The two judges: onnxruntime, and the reference evaluator of onnx."""
 
 import warnings
 

@@ -138,7 +138,7 @@ void rules_target(std::string_view text) {
 
 }  // namespace
 
-void run_fuzz_target(std::string_view name, std::string_view bytes) {
+bool run_fuzz_target(std::string_view name, std::string_view bytes) {
   static const std::map<std::string_view, void (*)(std::string_view)> kTargets = {
       {"expression", expression_target}, {"npy", npy_target},     {"onnx", onnx_target},
       {"onnx_text", onnx_text_target},   {"relay", relay_target}, {"rules", rules_target},
@@ -148,10 +148,11 @@ void run_fuzz_target(std::string_view name, std::string_view bytes) {
   const kernels::MemoryBudget budget(1 << 20);
   try {
     kTargets.at(name)(bytes);
+    return true;
   } catch (const Error&) {
-    return;
+    return false;
   } catch (const kernels::OverBudget&) {
-    return;
+    return false;
   }
 }
 

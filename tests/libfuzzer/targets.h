@@ -4,8 +4,8 @@
 
 namespace tenon {
 
-/// Reads any bytes, and puts what it has read to use. An Error is a proper refusal, which it
-/// swallows. Anything else that escapes is a bug.
-void run_fuzz_target(std::string_view name, std::string_view bytes);
+/// Reads any bytes, and puts what it has read to use. An Error is a proper refusal, for which it
+/// gives false. Anything else that escapes is a bug.
+bool run_fuzz_target(std::string_view name, std::string_view bytes);
 
 }  // namespace tenon

@@ -17,6 +17,11 @@ inline std::shared_ptr<const Pack> pack_of_rules(const std::string& entries) {
   return pack_from("format: 1\nrules:\n" + entries);
 }
 
+inline const RuleSet& default_pack() {
+  static const RuleSet rules = to_rule_set({Library().load("default")});
+  return rules;
+}
+
 /// The message of the Error that `work` throws.
 inline std::string error_from(const std::function<void()>& work) {
   try {

@@ -1,14 +1,10 @@
 #include "engine/formats/onnx/model_proto.h"
 #include "tests/engine/graphs.h"
+#include "tests/patterns/harness.h"
 #include "tests/rules/folding.h"
 
 namespace tenon {
 namespace {
-
-const RuleSet& default_pack() {
-  static const RuleSet rules = to_rule_set({Library().load("default")});
-  return rules;
-}
 
 Model rewritten(Model model, const RuleSet& rules = default_pack()) {
   const RewriteReport report = rewrite(model, rules, {});

@@ -6,9 +6,8 @@ namespace tenon {
 namespace {
 
 std::string ops_left_of(const std::string& text) {
-  static const RuleSet rules = to_rule_set({Library().load("default")});
   Model model = model_from(text);
-  const OptimizeReport report = optimize(model, rules);
+  const OptimizeReport report = optimize(model, default_pack());
   CHECK(report.rewrites.problems.size() == 0);
   CHECK(report.end_to_end.passed());
   return ops_of(model.graph);

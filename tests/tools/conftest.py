@@ -1,3 +1,4 @@
+import json
 import os
 import resource
 import subprocess
@@ -33,6 +34,18 @@ def tenon(command, tmp_path):
         )
         assert done.returncode == status, done.stdout + done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def report(tenon, tmp_path):
+    """Runs the command and gives its JSON report, with what it printed as `stdout` and `stderr`."""
+
+    def run(*arguments, status=0):
+        done = tenon(*arguments, "--report", "r.json", status=status)
+        printed = {"stdout": done.stdout, "stderr": done.stderr}
+        return json.loads((tmp_path / "r.json").read_text()) | printed
 
     return run
 

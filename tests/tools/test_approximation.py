@@ -1,6 +1,5 @@
 """Approximate rules, their tolerances and ranges, and the error budget."""
 
-import json
 import math
 
 import numpy as np
@@ -37,13 +36,12 @@ rules:
 
 
 @pytest.fixture
-def optimize(tenon, write, tmp_path):
+def optimize(report, write, tmp_path):
     def run(text, *flags, **inputs):
         np.savez(tmp_path / "in.npz", **{k: np.asarray(v, np.float32) for k, v in inputs.items()})
         given = ["--inputs", "in.npz"] if inputs else []
-        arguments = [write("m.onnxtxt", text), "--stand-ins", "--report", "r.json", *given, *flags]
-        tenon("opt", *arguments, "-o", "out.onnx")
-        return json.loads((tmp_path / "r.json").read_text())
+        model = write("m.onnxtxt", text)
+        return report("opt", model, "--stand-ins", *given, *flags, "-o", "out.onnx")
 
     return run
 
@@ -119,3 +117,11 @@ def test_a_product_in_float16_passes_with_a_small_tolerance(optimize, tenon, wri
     )
     tenon("fuzz", rules)
     assert optimize(chain(2), "--rules", rules, "--strict")["rewrites"]["applied"] == 2
+
+
+def test_the_budget_tells_an_infinity_from_nan(optimize, write):
+    nearly = rule(0.01, "Relu(x) + Relu(-x) - 0.0001", 'Abs(x & wildcard(dtype="float32"))')
+    model = "g (float[3] x) => (float[3] y) { a = Abs(x)  y = Log(a) }"
+    flags = ("--rules", write("r.yaml", nearly), "--max-error", 0.01)
+    assert "Abs" not in optimize(model, *flags, x=[1, 5, 9])["ops_after"]
+    assert "Abs" in optimize(model, *flags, x=[0, 5, 9])["ops_after"]

@@ -1,7 +1,5 @@
 """What a rule's author uses: phases, domains, and the feedback of `explain`, `lint` and `show`."""
 
-import json
-
 import pytest
 
 HALVES = """g (float[4] x) => (y) <int64[1] i0 = {0}, int64[1] i2 = {2}, int64[1] i4 = {4}> {
@@ -32,15 +30,6 @@ rules:
   rewrite: Flatten(Conv(Reshape(x, [0, -1, 1, 1]), Unsqueeze(Transpose(w), [2, 3])))
 """
 PRODUCT = "g ({0}[{1},3] x) => (y) <{0}[3,2] w = {{1, 2, 3, 4, 5, 6}}> {{ y = MatMul(x, w) }}"
-
-
-@pytest.fixture
-def report(tenon, tmp_path):
-    def run(*arguments, status=0):
-        tenon(*arguments, "--report", "r.json", status=status)
-        return json.loads((tmp_path / "r.json").read_text())
-
-    return run
 
 
 def test_explain_follows_the_run_of_opt(tenon, write, report):
@@ -156,3 +145,11 @@ def test_show_prints_the_nodes_around_a_value(tenon, write):
     text = tenon("show", model, "--around", "v5", "--depth", 2).stdout
     assert "(float[N] v3) => (float[N] v7)" in text
     assert text.count("Tanh") == 4
+
+
+def test_update_reaches_a_file_under_another_spelling(tenon, write, tmp_path):
+    example = "graph: g (float[2] x) => (y) { y = Mul(x, x) }\n    becomes:"
+    rule = f"- name: R\n  match: x * x\n  rewrite: x ** 2\n  examples:\n  - {example}\n"
+    write("own.yaml", "format: 1\nrules:\n" + rule)
+    tenon("test", "--update", write("top.yaml", "format: 1\ninclude: own.yaml\n"), "./own.yaml")
+    assert "Pow" in (tmp_path / "own.yaml").read_text()

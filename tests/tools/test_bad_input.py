@@ -166,3 +166,31 @@ def test_a_rule_that_builds_a_node_without_a_required_attribute(tenon, write, op
     rule = f"{{name: R, match: {op}(x), rewrite: root.op(x)}}"
     rules = write("r.yaml", f"format: 1\nrules:\n- {rule}")
     assert "kernel_shape" in tenon("fuzz", rules, "--cases", 20, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "opt m.onnxtxt -o",
+        "opt m.onnxtxt --target",
+        "opt m.onnxtxt --inputs",
+        "convert m.onnxtxt o.onnx --bind",
+        "run m.onnxtxt -o",
+        "fuzz gemm --out",
+    ],
+)
+def test_an_empty_value_is_refused(tenon, write, words):
+    write("m.onnxtxt", MODEL)
+    assert "is empty" in tenon(*words.split(), "", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["fuzz", "prove"])
+def test_a_file_is_no_folder_for_counterexamples(tenon, write, name):
+    done = tenon(name, "gemm", "--out", write("m.onnxtxt", MODEL), status=2)
+    assert "names a folder" in done.stderr
+
+
+def test_run_loses_no_output_to_an_item_of_a_sequence(tenon, write):
+    model = """g (float[3] x) => (seq(float[3]) y, float[3] "y.0")
+    { y = SequenceConstruct(x)  "y.0" = Neg(x) }"""
+    assert "output 'y.0'" in tenon("run", write("m.onnxtxt", model), status=2).stderr

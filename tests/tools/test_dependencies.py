@@ -18,6 +18,7 @@ LAYERS = [
     "patterns/match",
     "patterns/expression",
     "patterns/yaml",
+    "patterns/fuzz",
     "patterns",
     "tools",
 ]

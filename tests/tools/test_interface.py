@@ -81,3 +81,8 @@ def test_a_weight_and_its_transpose_become_one(tenon, write, tmp_path):
         onnx.save(model, tmp_path / "m.onnx")
         tenon("opt", "m.onnx", "-o", "out.onnx", "--strict")
         assert len(onnx.load(tmp_path / "out.onnx").graph.initializer) == count
+
+
+def test_an_output_that_is_an_input_cannot_be_sliced(tenon, write):
+    model = write("m.onnxtxt", "g (float[3] x) => (float[3] x) {}")
+    assert "an input too" in tenon("opt", model, "--slice", "x[:2]", status=2).stderr

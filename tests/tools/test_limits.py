@@ -288,7 +288,14 @@ HARD_TO_PROVE = {
 def test_the_prover_keeps_to_its_budget(tenon, write, case):
     match, rewrite, *flags = HARD_TO_PROVE[case]
     rules = write("r.yaml", rule(match, f'"{rewrite}"'))
-    assert "0 unsound" in tenon("prove", rules, "--effort", 0.02, *flags).stdout
+    verdict = "proved" if case == "a long polynomial" else "open"
+    assert tenon("prove", rules, "--effort", 0.02, *flags).stdout.startswith(verdict)
+
+
+def test_less_effort_leaves_a_provable_rule_open(tenon):
+    rule = ("batch-norm", "--rule", "FoldBatchNormIntoConv")
+    assert "1 proved" in tenon("prove", *rule).stdout
+    assert "1 open" in tenon("prove", *rule, "--effort", 0.001).stdout
 
 
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer's own memory would count")

@@ -1,7 +1,5 @@
 """What `opt` writes must load in onnxruntime if the original did."""
 
-import json
-
 import pytest
 
 SWISH = "s = Sigmoid(x) y = Mul(x, s)"
@@ -15,13 +13,9 @@ def model(nodes, opset, dtype="float", constants=""):
 
 
 @pytest.fixture
-def optimize(tenon, write, tmp_path):
-    """Gives the report, with what was printed under `stdout` and `stderr`."""
-
+def optimize(report, write):
     def run(text, *flags, output="out.onnx"):
-        done = tenon("opt", write("m.onnxtxt", text), "-o", output, "--report", "r.json", *flags)
-        report = json.loads((tmp_path / "r.json").read_text())
-        return report | {"stdout": done.stdout, "stderr": done.stderr}
+        return report("opt", write("m.onnxtxt", text), "-o", output, *flags)
 
     return run
 

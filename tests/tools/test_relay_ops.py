@@ -298,3 +298,20 @@ def test_filling(relay, body, y):
 )
 def test_refusals(relay, body, message):
     relay.refuses(message, body, x=X)
+
+
+def test_round_keeps_infinities(relay):
+    x = np.array([np.inf, -np.inf, 2.5, -0.49999997], np.float32)
+    relay.gives(np.array([np.inf, -np.inf, 3, 0], np.float32), "round(%x)", x=x)
+
+
+def test_clip_gives_the_lower_of_crossed_bounds(relay):
+    relay.gives(np.full_like(X, 3), "clip(%x, a_min=3f, a_max=2f)", x=X)
+
+
+@pytest.mark.parametrize(("window", "status"), [(1, 2), (2, 0)])
+def test_ceil_mode_on_a_dynamic_axis_must_agree_at_every_size(tenon, write, window, status):
+    pool = f"nn.max_pool1d(%x, pool_size=[{window}], strides=[2], ceil_mode=True)"
+    source = write("m.relay", f"fn (%x: Tensor[(1, 1, ?), float32]) {{ {pool} }}")
+    said = tenon("convert", source, "-o", "m.onnx", status=status).stderr
+    assert ("may start in the padding" in said) == bool(status)

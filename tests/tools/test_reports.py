@@ -174,3 +174,10 @@ def test_bodies_are_clusters(tenon, tmp_path):
     assert sorted(labels(picture, "cluster")) == [["else_branch"], ["then_branch"]]
     assert ["Mul", "two: 2"] in labels(picture, "node")
     assert "ends in .dot" in tenon("show", model, "-o", "graph.png", status=2).stderr
+
+
+def test_the_page_of_a_strict_run_has_its_finding(tenon, write, tmp_path):
+    rules = write("r.yaml", "format: 1\nrules:\n- {name: R, match: Relu(x), rewrite: x}\n")
+    model = write("m.onnxtxt", "g (float[2] x) => (y) { r = Relu(x)  y = Neg(r) }")
+    tenon("opt", model, "--rules", rules, "--strict", "--report", "r.html", status=1)
+    assert '"finding":"--strict' in (tmp_path / "r.html").read_text()

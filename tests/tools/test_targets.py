@@ -1,7 +1,5 @@
 """Targets, lowering, partitions, costs and slices of outputs, as the command offers them."""
 
-import json
-
 import onnx
 import pytest
 
@@ -22,12 +20,10 @@ g (float[N] x) => (float[N] y)
 
 
 @pytest.fixture
-def optimize(tenon, write, tmp_path):
+def optimize(report, write, tmp_path):
     def run(text, *flags, status=0):
-        arguments = [write("m.onnxtxt", text), "--stand-ins", "--report", "r.json", *flags]
-        done = tenon("opt", *arguments, "-o", "out.onnx", "--strict", status=status)
-        report = json.loads((tmp_path / "r.json").read_text())
-        return report | {"stdout": done.stdout, "onnx": onnx.load(tmp_path / "out.onnx")}
+        arguments = [write("m.onnxtxt", text), "--stand-ins", *flags, "-o", "out.onnx", "--strict"]
+        return report("opt", *arguments, status=status) | {"onnx": onnx.load(tmp_path / "out.onnx")}
 
     return run
 
@@ -167,3 +163,38 @@ def test_fused_attention_says_what_it_assumes(optimize, tenon):
     assert report["needs_no_broadcast"] == {"FuseAttention": 1}
     tenon("check", "m.onnxtxt", "out.onnx", status=1)
     tenon("check", "m.onnxtxt", "out.onnx", "--no-broadcast", "--non-empty")
+
+
+@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Hardmax"])
+@pytest.mark.parametrize(("shape", "expands"), [("N,3,H,W", True), ("N,3,2,2", False)])
+def test_an_old_softmax_reaches_opset_13_on_any_axes(optimize, op, shape, expands):
+    header = '<ir_version: 7, opset_import: ["": 11]>'
+    model = f"{header} g (float[{shape}] x) => (float[{shape}] y) {{ y = {op}<axis = 1>(x) }}"
+    report = optimize(model, "--opset", 13)
+    assert report["opset"] == 13
+    assert ("Expand" in report["ops_after"]) == expands
+
+
+def test_a_cost_that_cannot_be_computed_is_cited(tenon, write):
+    target = write("t.yaml", SMALL + 'costs:\n  _: int(tensor(300, "int8"))\n')
+    done = tenon("opt", write("m.onnxtxt", LAYERS), "--stand-ins", "--target", target, status=2)
+    assert "t.yaml:7:" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("constants", "node", "opset"),
+    [
+        ("int64[2] p = {1, 1}, int64[1] a = {5}", "t = Pad(x, p, , a)", 13),
+        ("int64[1] p = {1}, int64[1] a = {0}", "t = Pad(x, p, , a)", 13),
+        ("int64[0] k = {}", "t, i = TopK(x, k)", 9),
+        ("bool[0] m = {}", "t = Dropout(x, , m)", 11),
+    ],
+)
+def test_a_bad_node_in_a_branch_is_named_when_the_opset_is_lowered(
+    tenon, write, constants, node, opset
+):
+    model = f"""<ir_version: 9, opset_import: ["": 18]> g (bool c, float[2] x) => (float[?] y)
+    <{constants}> {{ y = If(c) <then_branch = a () => (float[?] t) {{ {node} }},
+                                else_branch = b () => (float[?] e) {{ e = Neg(x) }}> }}"""
+    done = tenon("opt", write("m.onnxtxt", model), "--opset", opset, "-o", "o.onnx", status=1)
+    assert f"cannot be written at opset {opset}" in done.stdout + done.stderr

@@ -9,7 +9,7 @@
 
 namespace tenon::cli {
 
-void require_writable(const std::string& path, std::initializer_list<std::string_view> extensions) {
+void require_writable(const std::string& path, const std::vector<std::string_view>& extensions) {
   if (std::ranges::count(extensions, std::filesystem::path(path).extension().string()) == 0)
     fail("{}: the name must end in {}", path, fmt::join(extensions, " or "));
   const OutputFile trial(path);
@@ -20,6 +20,16 @@ void add_json_report_flag(CLI::App& command, std::string& path) {
     require_writable(path = given, {".json"});
   };
   command.add_option_function<std::string>("--report", take, "Write the result as JSON too")
+      ->type_name("FILE");
+}
+
+void add_reports_flag(CLI::App& command, std::vector<std::string>& paths,
+                      std::vector<std::string_view> extensions) {
+  const std::string help =
+      fmt::format("Write a report: {}, or .xml for JUnit", fmt::join(extensions, ", "));
+  extensions.emplace_back(".xml");
+  add_repeated(command, "--report", paths, help)
+      ->each([extensions](const std::string& path) { require_writable(path, extensions); })
       ->type_name("FILE");
 }
 
@@ -51,7 +61,12 @@ void add_search_flags(CLI::App& command, std::vector<std::string>& rules,
                       std::filesystem::path& folder) {
   add_repeated(command, "--rule", rules, "Only this rule, or the rules of this move")
       ->type_name("NAME");
+  folder = "counterexamples";
   command.add_option("--out", folder, "Where to save counterexamples (default: counterexamples)")
+      ->each([](const std::string& path) {
+        if (std::filesystem::exists(path) && !std::filesystem::is_directory(path))
+          fail("{}: --out names a folder, and this is a file", path);
+      })
       ->type_name("DIR");
 }
 

@@ -31,11 +31,15 @@ Action match_command(CLI::App& command);
 Action explain_command(CLI::App& command);
 
 /// Refuses, before any work is done, a name with another extension or in no writable place.
-void require_writable(const std::string& path, std::initializer_list<std::string_view> extensions);
+void require_writable(const std::string& path, const std::vector<std::string_view>& extensions);
 
-/// Flags that several commands share.
+// Flags that several commands share.
+
 /// `--report FILE.json`, which is refused at once if it cannot be written.
 void add_json_report_flag(CLI::App& command, std::string& path);
+/// `--report FILE`, repeated, with .xml or one of `extensions`. Each is refused at once likewise.
+void add_reports_flag(CLI::App& command, std::vector<std::string>& paths,
+                      std::vector<std::string_view> extensions);
 void add_threads_flag(CLI::App& command);
 void add_stand_ins_flag(CLI::App& command, bool& stand_ins);
 void add_bind_initializers_flag(CLI::App& command, bool& bind);

@@ -1,3 +1,4 @@
+#include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
@@ -11,7 +12,7 @@ struct FuzzArguments {
   std::vector<std::string> packs;
   FuzzOptions options;
   std::string shard = "1/1";
-  std::filesystem::path folder = "counterexamples";
+  std::filesystem::path folder;
   std::vector<std::string> reports;
   bool verbose = false;
 };
@@ -23,8 +24,6 @@ std::string fuzz_report_for(const std::filesystem::path& path, const FuzzReport&
 }
 
 Exit run_fuzz(FuzzArguments& arguments) {
-  for (const std::string& path : arguments.reports)
-    require_writable(path, {".json", ".html", ".xml"});
   const std::vector<std::string> shard = CLI::detail::split(arguments.shard, '/');
   if (shard.size() != 2 || !CLI::detail::lexical_cast(shard[0], arguments.options.shard) ||
       !CLI::detail::lexical_cast(shard[1], arguments.options.shards))
@@ -66,9 +65,7 @@ Action fuzz_command(CLI::App& command) {
   command
       .add_flag("--whole", options.whole, "Run each pack as a whole on graphs with several matches")
       ->excludes(guards);
-  add_repeated(command, "--report", arguments->reports,
-               "Write a report: .json, .html, or .xml for JUnit")
-      ->type_name("FILE");
+  add_reports_flag(command, arguments->reports, {".json", ".html"});
   command.add_flag("-v,--verbose", arguments->verbose,
                    "Show what was covered, and what was turned down");
   add_threads_flag(command);

@@ -1,7 +1,7 @@
 #include <new>
 
 #include "engine/support/error.h"
-#include "engine/support/source.h"
+#include "engine/support/words.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -38,6 +38,16 @@ constexpr Command kCommands[] = {
     {"completion", "Print a script that lets a shell complete these commands", completion_command},
 };
 
+/// A script whose variable is unset must not seem to have done its work.
+void refuse_empty_values(CLI::App& command) {
+  const auto check = [](const std::string& value) -> std::string {
+    return value.empty() ? "the value is empty" : "";
+  };
+  for (CLI::Option* option : command.get_options()) {
+    if (option->get_expected_min() > 0) option->check(check);
+  }
+}
+
 Exit dispatch(int argc, char** argv) {
   CLI::App app(
       "Tenon rewrites tensor graphs with YAML rules, and checks every rewrite numerically.",
@@ -50,8 +60,9 @@ Exit dispatch(int argc, char** argv) {
   std::map<std::string, Action> actions;
   std::vector<std::string> names;
   for (const Command& command : kCommands) {
-    actions[command.name] =
-        command.define(*app.add_subcommand(command.name, command.summary)->footer(""));
+    CLI::App& own = *app.add_subcommand(command.name, command.summary)->footer("");
+    actions[command.name] = command.define(own);
+    refuse_empty_values(own);
     names.emplace_back(command.name);
   }
   if (argc > 1 && argv[1][0] != '-' && !actions.contains(argv[1])) {

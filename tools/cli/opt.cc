@@ -30,12 +30,8 @@ ModelRun optimize_file(Model& model, const ListedModel& paths, const RuleSet& ru
   ModelRun run{.model = paths.input, .bytes_before = size_as_read(model, paths.input)};
   options.format = paths.output.empty() ? paths.input : paths.output;
   options.notify = say;
-  run.report = optimize(model, rules, options);
-  run.finding = finding_of(run.report, strict).value_or("");
-  for (const std::string& warning : warnings_of(run.report)) warn(label + warning);
-  for (const std::string& hint : hints_of(run.report, model)) say(hint);
+  run.optimize(model, rules, options, strict, [&](const std::string& text) { warn(label + text); });
   if (!run.report.is_sound()) return run;
-  run.estimate_costs(model.graph);
   run.output = paths.output;
   if (!run.output.empty()) show_progress("writing " + run.output);
   run.bytes_after = run.output.empty() ? size_as_written(model, paths.input)
@@ -54,8 +50,6 @@ Exit opt_one(const OptArguments& arguments) {
   const OptFlags& flags = arguments.flags;
   const ListedModel paths{arguments.inputs.front(), arguments.output};
   if (!paths.output.empty()) require_writable_model_path(paths.output);
-  for (const std::string& path : arguments.reports)
-    require_writable(path, {".json", ".html", ".xml"});
   show_progress("reading " + paths.input.string());
   auto reading = std::async(std::launch::async, read_model, paths.input, flags.reading);
   const Packs packs = load_packs(flags);
@@ -140,9 +134,7 @@ Action opt_command(CLI::App& command) {
       .add_option("-o,--output", arguments->output,
                   "Where to write the result, or a folder for several; without it, a dry run")
       ->type_name("FILE");
-  add_repeated(command, "--report", arguments->reports,
-               "Write a report: .json, .html, or .xml for JUnit")
-      ->type_name("FILE");
+  add_reports_flag(command, arguments->reports, {".json", ".html"});
   add_threads_flag(command);
 
   add_opt_flags(command, arguments->flags);
@@ -150,9 +142,7 @@ Action opt_command(CLI::App& command) {
                    "Exit with 1 if a rewrite is rejected or the final check cannot run");
   command.footer(
       "Example:\n  tenon opt model.onnx -o smaller.onnx --rules default --rules mine.yaml");
-  return [arguments, &command] {
-    // A script whose variable is unset must not seem to have written a model.
-    if (command.count("--output") > 0 && arguments->output.empty()) fail("--output is empty");
+  return [arguments] {
     const bool is_one =
         arguments->inputs.size() == 1 && !std::filesystem::is_directory(arguments->inputs.front());
     return is_one ? opt_one(*arguments) : opt_many(*arguments);

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "engine/support/files.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"
@@ -10,13 +11,11 @@ namespace {
 struct ProveArguments {
   std::vector<std::string> packs;
   ProveOptions options;
-  std::filesystem::path folder = "counterexamples";
+  std::filesystem::path folder;
   std::vector<std::string> reports;
 };
 
 Exit run_prove(ProveArguments& arguments) {
-  for (const std::string& path : arguments.reports)
-    require_writable(path, {".json", ".xml", ".tsv"});
   arguments.options.progress = [](const FuzzProgress& progress) {
     show_progress(
         fmt::format("done with {} of {}: {}", progress.done, progress.total, progress.name));
@@ -47,9 +46,7 @@ Action prove_command(CLI::App& command) {
       ->type_name("R");
   command.add_option("--effort", options.effort, "Allow each rule this multiple of the usual work")
       ->type_name("X");
-  add_repeated(command, "--report", arguments->reports,
-               "Write a report: .json, .tsv, or .xml for JUnit")
-      ->type_name("FILE");
+  add_reports_flag(command, arguments->reports, {".json", ".tsv"});
   add_threads_flag(command);
   command.footer("Example:\n  tenon prove mine.yaml --rank 5");
   return [arguments] { return run_prove(*arguments); };

@@ -25,8 +25,12 @@ Exit test_examples(const TestArguments& arguments) {
   std::map<std::string, std::vector<Correction>> corrections;
   for (TestedExample& each : report.examples) {
     const std::string& file = each.rule->at.source->name();
+    const auto is_file = [&](const std::string& name) {
+      std::error_code shipped_pack;
+      return std::filesystem::equivalent(name, file, shipped_pack);
+    };
     each.is_updated =
-        arguments.update && !each.result.correction.empty() && std::ranges::count(names, file) > 0;
+        arguments.update && !each.result.correction.empty() && std::ranges::any_of(names, is_file);
     if (each.is_updated)
       corrections[file].push_back({each.example->becomes_at, each.result.correction});
   }

@@ -85,6 +85,8 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output, const R
   run_detached([&](const Notify& notify) {
     const auto start = std::chrono::steady_clock::now();
     if (output) require_writable_model_path(options.format = *output);
+    std::optional<OutputFile> page;  // opened now, so that a bad path costs no work
+    if (html) page.emplace(*html);
     options.bind = tensors_from(bind);
     options.inputs = tensors_from(inputs);
     options.notify = notify;
@@ -96,16 +98,17 @@ py::tuple optimize_model(const Input& input, const OptionalPath& output, const R
     ModelRun run{.model = input.first,
                  .bytes_before =
                      input.second ? std::ssize(*input.second) : size_as_read(model, input.first)};
-    const OptimizeReport& report = run.report = optimize(model, rules, options);
-    for (const std::string& warning : warnings_of(report)) notify(warning);
-    for (const std::string& hint : hints_of(report, model)) notify(hint);
-    if (report.is_sound()) run.estimate_costs(model.graph);
+    run.optimize(model, rules, options, strict, notify);
+    const OptimizeReport& report = run.report;
     if (report.is_sound() && output)
       run.bytes_after = write_model(model, run.output = *output, notify);
     if (report.is_sound() && !output) run.bytes_after = std::ssize(encoded = encode_model(model));
     run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    finding = run.finding = finding_of(report, strict).value_or("");
-    if (html) write_file(*html, to_html(run, {model, gallery, loaded}));
+    finding = run.finding;
+    if (page) {
+      page->write(to_html(run, {model, gallery, loaded}));
+      page->commit();
+    }
     json = to_json(run);
     summary = summary_text(run);
   });

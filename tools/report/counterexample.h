@@ -30,6 +30,8 @@ void save(const Counterexample& counterexample, const std::filesystem::path& fol
 
 /// Both graphs, the inputs, and the expected and actual values.
 std::string to_text(const Counterexample& counterexample);
+/// An entry for a rule's `examples`.
+std::string to_example(const Counterexample& counterexample, std::string_view refused_by);
 /// The command that shows it again from its `own` folder, or "" if its result has no file.
 std::string replay_text(const Counterexample& counterexample, const std::filesystem::path& own,
                         const std::string& rule_file);

@@ -21,7 +21,7 @@ struct Drawing {
 /// The main block. A node with bodies is one box.
 Drawing draw(const Graph& graph);
 
-/// "2.5" for a scalar, else "float32[8,3]".
+/// "2.5" for a scalar, the items of a short list of integers, else "float32[8,3]".
 std::string constant_caption(const Tensor& constant);
 /// "pads = [1, 1]" for each attribute but the bodies.
 std::vector<std::string> attribute_lines(const Node& node);

@@ -7,8 +7,7 @@
 namespace tenon {
 namespace {
 
-PageData cost_data(const Graph& graph) {
-  const ModelCost cost = estimate_cost(graph);
+PageData cost_data(const ModelCost& cost) {
   return {{"flops", cost.flops},
           {"constant_bytes", cost.constant_bytes},
           {"computed_bytes", cost.computed_bytes},
@@ -35,9 +34,9 @@ std::string to_html(const ModelRun& run, const OptimizeContext& context) {
   data.erase("model");
   data.erase("output");
   data["title"] = std::filesystem::path(run.model).filename().string();
-  data["cost_before"] = cost_data(report.original);
-  data["cost_after"] = cost_data(context.result.graph);
-  data["finding"] = finding_of(report, false).value_or("");
+  data["cost_before"] = cost_data(run.cost_before);
+  data["cost_after"] = cost_data(run.cost_after);
+  data["finding"] = run.finding;
   data["hints"] = hints_of(report, context.result);
   data["docs"] = PageData::array();
   for (const auto& pack : with_includes(context.packs)) {

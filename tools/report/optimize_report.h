@@ -17,14 +17,13 @@ struct ModelRun {
   std::string finding;
   /// If the model could not be read, prepared or written: why. The report then says nothing.
   std::string error;
-
-  /// "ok", "failed" or "error".
   ModelCost cost_before, cost_after;
 
-  void estimate_costs(const Graph& result) {
-    cost_before = estimate_cost(report.original);
-    cost_after = estimate_cost(result);
-  }
+  /// Optimises `subject` and records how that went. Warnings go to `warn`, and hints to
+  /// `options.notify`.
+  void optimize(Model& subject, const RuleSet& rules, const OptimizeOptions& options, bool strict,
+                const Notify& warn);
+  /// "ok", "failed" or "error".
   std::string_view status() const {
     return !error.empty() ? "error" : finding.empty() ? "ok" : "failed";
   }

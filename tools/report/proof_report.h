@@ -12,7 +12,7 @@ void save_counterexamples(const ProofReport& report, const std::filesystem::path
 std::string to_text(const ProofReport& report, const std::filesystem::path& folder = {});
 std::string to_json(const ProofReport& report, const std::filesystem::path& folder = {});
 std::string to_junit(const ProofReport& report);
-/// A line for each rule with its name, verdict, rank and paths, and nothing that depends on time.
+/// A line for each rule with its name, verdict, rank, paths and fingerprint, but no time.
 std::string to_tsv(const ProofReport& report);
 
 }  // namespace tenon

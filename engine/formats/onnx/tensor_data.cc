@@ -119,8 +119,11 @@ void require_one_data_field(const TensorProto& proto) {
 /// In place, unless the data is small or needs mending.
 Tensor tensor_over(const Payload& payload, DType dtype, Shape shape) {
   if (payload.owner && payload.bytes.data() && dtype != DType::boolean) {
-    return Tensor::view(dtype, std::move(shape), {payload.owner, payload.bytes.data()},
-                        payload.file);
+    const Tensor view =
+        Tensor::view(dtype, std::move(shape), {payload.owner, payload.bytes.data()}, payload.file);
+    // Where memory is no concern, one aligned copy now is quicker than one at each use.
+    constexpr size_t kSmallFile = size_t{128} << 20;
+    return payload.file && payload.file->bytes().size() < kSmallFile ? view.aligned() : view;
   }
   const std::shared_ptr<std::byte> copy = kernels::allocate(payload.bytes.size());
   const std::span<std::byte> bytes(copy.get(), payload.bytes.size());
@@ -275,7 +278,8 @@ void write_tensor(const Tensor& tensor, TensorProto& stripped, Payloads* payload
     for (const std::string& text : tensor.data<std::string>()) stripped.add_string_data(text);
     return;
   }
-  const std::string_view bytes(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+  const std::string_view bytes(reinterpret_cast<const char*>(tensor.bytes().data()),
+                               tensor.bytes().size());
   const bool of_floats = typed_field_of(tensor.dtype()) == TypedField::floats;
   if (!of_floats && bytes.size() > kMaxTypedBytes) store_raw(stripped);
   const bool is_raw = stripped.has_raw_data();

@@ -41,7 +41,7 @@ std::string print_word(const std::string& word) {
 /// `onnx.parser` takes a quoted name in an attribute for a string, so a subgraph's is respelled.
 std::string subgraph_name(std::string name) {
   std::ranges::replace_if(name, std::not_fn(is_word_character), '_');
-  return print_name(name) == name ? name : "graph_" + name;
+  return print_name(name) == name && !names_special_float(name) ? name : "graph_" + name;
 }
 
 std::string print_op(const onnx::NodeProto& node) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cctype>
 
 #include "engine/support/error.h"
@@ -155,9 +156,7 @@ std::string print_type(const onnx::TypeProto& type) {
 }
 
 std::string attribute_keyword(onnx::AttributeProto::AttributeType type) {
-  std::string name = onnx::AttributeProto::AttributeType_Name(type);
-  for (char& c : name) c = static_cast<char>(std::tolower(c));
-  return name;
+  return boost::to_lower_copy(onnx::AttributeProto::AttributeType_Name(type));
 }
 
 onnx::AttributeProto::AttributeType parse_attribute_keyword(Scanner& in) {

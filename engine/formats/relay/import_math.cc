@@ -3,6 +3,7 @@
 
 #include "engine/formats/relay/invocation.h"
 #include "engine/formats/relay/same_ops.h"
+#include "engine/graph/precision.h"
 #include "engine/support/error.h"
 
 namespace tenon::relay {
@@ -51,14 +52,15 @@ Flat import_clip(Invocation& call) {
   const ValueId x = call.operand(0);
   const DType dtype = call.dtype(x);
   const bool is_signed = is_signed_integer(dtype);
-  const double end = std::ldexp(1, bit_width(dtype) - is_signed);
+  const double end = std::ldexp(1, significant_bits(dtype));
   // A bound past the range of an integer type clips nothing, and must not wrap around.
-  const auto bound = [&](std::string_view name) {
-    const double value = call.real(name);
+  const auto bound = [&](double value) {
     if (is_float(dtype)) return call.scalar(x, value);
     return call.scalar(x, std::clamp(value, is_signed ? -end : 0, std::nextafter(end, 0)));
   };
-  return call.op("Clip", {x, bound("a_min"), bound("a_max")});
+  // Where the bounds cross, Relay gives the lower one, and ONNX the upper one.
+  const double low = call.real("a_min"), high = std::max(call.real("a_max"), low);
+  return call.op("Clip", {x, bound(low), bound(high)});
 }
 
 /// In rising order.
@@ -150,7 +152,9 @@ ValueId round_half_away(Invocation& call, ValueId x) {
   const ValueId size = call.fold("Abs", {x});
   const ValueId whole = call.fold("Floor", {size});
   const ValueId fraction = call.fold("Sub", {size, whole});
-  const ValueId carry = call.fold("Floor", {call.fold("Add", {fraction, fraction})});
+  // An infinity leaves a fraction of NaN, which must carry nothing.
+  const ValueId carry =
+      call.fold_cast(call.fold("GreaterOrEqual", {fraction, call.scalar(x, 0.5)}), call.dtype(x));
   return call.fold("Mul", {call.fold("Sign", {x}), call.fold("Add", {whole, carry})});
 }
 

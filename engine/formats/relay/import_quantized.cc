@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "engine/formats/relay/invocation.h"
+#include "engine/graph/precision.h"
 #include "engine/support/error.h"
 
 namespace tenon::relay {
@@ -71,7 +72,7 @@ ValueId saturate(Invocation& call, ValueId x, DType dtype) {
   require_quantized(dtype);
   if (call.dtype(x) == dtype) return x;
   const bool is_signed = is_signed_integer(dtype);
-  const double end = std::ldexp(1, bit_width(dtype) - is_signed);
+  const double end = std::ldexp(1, significant_bits(dtype));
   return call.cast(
       call.op("Clip", {x, call.scalar(x, is_signed ? -end : 0), call.scalar(x, end - 1)}), dtype);
 }
@@ -158,7 +159,7 @@ Flat import_quantize(Invocation& call) {
   ValueId x = call.operand(0);
   if (call.dtype(x) != DType::float32) fail<InvalidOp>("the data must be float32");
   const Quantization to = quantization(call, 1, x, call.integer("axis", -1));
-  // Anything larger saturates anyway, and an infinity would not survive the rounding.
+  // Anything larger saturates anyway, and must fit the int64 below.
   x = call.op("Clip",
               {call.op("Div", {x, to.scale}), call.scalar(x, -0x1p33), call.scalar(x, 0x1p33)});
   x = offset(call, "Add", round_half_away(call, x), to.zero);

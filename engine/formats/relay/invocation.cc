@@ -4,6 +4,7 @@
 
 #include "engine/ops/evaluation.h"
 #include "engine/support/error.h"
+#include "engine/support/words.h"
 
 namespace tenon::relay {
 namespace {

@@ -10,8 +10,8 @@ namespace tenon::relay {
 namespace {
 
 bool takes_layout(const Node& node) {
-  return convolution_of(node.op) != nullptr || node.op == "Resize" ||
-         node.op == "BatchNormalization" || node.op.ends_with("Pool");
+  return node.domain.empty() && (convolution_of(node.op) != nullptr || node.op == "Resize" ||
+                                 node.op == "BatchNormalization" || node.op.ends_with("Pool"));
 }
 
 /// The layout in which `perm` puts the axes of `split`, which are those of `whole` with blocks cut
@@ -56,12 +56,13 @@ class Placer {
 
   const Node* producer(ValueId value, std::string_view op) const {
     const NodeId id = graph_[value].producer;
-    return id != NodeId::none && graph_[id].op == op ? &graph_[id] : nullptr;
+    return id != NodeId::none && graph_[id].qualified_op() == op ? &graph_[id] : nullptr;
   }
 
   const Node* only_user(ValueId value, std::string_view op) const {
     const std::vector<Use>& uses = graph_[value].uses;
-    return uses.size() == 1 && graph_[uses[0].node].op == op ? &graph_[uses[0].node] : nullptr;
+    return uses.size() == 1 && graph_[uses[0].node].qualified_op() == op ? &graph_[uses[0].node]
+                                                                         : nullptr;
   }
 
   Ints perm_of(const Node& transpose) const {

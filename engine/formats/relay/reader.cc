@@ -13,6 +13,7 @@
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 #include "engine/support/overloaded.h"
+#include "engine/support/words.h"
 
 namespace tenon::relay {
 namespace {

@@ -40,8 +40,11 @@ void require_same_windows(const Call& pool) {
     const Dim reach = (Dim(kernel[i]) - 1) * pool.integers("dilations")[i] + 1;
     const Dim end = (*pool.shape(0))[2 + i] + pads[i];
     const Dim last_start = ceil_div(end + pads[kernel.size() + i] - reach, stride) * stride;
-    if (less(last_start, end) == false) {
-      fail<Unsupported>("its last window starts in the padding, where Relay and ONNX disagree");
+    const Truth starts_inside = less(last_start, end);
+    const bool does_at_any_size = less(reach - stride, pads[kernel.size() + i]) == false;
+    if (!starts_inside.value_or(does_at_any_size)) {
+      fail<Unsupported>("its last window {} in the padding, where Relay and ONNX disagree",
+                        starts_inside ? "starts" : "may start");
     }
   }
 }

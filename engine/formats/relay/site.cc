@@ -96,7 +96,6 @@ std::vector<Ref> Site::qnn_operands(Ref data, Ref weight) const {
 }
 
 void Site::define(Ref ref, size_t i) const {
-  if (output(i) == ValueId::none) return;
   values_.define(output(i), ref, has_layouts() ? *layouts_->out.packing(dims(output(i))) : Steps());
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/formats/relay/tokens.h"
 #include "engine/support/error.h"
+#include "engine/support/words.h"
 
 namespace tenon::relay {
 namespace {
@@ -219,7 +220,7 @@ class ModuleParser {
     std::vector<Keyword> keywords;
     in_.list_until(")", [&] {
       if (!at_keyword()) return operands.push_back(parse_expression());
-      Keyword& keyword = keywords.emplace_back(Keyword{in_.offset(), in_.word("an attribute")});
+      Keyword& keyword = keywords.emplace_back(Keyword{in_.word("an attribute")});
       in_.expect("=");
       keyword.literal = parse_literal(in_);
     });

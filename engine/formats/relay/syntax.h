@@ -29,7 +29,6 @@ struct Literal {
 };
 
 struct Keyword {
-  size_t offset;
   std::string name;
   Literal literal;
 };

@@ -70,12 +70,10 @@ class Writer {
   /// A node that cannot be written is an error only if the result turns out to need it.
   void write_node(NodeId id, const Layouts* layouts) {
     const Node& node = graph_[id];
-    if (node.op == "Constant" && graph_[node.outputs[0]].constant) return;
+    if (node.qualified_op() == "Constant" && graph_[node.outputs[0]].constant) return;
     const auto refuse = [&](const std::string& reason) {
       const Ref refusal = listing_.inexpressible(describe(graph_, id) + reason);
-      for (const ValueId output : node.outputs) {
-        if (output != ValueId::none) values_.define(output, refusal);
-      }
+      for (const ValueId output : node.outputs) values_.define(output, refusal);
     };
     const Spelling* spelling = spelling_of(node);
     if (spelling == nullptr) return refuse("");

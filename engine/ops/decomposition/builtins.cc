@@ -62,12 +62,34 @@ Term negation(Emitter& emit, const Terms& x) {
   return x[0].is_number() ? Term(int64_t{x[0].number() == 0}) : emit.op("Not", x).simplified();
 }
 
+bool can_allow_zero(const Emitter& emit) {
+  return find_schema("Reshape", emit.opset())->attributes.contains("allowzero");
+}
+
 /// An extent of 0 means 0, if the opset can say so.
 Term reshaped_exactly(Emitter& emit, const Terms& x) {
   Attributes attributes;
-  if (find_schema("Reshape", emit.opset())->attributes.contains("allowzero"))
-    attributes["allowzero"] = int64_t{1};
+  if (can_allow_zero(emit)) attributes["allowzero"] = int64_t{1};
   return emit.op("Reshape", x, std::move(attributes));
+}
+
+/// Whether an old Reshape, in which 0 copies an extent of the operand, gives the shape of `model`.
+bool copies_only_zeros(const Type& operand, const Type& model) {
+  for (int64_t axis = 0; axis < model.rank().value_or(0); ++axis) {
+    const Dim extent = extent_of(model, axis);
+    if (equal(extent, 0) != false && equal(extent, extent_of(operand, axis)) != true) return false;
+  }
+  return model.shape.has_value();
+}
+
+/// Right at every opset: if need be, the operand first gets a 0 wherever the new shape has one.
+Term reshaped_like(Emitter& emit, const Terms& x) {
+  const Term shape = emit.op("Shape", {x[1]});
+  if (can_allow_zero(emit) || copies_only_zeros(x[0].type(), x[1].type()))
+    return reshaped_exactly(emit, {x[0], shape});
+  const Term flat = emit.op("Reshape", {x[0], Terms{int64_t{-1}}});
+  const Term ones = emit.like(emit.like(shape, Symbolic{{DType::boolean}}), shape);
+  return emit.op("Reshape", {emit.op("Expand", {flat, ones}), shape});
 }
 
 constexpr Builtin kBuiltins[] = {
@@ -87,6 +109,7 @@ constexpr Builtin kBuiltins[] = {
     {"cast", 2, converted_to},
     {"like", 2, [](Emitter& emit, const Terms& x) { return emit.like(x[0], x[1]); }},
     {"reshape", 2, reshaped_exactly},
+    {"reshape_like", 2, reshaped_like},
     {"range", 1, integers_below},
     {"[]", 2, item_of},
     {"in", 2, is_among},

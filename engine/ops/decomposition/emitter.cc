@@ -169,11 +169,8 @@ void Emitter::make_tensors(const Schema& schema, Terms& inputs) {
     while (peer < inputs.size() && !(inputs[peer].is_tensor() &&
                                      schema.input(peer)->type_variable == parameter.type_variable))
       ++peer;
-    const uint32_t allowed = parameter.allowed.front();
-    const auto only =
-        static_cast<DType>(std::has_single_bit(allowed) ? std::countr_zero(allowed) : 0);
     inputs[i] = peer < inputs.size() ? like(std::move(inputs[i]), inputs[peer])
-                                     : tensor(std::move(inputs[i]), only);
+                                     : tensor(std::move(inputs[i]), parameter.only_dtype());
   }
 }
 
@@ -190,12 +187,12 @@ std::optional<Terms> Emitter::compute(const NodeInfo& node, const Terms& inputs,
     if (builder_) room = std::max(room, known->size());
   }
   Evaluation evaluation(node, data, output_count);
-  if (builder_ && (has_trait(node, Trait::never_folded) || is_implementation_defined(evaluation)))
-    return std::nullopt;
   for (size_t i = 0; !computes_all_ && i < output_count; ++i) {
     const std::optional<Dims>& shape = evaluation.output(i).shape;
     if (!shape || less(room, product(*shape)) != false) return std::nullopt;
   }
+  if (builder_ && (has_trait(node, Trait::never_folded) || is_implementation_defined(evaluation)))
+    return std::nullopt;
   Terms results;
   for (Datum& result : evaluation.run({.path = path_})) {
     auto* computed = std::get_if<Tensor>(&result);

@@ -174,9 +174,7 @@ class Frame {
 
   Terms call_op(const Expression& call, size_t count) {
     const Schema& schema = *find_schema(call.name);
-    const size_t dot = call.name.rfind('.');
-    NodeInfo node{.op = call.name.substr(dot + 1),
-                  .domain = dot == std::string::npos ? "" : call.name.substr(0, dot)};
+    NodeInfo node = op_named(call.name);
     for (const auto& [name, own] : emit_.call.node().attributes) {
       if (call.inherits_attributes && schema.attributes.contains(name)) node.attributes[name] = own;
     }

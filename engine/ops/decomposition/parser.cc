@@ -5,6 +5,7 @@
 #include "engine/ops/decomposition/script.h"
 #include "engine/ops/registry.h"
 #include "engine/support/scanner.h"
+#include "engine/support/words.h"
 
 namespace tenon::decomposition {
 namespace {

@@ -209,20 +209,14 @@ bool has_attention_mask(Inference& call) {
          (call.real("softcap") != 0 && (hides_keys || call.output_count() > 3));
 }
 
-/// The extent of an input along an axis that is counted from the back.
-Dim extent_from_back(const Conversion& c, size_t input, int64_t back) {
-  const std::optional<Dims>& shape = c.type(input).shape;
-  return shape && std::ssize(*shape) >= back ? shape->end()[-back] : Dim::unknown();
-}
-
 /// A mask of one column was broadcast to all keys. Now the keys past its end are masked out.
 bool mask_spans_keys(const Conversion& c) {
-  const Dim keys = extent_from_back(c, 1, 2) + (c.has_input(4) ? extent_from_back(c, 4, 2) : 0);
-  return !c.has_input(3) || equal(extent_from_back(c, 3, 1), keys) == true;
+  const Dim keys = extent_of(c.type(1), -2) + (c.has_input(4) ? extent_of(c.type(4), -2) : 0);
+  return !c.has_input(3) || equal(extent_of(c.type(3), -1), keys) == true;
 }
 
 void lift_attention_mask(Conversion& c) {
-  c.require(mask_spans_keys(c) || differ(extent_from_back(c, 3, 1), 1), "its mask may broadcast");
+  c.require(mask_spans_keys(c) || differ(extent_of(c.type(3), -1), 1), "its mask may broadcast");
 }
 
 void downgrade_attention_mask(Conversion& c) {

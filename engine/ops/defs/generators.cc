@@ -106,6 +106,22 @@ void evaluate_range(Evaluation& call) {
   set_converted(call, y);
 }
 
+/// Some runtimes multiply the step, and others add it up, which drifts unless each sum is exact.
+bool drifts_when_summed(Inference& call) {
+  if (!is_float(call.dtype(0))) return false;
+  const int64_t count = float_range_length(call).as_number().value_or(0);
+  const auto drifts = [&]<class Float>(Float sum) {
+    const double start = sum, delta = call.constant(2)->at(0);
+    for (int64_t i = 1; i < count; ++i) {
+      sum += static_cast<Float>(delta);
+      if (sum != static_cast<Float>(start + static_cast<double>(i) * delta)) return true;
+    }
+    return false;
+  };
+  const double start = call.constant(0)->at(0);
+  return call.dtype(0) == DType::float64 ? drifts(start) : drifts(static_cast<float>(start));
+}
+
 void infer_eye_like(Inference& call) {
   infer_like(call);
   call.output().shape = shape_of_rank(call, 0, 2);
@@ -187,6 +203,7 @@ void define_generators(Registry& ops) {
                             fill_value_default};
   ops["ConstantOfShape"].draw = {draw_constant_of_shape};
   ops["Range"] = {infer_range, evaluate_range, Trait::jumps};
+  ops["Range"].is_implementation_defined = drifts_when_summed;
   ops["Range"].draw = {draw_range};
   ops["OneHot"] = {infer_one_hot, evaluate_one_hot, Trait::exact | Trait::jumps};
   ops["OneHot"].draw = {draw_one_hot};

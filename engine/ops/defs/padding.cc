@@ -173,8 +173,11 @@ void downgrade_pad_axes(Conversion& c) {
   Shape pads(2 * rank);
   for (size_t i = 0; i < listed.size(); ++i) {
     const int64_t axis = listed[i] < 0 ? listed[i] + rank : listed[i];
-    pads.at(axis) = amounts.at(i);
-    pads.at(rank + axis) = amounts.at(listed.size() + i);
+    if (!c.require(axis >= 0 && axis < rank && amounts.size() == 2 * listed.size(),
+                   "its pads and axes do not fit its input"))
+      return;
+    pads[axis] = amounts[i];
+    pads[rank + axis] = amounts[listed.size() + i];
   }
   c.set_input(1, Tensor::ints(pads));
 }

@@ -130,7 +130,7 @@ void require_unused_mask(Conversion& c) {
 void downgrade_mask_dtype(Conversion& c) { c.results.back() = c.results.front(); }
 
 void downgrade_dropout_mode(Conversion& c) {
-  const Tensor training = c.take_input(2, "training_mode");
+  const Tensor training = c.take_one_number(2, "training_mode");
   c.require(!training || training.at(0) == 0, "it is in training mode");
   c.attributes.erase("seed");
 }

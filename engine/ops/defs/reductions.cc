@@ -206,11 +206,6 @@ std::vector<OpVersion> reduction_versions(int since, const std::vector<OpVersion
   return versions;
 }
 
-void infer_log_cum_sum_exp(Inference& call) {
-  keep_shape(call);
-  if (call.shape(0)) normalize_axis(call.integer("axis"), *call.type(0).rank());
-}
-
 /// log(exp(a) + exp(b)), without overflow.
 double log_add_exp(double a, double b) {
   if (std::isnan(a) || std::isnan(b)) return NAN;
@@ -262,7 +257,7 @@ void define_reductions(Registry& ops) {
       has_open_extreme;
   ops["ArgMax"].draw = ops["ArgMin"].draw = {.ranks = {1}};
   ops["CumSum"] = {infer_cumulative, evaluate_cumulative<false>};
-  ops["LogCumSumExp"] = {infer_log_cum_sum_exp, evaluate_log_cum_sum_exp};
+  ops["LogCumSumExp"] = {keep_shape_with_axis, evaluate_log_cum_sum_exp};
   ops["LogCumSumExp"].draw = {.ranks = {1}};
   ops["CumProd"] = {infer_cumulative, evaluate_cumulative<true>};
   ops["CumSum"].draw = ops["CumProd"].draw = {draw_cumulative, {1}};

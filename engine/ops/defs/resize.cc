@@ -139,8 +139,7 @@ void draw_resize(OperandDraw& draw) {
   BiasedRandom& random = draw.random;
   const Shape shape = draw.data();
   const int64_t rank = std::ssize(shape);
-  Shape every(rank), sizes;
-  std::iota(every.begin(), every.end(), 0);
+  Shape every = first_integers(rank), sizes;
   std::vector<double> scales;
   const bool keeps_size = random.chance(0.15);
   for (const int64_t axis : draw.offer("axes", random.axes(rank, random.integer(1, rank)), every)) {

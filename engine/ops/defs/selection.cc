@@ -168,7 +168,7 @@ void lift_top_k(Conversion& c) {
 }
 
 void downgrade_top_k(Conversion& c) {
-  if (const Tensor k = c.take_input(1, "K")) c.attributes["k"] = k.to_ints().at(0);
+  if (const Tensor k = c.take_one_number(1, "K")) c.attributes["k"] = k.to_ints().front();
 }
 
 }  // namespace

@@ -256,7 +256,7 @@ void lift_dft_axis(Conversion& c) {
 }
 
 void downgrade_dft_axis(Conversion& c) {
-  const Tensor given = c.take_input(2, "axis");
+  const Tensor given = c.take_one_number(2, "axis");
   const int64_t axis = given ? given.to_ints().at(0) : -2;
   if (axis != 1) c.attributes["axis"] = axis;
 }

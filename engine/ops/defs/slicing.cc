@@ -224,13 +224,6 @@ void draw_slice(OperandDraw& draw) {
   draw.numbers(4, steps);
 }
 
-/// The extent of the first input along the attribute `axis`, whose default is 0.
-Dim extent_along_axis(const Conversion& c) {
-  const int64_t rank = c.type(0).rank().value_or(0);
-  const int64_t axis = c.attribute<int64_t>("axis", 0);
-  return axis >= -rank && axis < rank ? (*c.type(0).shape)[(axis + rank) % rank] : Dim::unknown();
-}
-
 void lift_equal_split(Conversion& c) {
   if (!c.has_input(1)) c.attributes["num_outputs"] = int64_t{std::ssize(c.results)};
 }
@@ -238,7 +231,7 @@ void lift_equal_split(Conversion& c) {
 void downgrade_equal_split(Conversion& c) {
   if (!c.take_attribute<int64_t>("num_outputs")) return;
   const int64_t parts = std::ssize(c.results);
-  const Dim extent = extent_along_axis(c);
+  const Dim extent = extent_of(c.type(0), c.attribute<int64_t>("axis", 0));
   if (floor_mod(extent, parts) == 0) return;
   if (!extent.is_number()) {
     c.require_proof(false, "its parts may be unequal");

@@ -10,11 +10,6 @@
 namespace tenon {
 namespace {
 
-void infer_softmax(Inference& call) {
-  keep_shape(call);
-  if (call.shape(0)) normalize_axis(call.integer("axis"), *call.type(0).rank());
-}
-
 /// The input as [outer, classes, inner]. Before opset 13, all axes from `axis` on were classes.
 Tensor by_classes(const Evaluation& call) {
   const Tensor& x = call.input(0);
@@ -62,9 +57,9 @@ void downgrade_softmax(Conversion& c) {
 }  // namespace
 
 void define_softmax(Registry& ops) {
-  ops["Softmax"] = {infer_softmax, evaluate_softmax<kernels::softmax>};
-  ops["LogSoftmax"] = {infer_softmax, evaluate_softmax<kernels::log_softmax>};
-  ops["Hardmax"] = {infer_softmax, evaluate_hardmax, Trait::exact | Trait::jumps};
+  ops["Softmax"] = {keep_shape_with_axis, evaluate_softmax<kernels::softmax>};
+  ops["LogSoftmax"] = {keep_shape_with_axis, evaluate_softmax<kernels::log_softmax>};
+  ops["Hardmax"] = {keep_shape_with_axis, evaluate_hardmax, Trait::exact | Trait::jumps};
   ops["Hardmax"].is_implementation_defined = compares_nan;
   for (const char* op : {"Softmax", "LogSoftmax", "Hardmax"}) ops[op].draw = {.ranks = {1}};
 
@@ -73,9 +68,9 @@ void define_softmax(Registry& ops) {
     ops[op].oldest_opset = 1;
   }
   // It worked on the input flattened to a matrix at `axis`.
-  ops["Softmax"].older = {13, "output = reshape(Softmax(Flatten<...>(input)), Shape(input))"};
-  ops["LogSoftmax"].older = {13, "output = reshape(LogSoftmax(Flatten<...>(input)), Shape(input))"};
-  ops["Hardmax"].older = {13, "output = reshape(Hardmax(Flatten<...>(input)), Shape(input))"};
+  ops["Softmax"].older = {13, "output = reshape_like(Softmax(Flatten<...>(input)), input)"};
+  ops["LogSoftmax"].older = {13, "output = reshape_like(LogSoftmax(Flatten<...>(input)), input)"};
+  ops["Hardmax"].older = {13, "output = reshape_like(Hardmax(Flatten<...>(input)), input)"};
 
   for (const char* op : {"Softmax", "LogSoftmax"}) ops[op].meaning = meanings::softmax;
 }

@@ -1,6 +1,7 @@
 #include "engine/ops/meanings/attribute_values.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/support/overloaded.h"
 

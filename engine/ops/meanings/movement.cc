@@ -9,12 +9,6 @@ namespace {
 
 using namespace symbolic;
 
-Shape first_axes(int64_t count) {
-  Shape axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 /// Sets a result each of whose elements is one of `x`, at the index that `source` gives.
 void set_moved(Application& call, const Array& x, Polys shape, std::function<Index(Index)> source,
                size_t output = 0) {
@@ -44,7 +38,7 @@ Poly from_front(const Poly& index, const Poly& extent) {
 
 void transpose(Application& call) {
   const Array x = call.input(0);
-  const Shape axes = first_axes(x->rank());
+  const Shape axes = first_integers(x->rank());
   Shape perm, left = axes;
   for (const Poly& entry :
        call.integers("perm", axes.size(), Polys(axes.rbegin(), axes.rend()), 0)) {
@@ -166,7 +160,7 @@ void slice(Application& call) {
   }
   const Polys ends = call.list(2, count),
               steps = call.has_input(4) ? call.list(4, count) : Polys(count, 1);
-  const Shape axes = call.has_input(3) ? call.axes(3, x->rank()) : first_axes(count);
+  const Shape axes = call.has_input(3) ? call.axes(3, x->rank()) : first_integers(count);
   Polys shape = x->shape, firsts(x->rank(), 0), strides(x->rank(), 1);
   for (int64_t i = 0; i < count; ++i) {
     const Poly &extent = x->shape[axes[i]], &step = steps[i];
@@ -203,7 +197,7 @@ void pad(Application& call) {
   const bool fills = path().decide(mode == word("constant"));
   if (call.has_input(2)) call.scalar(2);
   const Array filling = call.has_input(2) ? call.input(2) : nullptr;
-  const Shape axes = call.has_input(3) ? call.axes(3, x->rank()) : first_axes(x->rank());
+  const Shape axes = call.has_input(3) ? call.axes(3, x->rank()) : first_integers(x->rank());
   call.input_of_shape(1, {2 * axes.size()});
   const Polys amounts = call.list(1, 2 * x->rank());
   Polys shape = x->shape, before(x->rank(), 0), after(x->rank(), 0);

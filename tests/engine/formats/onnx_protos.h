@@ -7,9 +7,9 @@
 
 namespace tenon {
 
-inline onnx::ModelProto proto_of(const std::string& text) {
+inline onnx::ModelProto proto_of(const std::string& text, ElidedData elided = ElidedData::seeded) {
   onnx::ModelProto proto;
-  parse_onnx_text({"case", text}, proto, ElidedData::seeded);
+  parse_onnx_text({"m.onnxtxt", text}, proto, elided);
   return proto;
 }
 

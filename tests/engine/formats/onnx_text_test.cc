@@ -8,15 +8,10 @@
 #include "engine/formats/model_file.h"
 #include "engine/formats/onnx_text/text.h"
 #include "tests/catch.h"
+#include "tests/engine/formats/onnx_protos.h"
 
 namespace tenon {
 namespace {
-
-onnx::ModelProto proto_of(const std::string& text, ElidedData elided = ElidedData::refused) {
-  onnx::ModelProto model;
-  parse_onnx_text(Source("m.onnxtxt", text), model, elided);
-  return model;
-}
 
 TEST_CASE("ONNX text with every construct is printed as it was read") {
   std::ostringstream file;
@@ -81,7 +76,7 @@ TEST_CASE("mistakes in ONNX text are cited") {
       {"g () => () { y = F <a = same> () }", "a string needs double quotes"},
       {"g () => () { y = F <a = \"b> () }", "this string never ends"},
   }));
-  CHECK_THROWS_WITH(proto_of(text), contains(message));
+  CHECK_THROWS_WITH(proto_of(text, ElidedData::refused), contains(message));
 }
 
 TEST_CASE("nesting in ONNX text is limited") {
@@ -93,9 +88,9 @@ TEST_CASE("nesting in ONNX text is limited") {
 
 TEST_CASE("elided data is drawn from the tensor's name") {
   const std::string text = "g () => () <float[64] a = {...}, float[64] b = {...}> {}";
-  const onnx::ModelProto model = proto_of(text, ElidedData::seeded);
+  const onnx::ModelProto model = proto_of(text);
   const std::string& bytes = model.graph().initializer(0).raw_data();
-  CHECK(bytes == proto_of(text, ElidedData::seeded).graph().initializer(0).raw_data());
+  CHECK(bytes == proto_of(text).graph().initializer(0).raw_data());
   CHECK(bytes != model.graph().initializer(1).raw_data());
   std::array<float, 64> values{};
   REQUIRE(bytes.size() == sizeof values);
@@ -103,6 +98,15 @@ TEST_CASE("elided data is drawn from the tensor's name") {
   CHECK(std::ranges::all_of(values, [](float v) { return std::abs(std::abs(v) - 0.75) <= 0.5; }));
   CHECK(std::ranges::min(values) * std::ranges::max(values) < 0);
   CHECK_THAT(print_onnx_text(model, 63), contains("float[64] a = {...}"));
+}
+
+TEST_CASE("a subgraph that is named like a number is read back") {
+  const std::string name = GENERATE("nan", "Inf", "infinity");
+  const Model model = parse_model(
+      {"m.onnxtxt",
+       "g (bool c, float x) => (y) { y = If(c) <then_branch = \"" + name +
+           "\" () => (a) { a = Relu(x) }, else_branch = e () => (b) { b = Neg(x) }> }"});
+  CHECK_NOTHROW(parse_model({"again.onnxtxt", print_model(model)}));
 }
 
 }  // namespace

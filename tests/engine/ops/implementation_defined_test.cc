@@ -17,6 +17,7 @@ struct Case {
 const Case kCases[] = {
     {"Cast", "a = Constant<value = float {$}>() y = Cast<to = 6>(a)", "2147483648", "-2147483648"},
     {"Cast", "a = Constant<value = float[2] {1, $}>() y = Cast<to = 2>(a)", "-1", "-0.9"},
+    {"Range", "d = Constant<value = float {$}>() n = Constant<value = float {9}>() y = Range(zero, n, d)", "0.1", "0.25"},
     {"CastLike", "a = Sqrt($) y = CastLike(a, #0)", "minus", "one"},
     {"Loop", "a = Log($) y = Loop<body = b (i, c) => (d, e) { d = Identity(c) e = Cast<to = 7>(a) }>(#2, yes)", "zero", "one"},
     {"Pow", "y = Pow(#2, #$)", "53", "52"},

@@ -95,5 +95,15 @@ TEST_CASE("missing examples are advice") {
                     true) == "A has guards, but no example that is refused\n");
 }
 
+TEST_CASE("functions that differ in the order of their parameters make no duplicate") {
+  const auto guarded = [](const char* name, const char* parameters) {
+    return rule_text(
+        name, "Neg(x - y)", "y - x",
+        fmt::format("let: {{'f({})': rank(a) < rank(b)}}\n  requires: f(x, y)", parameters));
+  };
+  CHECK_THAT(findings_in(guarded("A", "a, b") + guarded("B", "a, b")), contains("duplicate"));
+  CHECK(findings_in(guarded("A", "a, b") + guarded("B", "b, a")).empty());
+}
+
 }  // namespace
 }  // namespace tenon

@@ -1,3 +1,4 @@
+#include "engine/rewrite/driver.h"
 #include "patterns/authoring/listing.h"
 #include "patterns/expression/compiler.h"
 #include "tests/patterns/harness.h"
@@ -138,6 +139,35 @@ TEST_CASE("a misuse at run time, or too much work, is an error") {
     const std::string source = text;
     CHECK_THAT(error_from([&] { value_of(source); }), contains(message));
   }
+}
+
+TEST_CASE("what may differ is not identical, nor proved to differ") {
+  check_values({{"[proved(shape(x) is shape(x)), proved([shape(x)[0]] is not [shape(x)[2]])]",
+                 "[True, False]"},
+                {"proved([shape(x)[0], 1] is not [shape(x)[2], 2])", "True"}});
+}
+
+bool holds_at(const std::string& pattern, const std::string& guard, const std::string& graph) {
+  Model model = model_from(graph);
+  const auto pack = pack_of_rules(
+      fmt::format("- name: R\n  match: {}\n  requires: {}\n  partition: true", pattern, guard));
+  return rewrite(model, to_rule_set({pack})).applied() == 1;
+}
+
+TEST_CASE("a node's inputs end with the last that is given") {
+  const std::string graph = R"y(g (float[3] a, float b) => (y) { y = Clip(a, b, "") })y";
+  CHECK(holds_at("Clip(x, low)", "len(root.inputs) == 2", graph));
+}
+
+TEST_CASE("attributes are compared where neither node sets them") {
+  const auto agree = [](int kernel) {
+    return holds_at(R"y({m: "Conv(x, w)", n: "Conv(m, v)"})y", "m.attrs == n.attrs",
+                    fmt::format("g (float[1,1,8] x, float[1,1,3] w, float[1,1,{}] v) => (y)"
+                                "{{ t = Conv(x, w) y = Conv(t, v) }}",
+                                kernel));
+  };
+  CHECK(agree(3));
+  CHECK_FALSE(agree(1));
 }
 
 }  // namespace

@@ -198,5 +198,16 @@ TEST_CASE("each function of the language has a symbolic meaning, or is known to 
         std::set<std::string>{"decomposed", "einsum_axes", "multiply_adds", "users", "work"});
 }
 
+TEST_CASE("a rule that the prover cannot follow stays open") {
+  const auto [rewrite, reason] = GENERATE(table<std::string, std::string>({
+      {"x if root.attrs.alpha is 3 else PRelu(x, root.attrs.alpha)", "an integer and a real"},
+      {"Concat(*[x] * 1000000000000, axis=0)", "so long a list"},
+      {"root + 1e-320", "digits"},
+  }));
+  const ProofResult result = proof_of("    match: LeakyRelu(x)\n    rewrite: " + rewrite);
+  CHECK(result.verdict == ProofVerdict::open);
+  CHECK_THAT(result.reason, contains(reason));
+}
+
 }  // namespace
 }  // namespace tenon

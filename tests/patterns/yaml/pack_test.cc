@@ -1,4 +1,7 @@
+#include <sstream>
+
 #include "engine/graph/order.h"
+#include "engine/support/files.h"
 #include "tests/patterns/harness.h"
 
 namespace tenon {
@@ -88,6 +91,27 @@ TEST_CASE("a pack is switched with what it includes") {
   CHECK(rule_count({"fold-scale"}, {.disable = {"fold-scale"}}) == 0);
   CHECK(rule_count({"fold-scale", "dropout"}, {.disable = {"fold-scale"}}) == dropout);
   CHECK(rule_count({"fold-scale"}, {.enable = {"dropout"}, .disable = {"fold-scale"}}) == dropout);
+}
+
+TEST_CASE("the names of included packs and of the language leave a file's own alone") {
+  const std::string rule = "rules:\n- name: R\n  rewrite: fill\n  match: ";
+  CHECK_NOTHROW(pack_from("format: 1\ninclude: common\n" + rule + "Neg(Neg(fill))"));
+  CHECK_NOTHROW(
+      pack_from("format: 1\npatterns: {all_users(x): Neg(x)}\n" + rule + "Neg(all_users(fill))"));
+}
+
+TEST_CASE("shipped packs keep the names that released rule files may use") {
+  std::istringstream table(read_file("tests/patterns/yaml/data/released_names.tsv"));
+  Library library;
+  int count = 0;
+  for (std::string pack, key, name; table >> pack >> key >> name; ++count) {
+    INFO(pack << " " << name);
+    const auto loaded = library.load(pack);
+    const Scope& scope = *loaded->scope;
+    CHECK((key == "let" ? scope.holder(&Scope::definitions, name)
+                        : scope.holder(&Scope::patterns, name)) != nullptr);
+  }
+  CHECK(count > 50);
 }
 
 }  // namespace

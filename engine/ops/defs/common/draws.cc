@@ -14,9 +14,7 @@ Shape draw_axes(OperandDraw& draw, size_t i, int64_t rank) {
   if (draw.has(i))
     return draw.numbers(i,
                         draw.random.axes(rank, draw.random.integer(1, std::max<int64_t>(rank, 1))));
-  Shape all(rank);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return first_integers(rank);
 }
 
 void draw_scalars(OperandDraw& draw) {

@@ -134,12 +134,6 @@ Shape distinct_axes(Shape axes, int64_t rank) {
   return or_irregular([&] { return normalize_axes(std::move(axes), rank); });
 }
 
-Shape first_integers(int64_t count) {
-  Shape integers(count);
-  std::iota(integers.begin(), integers.end(), 0);
-  return integers;
-}
-
 Dims subrange(const Dims& dims, int64_t begin, int64_t end) {
   return {dims.begin() + begin, dims.begin() + std::min<int64_t>(end, std::ssize(dims))};
 }
@@ -155,6 +149,11 @@ Dims without_some_axes(const Dims& shape, size_t count) {
 }
 
 void keep_shape(Inference& call) { call.output().shape = call.shape(0); }
+
+void keep_shape_with_axis(Inference& call) {
+  keep_shape(call);
+  if (call.shape(0)) normalize_axis(call.integer("axis"), *call.type(0).rank());
+}
 
 void infer_like(Inference& call) {
   call.output() = {call.has_attribute("dtype") ? dtype_attribute(call, "dtype") : call.dtype(0),

@@ -50,8 +50,6 @@ std::optional<Shape> axes_values(const Inference& call, size_t i, int64_t rank);
 /// Counted from the front. To name one twice is irregular.
 Shape distinct_axes(Shape axes, int64_t rank);
 
-/// The axes 0, 1, ..., count - 1.
-Shape first_integers(int64_t count);
 /// `dims[begin:end]`
 Dims subrange(const Dims& dims, int64_t begin, int64_t end = INT64_MAX);
 Dims joined(Dims front, const Dims& back);
@@ -60,6 +58,8 @@ Dims without_some_axes(const Dims& shape, size_t count);
 
 /// The inference of an op whose result has the shape of its first input.
 void keep_shape(Inference& call);
+/// Also requires the attribute `axis` to name an axis of it.
+void keep_shape_with_axis(Inference& call);
 /// The same, with its dtype too unless the attribute `dtype` names another.
 void infer_like(Inference& call);
 /// The `computed_default` of an op whose `axes` default to all of its first input's.

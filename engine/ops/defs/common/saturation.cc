@@ -1,5 +1,6 @@
 #include "engine/ops/defs/common/saturation.h"
 #include "engine/graph/footprint.h"
+#include "engine/graph/precision.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,8 +11,7 @@ namespace {
 /// The values of an integer dtype run from `lowest` to just below `end`.
 struct IntegerRange {
   explicit IntegerRange(DType dtype)
-      : end(std::ldexp(1, bit_width(dtype) - (is_signed_integer(dtype) ? 1 : 0))),
-        lowest(is_signed_integer(dtype) ? -end : 0) {}
+      : end(std::ldexp(1, significant_bits(dtype))), lowest(is_signed_integer(dtype) ? -end : 0) {}
 
   double end, lowest;
 };
