@@ -1,6 +1,6 @@
 format: 1
 pack: pads
-doc: Pad into the padding of Conv and pooling.
+doc: Pad into the padding of Conv and pooling, or into a form that runtimes load.
 include: [common]
 patterns:
   constant_pad(x, pads, value, axes): >-
@@ -94,3 +94,13 @@ rules:
           g (float[N,2,W] x) => (y) <int64[6] p = {0, 0, 1, 0, 0, 1}>
           { r = Relu(x)  t = Pad(r, p)  y = MaxPool<kernel_shape = [2]>(t) }
         refused_by: is_never_empty(x)
+
+  - name: WidenAxesOfPad
+    doc: >-
+      Pad takes its axes as int64. onnxruntime refuses int32 axes once it knows the rank, which another
+      rewrite may show it.
+    match: Pad(x, pads, value?, axes & is_constant(dtype="int32"))
+    rewrite: Pad(x, pads, value, tensor(list(axes), "int64"), **root.attrs)
+    examples:
+      - graph: g (float[N,2] x) => (float[N,4] y) <int64[2] p = {1, 1}, int32[1] a = {1}> { y = Pad(x, p, , a) }
+        becomes: g (float[N,2] x) => (float[N,4] y) <int64[2] p = {1, 1}, int64[1] a = {1}> { y = Pad(x, p, , a) }

@@ -125,6 +125,10 @@ bool resizes_ambiguously(Inference& call) {
   using Coordinates = ResizeOptions::Coordinates;
   const ResizeOptions options(call);
   if (options.coordinates == Coordinates::crop || !call.output().static_shape()) return true;
+  // onnxruntime leaves an axis that is counted from the back out of the aspect ratio.
+  if (options.aspect != ResizeOptions::Aspect::stretch && call.has_attribute("axes") &&
+      std::ranges::any_of(call.integers("axes"), [](int64_t axis) { return axis < 0; }))
+    return true;
   if (element_count(*call.output().static_shape()) == 0) return false;
   return std::ranges::any_of(resized_axes(call, options), [&](const ResizedAxis& axis) {
     const bool reads_extent = options.coordinates == Coordinates::align_corners ||

@@ -69,6 +69,7 @@ const Case kCases[] = {
     {"AffineGrid", "a = Expand(one, #[1,2,3]) y = AffineGrid<align_corners = 1>(a, #[1,1,2,$])", "1", "2"},
     {"Resize", "s = Constant<value = float[1] {$}>() y = Resize<mode = \"linear\", coordinate_transformation_mode = \"align_corners\">(scales, , s)", "1.3", "1.5"},
     {"Resize", "s = Constant<value = float[1] {$}>() y = Resize<mode = \"linear\">(scales, , s)", "1.1", "1.3"},
+    {"Resize", "y = Resize<axes = [$], keep_aspect_ratio_policy = \"not_larger\">(scales, , , #[8])", "-1", "0"},
     {"Resize", "a = Range(#0, #10, #1) y = Resize<coordinate_transformation_mode = \"asymmetric\", nearest_mode = \"floor\">(a, , , #[$])", "6", "30"},
 };
 // clang-format on
