@@ -292,7 +292,8 @@ class Observer : public Evaluator {
       }
     }
     if (noisy && options_.wide) disturb(graph, node.inputs, own = inputs, true);
-    std::vector<Datum> results = Evaluator::evaluate(graph, id, own.empty() ? inputs : own, context);
+    std::vector<Datum> results =
+        Evaluator::evaluate(graph, id, own.empty() ? inputs : own, context);
     if (options_.wide) widen(results);
     if (noisy) disturb(graph, node.outputs, results, false);
     if (id == watched_ && is_outermost(graph)) watched_computation_ = {inputs, results};

@@ -74,7 +74,7 @@ class Tensor {
   Tensor reshaped(Shape shape) const;
   /// A vector of some consecutive elements, of a dtype of whole bytes.
   Tensor flat_slice(int64_t first, int64_t count) const;
-  /// The same, for one use: if that needs an aligned copy, this tensor does not keep it.
+  /// An equal tensor whose data is aligned. If that takes a copy, this one does not keep it.
   Tensor aligned() const;
   /// If it is a view of a file, frees the memory that it takes. It stays readable.
   void page_out() const;

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "engine/support/files.h"
 #include "patterns/yaml/library.h"
 #include "tools/cli/command.h"

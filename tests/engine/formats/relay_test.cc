@@ -190,8 +190,7 @@ TEST_CASE("what Relay text cannot express is named") {
       {"y = LeakyRelu <alpha = nan> (x)", "there is no literal for nan"},
       {"p, y = MaxPool <kernel_shape = [1]> (x)", "only its first result"},
       {"t = my.Reshape() y = Conv(t, x)", "cannot express the Conv"},
-      {"t = my.Transpose <perm = [0, 1, 99]> (x) y = Conv(t, x)",
-       "cannot express the Conv"},
+      {"t = my.Transpose <perm = [0, 1, 99]> (x) y = Conv(t, x)", "cannot express the Conv"},
   }));
   CHECK_THROWS_WITH(write_relay(onnx_twin("g (float[1,1,2] x) => (y) {" + nodes + "}")),
                     contains(message));
