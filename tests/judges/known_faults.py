@@ -80,7 +80,7 @@ KNOWN_FAULTS = [
     KnownFault(
         REFERENCE,
         "It checks few shapes, so it runs an original at sizes that its ops do not take.",
-        lambda f: f.inputs != "as drawn" and f.original_in("onnxruntime") is None,
+        lambda f: " = " in f.inputs and f.original_in("onnxruntime") is None,
     ),
     KnownFault(
         REFERENCE,
