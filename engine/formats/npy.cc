@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -129,9 +128,8 @@ Tensor from_fortran_order(const Tensor& stored) {
     kernels::strided_copy(stored.in(), {0, strides}, result.out());
     return result;
   }
-  std::vector<int64_t> places(stored.size());
-  std::iota(places.begin(), places.end(), 0);
-  places = from_fortran_order(Tensor::ints(places).reshaped(stored.shape())).to_ints();
+  const Tensor numbered = Tensor::ints(first_integers(stored.size())).reshaped(stored.shape());
+  const std::vector<int64_t> places = from_fortran_order(numbered).to_ints();
   std::ranges::transform(places, result.writable<std::string>().begin(),
                          [&](int64_t place) { return stored.data<std::string>()[place]; });
   return result;

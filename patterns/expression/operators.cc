@@ -144,18 +144,21 @@ Term contains(Context& context, const Term& item, const Term& whole) {
   return to_term(found);
 }
 
+Truth compare_items(Context& context, const List& a, const List& b,
+                    Truth (*compare)(Context&, const Term&, const Term&)) {
+  Truth same = a.size() == b.size();
+  for (size_t i = 0; i < a.size() && same != false; ++i)
+    same = both(same, compare(context, a[i], b[i]));
+  return same;
+}
+
 /// `is`: the very same value of the graph, or both None.
 Truth are_identical(Context& context, const Term& a, const Term& b) {
   if (a.is<Unknown>() || b.is<Unknown>()) return std::nullopt;
   if (a.is<GraphValue>() && b.is<GraphValue>())
     return a.as<GraphValue>()->id == b.as<GraphValue>()->id;
-  if (a.is<List>() && b.is<List>()) {
-    const List &x = *a.as<List>(), &y = *b.as<List>();
-    Truth all = x.size() == y.size();
-    for (size_t i = 0; all != false && i < x.size(); ++i)
-      all = both(all, are_identical(context, x[i], y[i]));
-    return all;
-  }
+  if (a.is<List>() && b.is<List>())
+    return compare_items(context, *a.as<List>(), *b.as<List>(), are_identical);
   return a.index() == b.index() ? are_equal(context, a, b) : false;
 }
 
@@ -211,11 +214,7 @@ Truth are_equal(Context& context, const Term& a, const Term& b) {
   if (a.is<std::string>()) return *a.as<std::string>() == *b.as<std::string>();
   if (a.is<NodeAttributes>())
     return same_attributes(context, *a.as<NodeAttributes>(), *b.as<NodeAttributes>());
-  const List &x = *a.as<List>(), &y = *b.as<List>();
-  Truth same = x.size() == y.size();
-  for (size_t i = 0; i < x.size() && same != false; ++i)
-    same = both(same, are_equal(context, x[i], y[i]));
-  return same;
+  return compare_items(context, *a.as<List>(), *b.as<List>(), are_equal);
 }
 
 Truth is_less(Context& context, const Term& a, const Term& b) {

@@ -4,7 +4,6 @@
 #include <cctype>
 #include <charconv>
 #include <deque>
-#include <numeric>
 
 #include "engine/support/error.h"
 
@@ -79,8 +78,7 @@ Ints inverse_of(const Ints& perm) {
 }
 
 Ints moving_axis(int64_t rank, int64_t from, int64_t to) {
-  Ints perm(rank);
-  std::iota(perm.begin(), perm.end(), 0);
+  Ints perm = first_integers(rank);
   perm.erase(perm.begin() + from);
   perm.insert(perm.begin() + to, from);
   return perm;

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/formats/relay/placement.h"
 #include "engine/formats/relay/same_ops.h"
@@ -148,10 +147,9 @@ Ref spell_lrn(const Site& site) {
 }
 
 Ints resized_axes(const Site& site) {
-  Ints axes(site.dims(site.input(0)).size());
-  std::iota(axes.begin(), axes.end(), 0);
-  return site.has_attribute("axes") ? normalize_axes(site.integers("axes"), std::ssize(axes))
-                                    : axes;
+  const int64_t rank = std::ssize(site.dims(site.input(0)));
+  return site.has_attribute("axes") ? normalize_axes(site.integers("axes"), rank)
+                                    : first_integers(rank);
 }
 
 /// Relay works out the scale from the sizes, which is ONNX's only if the scaling leaves no

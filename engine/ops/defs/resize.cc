@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/ops/defs/common/arrays.h"
 #include "engine/ops/defs/common/draws.h"

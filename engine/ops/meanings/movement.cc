@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "engine/ops/meanings/application.h"
 #include "engine/ops/meanings/meanings.h"

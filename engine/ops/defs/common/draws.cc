@@ -1,7 +1,6 @@
 #include "engine/ops/defs/common/draws.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace tenon {
 
